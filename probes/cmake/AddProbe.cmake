@@ -1,0 +1,36 @@
+# rosbench_add_probe(STACK SOURCES files... [ROS library])
+# Builds probe-STACK. ROS names the client library to link, beside the message packages.
+function(rosbench_add_probe stack)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "ROS" "SOURCES")
+  set(target probe-${stack})
+  add_executable(${target} ${arg_SOURCES})
+  target_link_libraries(${target} PRIVATE rosbench_core)
+  if(NOT arg_ROS)
+    return()
+  endif()
+
+  set(messages geometry_msgs nav_msgs sensor_msgs)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/ros/include)
+  if(ROSBENCH_PORTABLE_ROS)
+    _rosbench_link_portable_ros(${target} ${arg_ROS} "${messages}")
+    return()
+  endif()
+  find_package(${arg_ROS} REQUIRED)
+  target_link_libraries(${target} PRIVATE ${arg_ROS}::${arg_ROS})
+  foreach(package IN LISTS messages)
+    find_package(${package} REQUIRED)
+    target_link_libraries(${target} PRIVATE ${package}::${package}__rosidl_typesupport_cpp)
+  endforeach()
+endfunction()
+
+# The wheels' own CMake files hold their build machine's paths, so they are linked directly.
+function(_rosbench_link_portable_ros target library messages)
+  file(GLOB includes LIST_DIRECTORIES true ${ROSBENCH_PORTABLE_ROS}/include/*)
+  target_include_directories(${target} SYSTEM PRIVATE ${includes})
+  target_link_directories(${target} PRIVATE ${ROSBENCH_PORTABLE_ROS}/lib)
+  list(TRANSFORM messages APPEND __rosidl_typesupport_cpp)
+  # This build of rcl is tied to Fast DDS, and loads Python type support that needs libpython.
+  target_link_libraries(${target} PRIVATE ${library} rcutils rmw_fastrtps_cpp ${messages}
+                        -Wl,--no-as-needed ${ROSBENCH_LIBPYTHON})
+  target_link_options(${target} PRIVATE -Wl,--allow-shlib-undefined)
+endfunction()

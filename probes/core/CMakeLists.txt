@@ -1,0 +1,19 @@
+find_package(nlohmann_json 3.9 REQUIRED)
+find_package(Threads REQUIRED)
+
+add_library(rosbench_core STATIC
+  src/clock.cpp src/join.cpp src/node.cpp src/probe.cpp src/recorder.cpp src/table.cpp)
+target_include_directories(rosbench_core PUBLIC include)
+target_link_libraries(rosbench_core PUBLIC Threads::Threads PRIVATE nlohmann_json::nlohmann_json)
+
+if(ROSBENCH_TESTS)
+  find_package(GTest REQUIRED)
+  add_executable(core-tests
+    test/join_test.cpp test/mailbox_test.cpp test/node_test.cpp test/recorder_test.cpp
+    test/table_test.cpp)
+  target_link_libraries(core-tests PRIVATE rosbench_core GTest::gtest_main)
+
+  find_package(benchmark REQUIRED)
+  add_executable(recording-benchmark bench/recording.cpp)
+  target_link_libraries(recording-benchmark PRIVATE rosbench_core benchmark::benchmark_main)
+endif()

@@ -1,0 +1,49 @@
+// What a C++ stack implements, and the main function that drives it through the probe contract.
+#pragma once
+
+#include <cstddef>
+#include <exception>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "rosbench/node.hpp"
+#include "rosbench/table.hpp"
+
+namespace rosbench {
+
+// Calls arrive in the order of declaration. The nodes outlive the stack, and the stack outlives
+// the endpoints that it returns.
+class Stack {
+ public:
+  virtual ~Stack() = default;
+
+  virtual void add_node(Node& node) = 0;
+  virtual std::unique_ptr<Publisher> advertise(Node& node, const EndpointRow& row) = 0;
+  virtual std::unique_ptr<Endpoint> subscribe(Node& node, std::size_t subscription) = 0;
+  // What is in use, as the library itself names it.
+  virtual std::map<std::string, std::string> evidence() const = 0;
+  virtual void add_timer(Node& node, std::size_t callback, Nanos first_due) = 0;
+  virtual void spin() = 0;
+  // Called from another thread, again and again until spin() has returned.
+  virtual void stop() = 0;
+};
+
+// The answer to --describe.
+struct Description {
+  std::string stack;
+  std::vector<std::string> layouts;
+  std::vector<std::string> executors;
+  std::vector<std::string> types;  // empty when the stack sends bytes in place of any type
+};
+
+// Reports a fault and ends the process without unwinding: other threads may be in the middleware.
+[[noreturn]] void fail(const std::exception& error);
+
+using StackFactory = std::function<std::unique_ptr<Stack>(const Table&)>;
+
+int probe_main(int argc, char** argv, const Description& description, const StackFactory& factory);
+
+}  // namespace rosbench

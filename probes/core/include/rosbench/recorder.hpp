@@ -1,0 +1,68 @@
+// Fixed-size records in memory shared with the harness. docs/probe-contract.md gives the layout.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "rosbench/clock.hpp"
+
+namespace rosbench {
+
+enum class Kind : std::uint16_t { kTick = 1, kPublish, kCause, kReceive, kUnmatched };
+
+struct Event {
+  Nanos time;
+  std::uint64_t id;
+  std::uint64_t detail;
+  std::uint32_t source;
+  std::uint16_t flags;
+};
+
+struct Record {
+  Nanos time;
+  std::uint64_t id;
+  std::uint64_t detail;
+  std::uint32_t source;
+  std::uint16_t flags;
+  std::atomic<Kind> kind;  // stored last: zero marks a record that is still being written
+};
+static_assert(sizeof(Record) == 32);
+
+class Recorder {
+ public:
+  static constexpr std::size_t kHeaderBytes = 64;
+
+  // Maps the whole of a zero-filled file and touches every page, so that recording never faults.
+  explicit Recorder(int fd);
+  ~Recorder();
+  Recorder(const Recorder&) = delete;
+  Recorder& operator=(const Recorder&) = delete;
+
+  // Safe from any thread. Once the buffer is full only the count grows, which shows the overflow.
+  void record(Kind kind, const Event& event) noexcept {
+    const std::uint64_t index = count_->fetch_add(1, std::memory_order_relaxed);
+    if (index >= capacity_) {
+      return;
+    }
+    Record& slot = records_[index];
+    slot.time = event.time;
+    slot.id = event.id;
+    slot.detail = event.detail;
+    slot.source = event.source;
+    slot.flags = event.flags;
+    slot.kind.store(kind, std::memory_order_release);
+  }
+
+  std::uint64_t count() const { return count_->load(); }
+  std::size_t capacity() const { return capacity_; }
+  const Record& operator[](std::size_t index) const { return records_[index]; }
+
+ private:
+  std::size_t bytes_ = 0;
+  std::size_t capacity_ = 0;
+  std::atomic<std::uint64_t>* count_ = nullptr;
+  Record* records_ = nullptr;
+};
+
+}  // namespace rosbench

@@ -1,0 +1,61 @@
+// One process's share of a graph, as the harness compiles it. Every field is always present.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <iosfwd>
+#include <string>
+#include <vector>
+
+#include "rosbench/clock.hpp"
+
+namespace rosbench {
+
+struct TopicRow {
+  std::string name;
+  std::string type;
+  std::size_t bytes = 0;
+  std::uint32_t width = 0;
+  std::uint32_t height = 0;
+  std::size_t depth = 1;
+  bool reliable = true;
+  bool local = false;  // every endpoint of the topic is in this process
+};
+
+// A publisher or a subscription.
+struct EndpointRow {
+  std::uint32_t id = 0;  // unique among the graph's endpoints of its kind
+  TopicRow topic;
+  std::size_t peers = 0;  // endpoints of the other kind that must match
+};
+
+struct CallbackRow {
+  std::uint32_t id = 0;
+  Nanos period_ns = 0;  // 0 for a callback that messages trigger
+  Nanos phase_ns = 0;
+  Nanos work_ns = 0;
+  bool inherit_sequence = false;      // outputs carry the trigger's sequence number
+  std::vector<std::size_t> triggers;  // indices into NodeRow::subscriptions
+  std::vector<std::size_t> latest;    // indices into NodeRow::subscriptions
+  std::vector<std::size_t> publish;   // indices into NodeRow::publishers
+};
+
+struct NodeRow {
+  std::string name;
+  std::vector<EndpointRow> publishers;
+  std::vector<EndpointRow> subscriptions;
+  std::vector<CallbackRow> callbacks;
+};
+
+struct Table {
+  std::string ros_namespace;
+  std::string executor;
+  std::size_t threads = 0;  // 0 leaves the choice to the executor
+  bool intra_process = false;
+  std::vector<NodeRow> nodes;
+};
+
+// Throws std::exception, naming the field, when the JSON is not a table.
+Table read_table(std::istream& json);
+
+}  // namespace rosbench

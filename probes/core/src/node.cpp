@@ -1,0 +1,113 @@
+#include "rosbench/node.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace rosbench {
+
+namespace {
+
+std::uint64_t address(const void* buffer) { return reinterpret_cast<std::uintptr_t>(buffer); }
+
+}  // namespace
+
+Node::Node(NodeRow row, Recorder& recorder)
+    : row_(std::move(row)),
+      recorder_(recorder),
+      callbacks_(row_.callbacks.size()),
+      subscriptions_(row_.subscriptions.size()) {
+  for (std::size_t index = 0; index < row_.callbacks.size(); ++index) {
+    const CallbackRow& callback = row_.callbacks[index];
+    std::size_t depth = 1;
+    for (std::size_t input = 0; input < callback.triggers.size(); ++input) {
+      const std::size_t subscription = callback.triggers[input];
+      subscriptions_[subscription].triggers.push_back({index, input});
+      depth = std::max(depth, row_.subscriptions[subscription].topic.depth);
+    }
+    if (callback.triggers.size() > 1) {
+      callbacks_[index].join.emplace(callback.triggers.size(), depth);
+    }
+    for (const std::size_t subscription : callback.latest) {
+      subscriptions_[subscription].keeps_latest = true;
+    }
+  }
+}
+
+void Node::start(const Schedule& schedule) {
+  stop_ = schedule.stop;
+  for (std::size_t index = 0; index < callbacks_.size(); ++index) {
+    callbacks_[index].next_due = schedule.start + row_.callbacks[index].phase_ns;
+  }
+}
+
+void Node::on_tick(std::size_t callback, Nanos due) {
+  const CallbackRow& row = row_.callbacks[callback];
+  CallbackState& state = callbacks_[callback];
+  if (state.next_due >= stop_) {
+    return;
+  }
+  // Counting from the previous tick keeps a timer on a slightly different clock from drifting.
+  const Nanos skipped =
+      std::max<Nanos>(0, (due - state.next_due + row.period_ns / 2) / row.period_ns);
+  const std::uint32_t sequence = state.next_sequence + static_cast<std::uint32_t>(skipped);
+  recorder_.record(Kind::kTick,
+                   {now(), sequence, static_cast<std::uint64_t>(state.next_due), row.id, 0});
+  state.next_sequence = sequence + 1;
+  state.next_due = due + row.period_ns;
+  run(row, sequence, nullptr);
+}
+
+void Node::on_message(std::size_t subscription, Message message) {
+  recorder_.record(Kind::kReceive,
+                   {now(), message.id, address(message.buffer), row_.subscriptions[subscription].id,
+                    static_cast<std::uint16_t>(message.intra_process)});
+  SubscriptionState& state = subscriptions_[subscription];
+  for (const Trigger& each : state.triggers) {
+    trigger(each, message);
+  }
+  if (state.keeps_latest) {
+    state.latest = std::move(message);
+  }
+}
+
+void Node::trigger(const Trigger& trigger, const Message& message) {
+  const CallbackRow& row = row_.callbacks[trigger.callback];
+  CallbackState& state = callbacks_[trigger.callback];
+  if (!state.join) {
+    run(row, row.inherit_sequence ? sequence_of(message.id) : state.next_sequence++, &message);
+    return;
+  }
+  const Join::Outcome outcome = state.join->add(trigger.input, message);
+  if (outcome.discarded > 0) {
+    recorder_.record(Kind::kUnmatched, {now(), message.id, outcome.discarded, row.id, 0});
+  }
+  if (outcome.complete != nullptr) {
+    run(row, sequence_of(message.id), outcome.complete->data());
+    std::fill(outcome.complete->begin(), outcome.complete->end(), Message{});
+  }
+}
+
+// `causes` holds one message for each of the callback's triggers.
+void Node::run(const CallbackRow& callback, std::uint32_t sequence, const Message* causes) {
+  if (callback.work_ns > 0) {
+    burn_cpu(callback.work_ns);
+  }
+  for (const std::size_t index : callback.publish) {
+    const std::uint32_t source = row_.publishers[index].id;
+    const MessageId id = make_id(source, sequence);
+    const void* buffer = publishers_[index]->prepare(id);
+    const Nanos time = now();
+    for (std::size_t input = 0; causes != nullptr && input < callback.triggers.size(); ++input) {
+      recorder_.record(Kind::kCause, {time, id, causes[input].id, source, 0});
+    }
+    for (const std::size_t subscription : callback.latest) {
+      if (const Message& kept = subscriptions_[subscription].latest; kept.owner) {
+        recorder_.record(Kind::kCause, {time, id, kept.id, source, 0});
+      }
+    }
+    recorder_.record(Kind::kPublish, {time, id, address(buffer), source, 0});
+    publishers_[index]->send();
+  }
+}
+
+}  // namespace rosbench

@@ -1,0 +1,1 @@
+rosbench_add_probe(floor SOURCES main.cpp)

@@ -1,0 +1,2 @@
+summary: the same graph and payload writes with no middleware
+ros_packages: []

@@ -1,0 +1,131 @@
+// Publishers and subscriptions on rcl: through the middleware, or by pointer inside the process.
+#pragma once
+
+#include <rcl/rcl.h>
+
+#include <cstdint>
+#include <memory>
+#include <rosidl_typesupport_cpp/message_type_support.hpp>
+#include <vector>
+
+#include "handle.hpp"
+#include "loop.hpp"
+#include "rosbench/messages.hpp"
+
+namespace rosbench {
+
+// rcl takes any type support. The C++ one makes the payload writes the same as rclcpp's.
+using rosidl_typesupport_cpp::get_message_type_support_handle;
+
+template <typename T>
+class MiddlewarePublisher : public PreparingPublisher<T> {
+ public:
+  MiddlewarePublisher(rcl_node_t& node, const TopicRow& topic)
+      : PreparingPublisher<T>(topic),
+        handle_(
+            "creating a publisher", rcl_get_zero_initialized_publisher(),
+            [&](auto* publisher) {
+              auto options = rcl_publisher_get_default_options();
+              options.qos = qos_of(topic);
+              return rcl_publisher_init(publisher, &node, get_message_type_support_handle<T>(),
+                                        topic.name.c_str(), &options);
+            },
+            [&node](auto* publisher) { return rcl_publisher_fini(publisher, &node); }) {}
+
+  std::size_t matched() const override {
+    std::size_t count = 0;
+    check(rcl_publisher_get_subscription_count(handle_.get(), &count), "counting subscriptions");
+    return count;
+  }
+
+  void send() override {
+    check(rcl_publish(handle_.get(), this->take_prepared().get(), nullptr), "publishing");
+  }
+
+ private:
+  Handle<rcl_publisher_t> handle_;
+};
+
+template <typename T>
+class MiddlewareReader : public Reader {
+ public:
+  MiddlewareReader(rcl_node_t& ros_node, Node& node, std::size_t index)
+      : node_(node),
+        index_(index),
+        handle_(
+            "creating a subscription", rcl_get_zero_initialized_subscription(),
+            [&](auto* subscription) {
+              const TopicRow& topic = node.row().subscriptions[index].topic;
+              auto options = rcl_subscription_get_default_options();
+              options.qos = qos_of(topic);
+              return rcl_subscription_init(subscription, &ros_node,
+                                           get_message_type_support_handle<T>(), topic.name.c_str(),
+                                           &options);
+            },
+            [&ros_node](auto* subscription) {
+              return rcl_subscription_fini(subscription, &ros_node);
+            }) {}
+
+  const rcl_subscription_t* handle() const override { return handle_.get(); }
+
+  std::size_t matched() const override {
+    std::size_t count = 0;
+    check(rcl_subscription_get_publisher_count(handle_.get(), &count), "counting publishers");
+    return count;
+  }
+
+  void take() override {
+    auto message = std::make_shared<T>();
+    const rcl_ret_t result = rcl_take(handle_.get(), message.get(), nullptr, nullptr);
+    if (result != RCL_RET_SUBSCRIPTION_TAKE_FAILED) {
+      check(result, "taking a message");
+      node_.on_message(index_, received<T>(std::move(message), false));
+    }
+  }
+
+ private:
+  Node& node_;
+  std::size_t index_;
+  Handle<rcl_subscription_t> handle_;
+};
+
+// The two ends of a topic that stays inside the process.
+struct LocalTopic {
+  std::vector<Loop::Inbox*> inboxes;
+  std::size_t publishers = 0;
+};
+
+template <typename T>
+class LocalPublisher : public PreparingPublisher<T> {
+ public:
+  LocalPublisher(LocalTopic& local, const TopicRow& topic)
+      : PreparingPublisher<T>(topic), local_(local) {
+    ++local.publishers;
+  }
+
+  std::size_t matched() const override { return local_.inboxes.size(); }
+
+  void send() override {
+    const Message message = received<T>(this->take_prepared(), true);
+    for (Loop::Inbox* inbox : local_.inboxes) {
+      inbox->post(message);
+    }
+  }
+
+ private:
+  const LocalTopic& local_;
+};
+
+class LocalSubscription : public Endpoint {
+ public:
+  LocalSubscription(LocalTopic& local, Loop::Inbox& inbox) : local_(local) {
+    local.inboxes.push_back(&inbox);
+  }
+
+  std::size_t matched() const override { return local_.publishers; }
+
+ private:
+  const LocalTopic& local_;
+};
+
+}  // namespace rosbench

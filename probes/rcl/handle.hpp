@@ -1,0 +1,43 @@
+// Ownership of rcl's C structures.
+#pragma once
+
+#include <rcl/rcl.h>
+
+#include <functional>
+#include <iostream>
+#include <utility>
+
+#include "rosbench/rcl_support.hpp"
+
+namespace rosbench {
+
+// rcl keeps pointers to its structures, so a handle never moves.
+template <typename T>
+class Handle {
+ public:
+  using Step = std::function<rcl_ret_t(T*)>;
+
+  Handle(const char* action, T zero, const Step& init, Step fini)
+      : value_(zero), fini_(std::move(fini)) {
+    check(init(&value_), action);
+  }
+
+  ~Handle() {
+    if (fini_(&value_) != RCL_RET_OK) {
+      std::cerr << "probe: while shutting down: " << rcl_get_error_string().str << '\n';
+      rcl_reset_error();
+    }
+  }
+
+  Handle(const Handle&) = delete;
+  Handle& operator=(const Handle&) = delete;
+
+  T* get() { return &value_; }
+  const T* get() const { return &value_; }
+
+ private:
+  T value_;
+  Step fini_;
+};
+
+}  // namespace rosbench

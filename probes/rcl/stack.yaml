@@ -1,0 +1,2 @@
+summary: ROS 2's C layer, with plain wait-set loops
+ros_packages: [rcl, geometry_msgs, nav_msgs, sensor_msgs]

@@ -1,0 +1,1 @@
+rosbench_add_probe(rclcpp SOURCES main.cpp ROS rclcpp)

@@ -1,0 +1,120 @@
+// The standard message types that the ROS 2 probes send: how each is filled and where its id goes.
+#pragma once
+
+#include <geometry_msgs/msg/twist.hpp>
+#include <memory>
+#include <nav_msgs/msg/odometry.hpp>
+#include <nav_msgs/msg/path.hpp>
+#include <sensor_msgs/msg/image.hpp>
+#include <sensor_msgs/msg/imu.hpp>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "rosbench/message.hpp"
+#include "rosbench/node.hpp"
+#include "rosbench/table.hpp"
+
+namespace rosbench {
+
+template <typename T>
+struct TypeTag {
+  using Type = T;
+};
+
+template <typename Visitor>
+void for_each_type(Visitor&& visit) {
+  visit("sensor_msgs/Image", TypeTag<sensor_msgs::msg::Image>{});
+  visit("sensor_msgs/Imu", TypeTag<sensor_msgs::msg::Imu>{});
+  visit("nav_msgs/Odometry", TypeTag<nav_msgs::msg::Odometry>{});
+  visit("nav_msgs/Path", TypeTag<nav_msgs::msg::Path>{});
+  visit("geometry_msgs/Twist", TypeTag<geometry_msgs::msg::Twist>{});
+}
+
+inline std::vector<std::string> type_names() {
+  std::vector<std::string> names;
+  for_each_type([&](const char* name, auto /*tag*/) { names.emplace_back(name); });
+  return names;
+}
+
+// Builds an Implementation<T> for the T that `type` names.
+template <typename Base, template <typename> class Implementation, typename... Arguments>
+std::unique_ptr<Base> make_typed(const std::string& type, Arguments&... arguments) {
+  std::unique_ptr<Base> made;
+  for_each_type([&](const char* name, auto tag) {
+    if (type == name) {
+      made = std::make_unique<Implementation<typename decltype(tag)::Type>>(arguments...);
+    }
+  });
+  if (!made) {
+    throw std::invalid_argument("unknown message type " + type);
+  }
+  return made;
+}
+
+// A new message with its id set and its payload written.
+template <typename T>
+std::unique_ptr<T> new_message(const TopicRow& topic, MessageId id) {
+  auto message = std::make_unique<T>();
+  if constexpr (std::is_same_v<T, geometry_msgs::msg::Twist>) {
+    message->linear.x = static_cast<double>(id);  // exact for fewer than 2^21 publishers
+  } else {
+    message->header.stamp.sec = static_cast<std::int32_t>(publisher_of(id));
+    message->header.stamp.nanosec = sequence_of(id);
+    message->header.frame_id = "base_link";
+  }
+  if constexpr (std::is_same_v<T, sensor_msgs::msg::Image>) {
+    message->width = message->step = topic.width;
+    message->height = topic.height;
+    message->encoding = "mono8";
+    message->data.assign(topic.bytes, kFillByte);
+  }
+  return message;
+}
+
+template <typename T>
+MessageId id_of(const T& message) {
+  if constexpr (std::is_same_v<T, geometry_msgs::msg::Twist>) {
+    return static_cast<MessageId>(message.linear.x);
+  } else {
+    const auto& stamp = message.header.stamp;
+    return make_id(static_cast<std::uint32_t>(stamp.sec), stamp.nanosec);
+  }
+}
+
+template <typename T>
+const void* buffer_of(const T& message) {
+  if constexpr (std::is_same_v<T, sensor_msgs::msg::Image>) {
+    return message.data.data();
+  } else {
+    return &message;
+  }
+}
+
+template <typename T>
+Message received(std::shared_ptr<const T> message, bool intra_process) {
+  return {id_of(*message), buffer_of(*message), intra_process, std::move(message)};
+}
+
+// The half of a publisher that is the same on every ROS 2 stack.
+template <typename T>
+class PreparingPublisher : public Publisher {
+ public:
+  explicit PreparingPublisher(const TopicRow& topic) : topic_(topic) {}
+
+  const void* prepare(MessageId id) override {
+    prepared_ = new_message<T>(topic_, id);
+    return buffer_of(*prepared_);
+  }
+
+ protected:
+  std::unique_ptr<T> take_prepared() { return std::move(prepared_); }
+
+ private:
+  const TopicRow& topic_;
+  std::unique_ptr<T> prepared_;
+};
+
+}  // namespace rosbench
