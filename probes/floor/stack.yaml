@@ -1,2 +1,4 @@
 summary: the same graph and payload writes with no middleware
 ros_packages: []
+layouts: [single]
+executors: []

@@ -1,2 +1,4 @@
 summary: ROS 2's C layer, with plain wait-set loops
 ros_packages: [rcl, geometry_msgs, nav_msgs, sensor_msgs]
+layouts: [per-node, single]
+executors: [single-threaded, thread-per-node]

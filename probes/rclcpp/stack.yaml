@@ -1,2 +1,4 @@
 summary: ROS 2's C++ client library
 ros_packages: [rclcpp, geometry_msgs, nav_msgs, sensor_msgs]
+layouts: [per-node, single]
+executors: [single-threaded, multi-threaded, static-single-threaded]

@@ -1,0 +1,3 @@
+from rosbench.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""Getting what a suite needs: ROS, system packages and compiled probes."""

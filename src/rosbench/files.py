@@ -1,0 +1,39 @@
+"""Writing files so that a kill leaves the old or the new one, and root leaves them to the user."""
+
+import contextlib
+import os
+import tempfile
+from pathlib import Path
+
+
+def adopt_parents_owner(path: Path) -> None:
+    """Gives what root made to the owner of its folder, as a bind-mounted results/ needs."""
+    if os.geteuid() != 0:
+        return
+    parent = path.absolute().parent.stat()
+    # Some shared and network file systems have no owners to set.
+    with contextlib.suppress(OSError):
+        os.chown(path, parent.st_uid, parent.st_gid, follow_symlinks=False)
+
+
+def make_folder(path: Path) -> None:
+    if path.is_dir():
+        return
+    make_folder(path.absolute().parent)
+    path.mkdir(exist_ok=True)
+    adopt_parents_owner(path)
+
+
+def write_atomically(path: Path, text: str) -> None:
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    temporary = Path(name)
+    try:
+        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(descriptor)
+        temporary.chmod(0o644)
+        adopt_parents_owner(temporary)
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)

@@ -1,0 +1,63 @@
+"""The machine that measured, and its condition during a trial."""
+
+from typing import Literal
+
+from rosbench.model.base import Record
+
+
+class FrequencyPolicy(Record):
+    """Cores that share a clock."""
+
+    name: str
+    cpus: list[int]
+    driver: str | None
+    governor: str | None
+    min_mhz: float | None
+    max_mhz: float | None
+
+
+class Host(Record):
+    """Never the host's name. A fact that the host does not give is null."""
+
+    architecture: str
+    board: str | None
+    cpu_model: str | None
+    cpu_mhz: float | None
+    online_cpus: list[int]
+    usable_cpus: list[int]
+    """The cores that the probes could run on."""
+    cpu_quota: float | None
+    """The control group's limit, in cores."""
+    memory_mib: float | None
+    os: str | None
+    kernel: str
+    virtualization: str
+    """'none', or the kind of virtual machine."""
+    container: bool
+    emulated: bool
+    """Timings under emulation mean nothing."""
+    frequency_policies: list[FrequencyPolicy]
+    """As found, before the run changed anything."""
+    power_mode: str | None
+    """A Jetson's nvpmodel mode."""
+    temperature_c: float | None
+
+
+class Conditions(Record):
+    """What else happened during one window."""
+
+    steal_percent: float | None = None
+    """The share of the usable cores' time that the hypervisor gave to others."""
+    other_load_percent: float | None = None
+    """CPU that other programs used on the usable cores, in percent of one core."""
+    harness_cpu_percent: float | None = None
+    """rosbench itself and its perf processes."""
+    temperature_c: float | None = None
+    throttled: bool | None = None
+    frequency_mhz: dict[str, float] = {}
+    """Of each policy, at the window's end."""
+    ran_on: list[str] = []
+    """The policies whose cores the probes' threads last ran on."""
+
+
+Outcome = Literal["applied", "unavailable", "ineffective"]

@@ -1,0 +1,47 @@
+"""Metric names: `QUANTITY` for a total, `QUANTITY.SCOPE.NAME` for one part."""
+
+from dataclasses import dataclass, field
+
+# Each percentile, and the least number of samples that puts one beyond it.
+PERCENTILES = {"p50": (0.5, 1), "p90": (0.9, 10), "p99": (0.99, 100), "p999": (0.999, 1000)}
+
+HARDWARE_COUNTERS = {
+    "cycles": "cycles_per_s",
+    "instructions": "instructions_per_s",
+    "branches": "branches_per_s",
+    "branch-misses": "branch_misses_per_s",
+}
+
+_UNITS = {"_percent": "%", "_us": "us", "_mib": "MiB", "_per_s": "1/s"}
+
+
+def quantity_of(metric: str) -> str:
+    return metric.partition(".")[0]
+
+
+def unit_of(metric: str) -> str:
+    quantity = quantity_of(metric)
+    return next((unit for end, unit in _UNITS.items() if quantity.endswith(end)), "count")
+
+
+def statistic_of(distribution: str, statistic: str) -> str:
+    """('latency.topic.path', 'p99') names the metric 'latency_p99_us.topic.path'."""
+    quantity, dot, part = distribution.partition(".")
+    return f"{quantity}_{statistic}_us{dot}{part}"
+
+
+@dataclass
+class Readings:
+    """What meters hand in. A null value always has a reason, under its quantity's name."""
+
+    values: dict[str, float | None] = field(default_factory=dict)
+    absent: dict[str, str] = field(default_factory=dict)
+
+    def add_per_process(self, quantity: str, by_process: dict[str, float]) -> None:
+        self.values[quantity] = sum(by_process.values())
+        for process, value in by_process.items():
+            self.values[f"{quantity}.process.{process}"] = value
+
+    def add_absent(self, quantity: str, reason: str) -> None:
+        self.values[quantity] = None
+        self.absent[quantity] = reason

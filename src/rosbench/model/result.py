@@ -1,0 +1,116 @@
+"""Everything that one run found. results-schema/README.md has the rules for changing it."""
+
+from typing import Literal
+
+from rosbench.model.base import Record
+from rosbench.model.host import Conditions, Host
+from rosbench.model.suite import Settings, Suite
+
+SCHEMA_VERSION = 1
+
+Status = Literal["ok", "unavailable", "invalid", "failed"]
+TrialKind = Literal["timing", "counters"]
+Evidence = dict[str, str | int | float | bool]
+
+
+class Histogram(Record):
+    """Only buckets that hold samples. Bucket b spans growth**b to growth**(b+1) nanoseconds."""
+
+    growth: float
+    buckets: list[int]
+    counts: list[int]
+
+
+class Phases(Record):
+    """Where a trial's wall time went, in seconds."""
+
+    cooling_s: float = 0
+    discovery_s: float = 0
+    """From starting the probes until every endpoint is matched."""
+    warmup_s: float = 0
+    window_s: float = 0
+    overhead_s: float = 0
+    """All the rest: isolation, attaching perf, draining, stopping and analysis."""
+
+
+class Trial(Record):
+    round: int
+    kind: TrialKind
+    """Hardware counters slow a virtual machine down, so they get a trial of their own."""
+    status: Literal["ok", "invalid", "failed"] = "ok"
+    reason: str | None = None
+    phases: Phases = Phases()
+    conditions: Conditions = Conditions()
+    evidence: Evidence = {}
+    metrics: dict[str, float | None] = {}
+    absent: dict[str, str] = {}
+    """Why a metric is null."""
+    histograms: dict[str, Histogram] = {}
+    warnings: dict[str, str] = {}
+    """What spoiled this trial, by kind."""
+
+
+class Estimate(Record):
+    """The median of a metric over trials, with a distribution-free 95% interval."""
+
+    median: float | None
+    ci_low: float | None
+    """Null with fewer than six trials, and for a pooled tail."""
+    ci_high: float | None
+    unit: str
+    trials: int
+    pooled: bool = False
+    """One trial has too few samples for this percentile, so it is of all trials' samples."""
+    reason: str | None = None
+    """Why the median is null."""
+
+
+class VariantResult(Record):
+    name: str
+    status: Status
+    reason: str | None
+    settings: Settings
+    """As run, which differs from the suite where a note says so."""
+    notes: list[str] = []
+    evidence: Evidence = {}
+    """What the last trial showed to be in effect."""
+    trials: list[Trial] = []
+    summary: dict[str, Estimate] = {}
+
+
+class RosOrigin(Record):
+    distribution: str
+    origin: Literal["packages", "source", "portable"]
+
+
+class Provenance(Record):
+    rosbench: str
+    commit: str | None
+    """Ends in '-dirty' if the checkout had changes."""
+    image: str | None
+    """The base of the container image, if there was one."""
+    ros: RosOrigin | None
+    packages: dict[str, str]
+    dds_configuration: dict[str, str]
+    """The XML that each RMW was given."""
+    seed: int
+    command_line: list[str]
+    started_at: str
+
+
+class Result(Record):
+    schema_version: Literal[1]
+    suite: Suite
+    quick: bool
+    """A smoke run, whose figures are not for citing."""
+    complete: bool
+    """False while the run goes on, and if it was interrupted."""
+    elapsed_s: float
+    host: Host
+    provenance: Provenance
+    warnings: list[str]
+    variants: list[VariantResult]
+
+    @property
+    def faulty(self) -> list[VariantResult]:
+        return [each for each in self.variants if each.status in ("failed", "invalid")]

@@ -1,0 +1,14 @@
+"""A client library under test, as its probe's folder declares it."""
+
+from typing import Literal
+
+from rosbench.model.base import Spec
+
+
+class Stack(Spec):
+    """The names that a suite may use. A built probe says which of them this ROS gives it."""
+
+    summary: str
+    ros_packages: list[str]
+    layouts: list[Literal["per-node", "single"]]
+    executors: list[str]

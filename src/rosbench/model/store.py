@@ -1,0 +1,93 @@
+"""Result files on disk. Every read and write is checked against the published schema."""
+
+import functools
+import itertools
+import json
+import re
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import jsonschema_rs
+from pydantic import ValidationError
+
+from rosbench.errors import InputError, RosbenchError
+from rosbench.files import make_folder, write_atomically
+from rosbench.model.result import SCHEMA_VERSION, Result
+from rosbench.model.schema import schema_path
+
+FILE_NAME = "result.json"
+
+# A string holds no raw line break, so this matches only arrays.
+_INTEGER_ARRAY = re.compile(r"\[\n[\d,\s]+\]")
+
+
+def claim(folder: Path) -> tuple[Path, Path | None]:
+    """Makes the folder. Returns the path to write, and where an earlier result was moved to."""
+    path = folder / FILE_NAME
+    try:
+        make_folder(folder)
+        tempfile.TemporaryFile(dir=folder).close()
+        if not path.exists():
+            return path, None
+        names = (folder / f"result.{number}.json" for number in itertools.count(1))
+        return path, path.rename(next(name for name in names if not name.exists()))
+    except OSError as error:
+        cause = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror
+        raise InputError(f"cannot write to {folder}: {cause}. Name another with --out.") from None
+
+
+def save(result: Result, path: Path) -> None:
+    if fault := _schema_fault(result.model_dump(mode="json")):
+        raise RosbenchError(f"a result that breaks the schema was not written: {fault}")
+    text = result.model_dump_json(indent=1)
+    text = _INTEGER_ARRAY.sub(lambda match: "".join(match[0].split()), text)
+    try:
+        write_atomically(path, text + "\n")
+    except OSError as error:
+        raise RosbenchError(
+            f"cannot write {path}: {error.strerror}. It keeps the trials saved so far."
+        ) from None
+
+
+def load(path: Path) -> Result:
+    if path.is_dir():
+        path /= FILE_NAME
+    try:
+        data = json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}.") from None
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}:{error.lineno}: not JSON, or cut short: {error.msg}.") from None
+    except (ValueError, RecursionError):
+        raise InputError(f"{path}: not a JSON file.") from None
+    version = data.get("schema_version") if isinstance(data, dict) else None
+    if version is None:
+        raise InputError(f"{path}: not a rosbench result, because it has no schema_version.")
+    if isinstance(version, int) and version > SCHEMA_VERSION:
+        raise InputError(
+            f"{path}: schema version {version} is newer than this rosbench, which reads "
+            f"{SCHEMA_VERSION}. Update rosbench."
+        )
+    if fault := _schema_fault(data):
+        raise InputError(f"{path}: {fault}")
+    try:
+        return Result.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{path}: at {_dotted(first['loc'])}: {first['msg']}") from None
+
+
+@functools.cache
+def _validator() -> jsonschema_rs.Draft202012Validator:
+    return jsonschema_rs.Draft202012Validator(json.loads(schema_path("result").read_text()))
+
+
+def _schema_fault(data: Any) -> str | None:
+    for error in _validator().iter_errors(data):
+        return f"at {_dotted(error.instance_path)}: {error.message[:300]}"
+    return None
+
+
+def _dotted(location: Any) -> str:
+    return ".".join(str(part) for part in location) or "the top level"

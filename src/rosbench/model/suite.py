@@ -1,0 +1,109 @@
+"""One question: how to measure, and the variants to compare."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from rosbench.model.base import Name, Spec
+from rosbench.model.graph import Graph
+
+FAST_DDS = "rmw_fastrtps_cpp"
+CYCLONE_DDS = "rmw_cyclonedds_cpp"
+
+Rmw = Literal["rmw_fastrtps_cpp", "rmw_cyclonedds_cpp"]
+Allocator = Literal["system", "tcmalloc", "mimalloc", "jemalloc"]
+Governor = Literal[
+    "dynamic", "performance", "powersave", "schedutil", "ondemand", "conservative", "interactive"
+]
+Frequency = Annotated[int, Field(ge=1)] | Literal["min", "max"]
+
+
+class Settings(Spec):
+    """How a graph is run."""
+
+    stack: str = "rclcpp"
+    """The client library under test: a folder in probes/."""
+    layout: Literal["per-node", "single"] = "per-node"
+    """A process for each node, or one for all."""
+    executor: str | None = None
+    """By default the stack's first."""
+    threads: int | None = Field(default=None, ge=1, le=1024)
+    """The size of the multi-threaded executor's pool."""
+    intra_process: bool = False
+    """Hand messages over by pointer inside the process."""
+    allocator: Allocator = "system"
+    rmw: Rmw | None = None
+    """Fast DDS by default, on a stack that uses ROS 2."""
+    governor: Governor | None = None
+    """'dynamic' is whichever governor scales with load here. By default the host's is kept."""
+    frequency_mhz: Frequency | None = None
+    """Pins the clock of every cpufreq policy in use."""
+
+
+class PublishedFigure(Spec):
+    """Somebody else's figure, from other hardware."""
+
+    cpu_percent: float = Field(ge=0)
+
+
+class VariantEntry(Settings):
+    name: Name
+    description: str = ""
+    extends: str | None = None
+    """An earlier variant whose settings this one starts from."""
+    graph: str | None = None
+    """A graph file in place of the suite's."""
+    published: PublishedFigure | None = None
+
+
+class Dds(Spec):
+    shm_segment_bytes: int = Field(default=8 * 2**20, ge=2**17, le=2**31 - 1)
+    """Fast DDS's shared-memory segment, one a process. Its own default, 512 KiB, drops images."""
+    socket_buffer_bytes: int = Field(default=4 * 2**20, ge=2**16, le=2**30)
+    """The UDP receive buffer to ask for. The kernel caps it at net.core.rmem_max."""
+
+
+class Method(Spec):
+    """What a suite file and a resolved suite share."""
+
+    name: Name
+    description: str = ""
+    repeats: int = Field(default=6, ge=1, le=10_000)
+    """Trials of each variant. Six is the least that gives a 95% interval."""
+    duration_s: float = Field(default=3, ge=0.05, le=1_000_000)
+    """The measured window of one trial."""
+    warmup_s: float = Field(default=1, ge=0, le=1_000_000)
+    timeout_s: float = Field(default=20, ge=0.1, le=3600)
+    """How long a probe may take to match its peers, or to stop."""
+    loss_tolerance_percent: float = Field(default=1, ge=0, le=100)
+    """The share of a topic's messages that may be lost before the variant is invalid."""
+    skip_tolerance_percent: float = Field(default=5, ge=0, le=100)
+    """The share that may go unsent, because timers skipped ticks or sets went unmatched."""
+    optional: list[Literal["governor", "frequency_mhz", "allocator", "rmw"]] = []
+    """Settings that a variant may go without, if it only inherits them and the host lacks them."""
+    dds: Dds = Dds()
+    published_source: str = ""
+    """Where the variants' published figures come from, and on what hardware."""
+
+
+class SuiteFile(Method):
+    graph: str
+    """A graph file, relative to this one, or the name of a built-in graph."""
+    variants: list[VariantEntry] = Field(min_length=1)
+
+
+class Variant(Spec):
+    name: Name
+    description: str = ""
+    extends: str | None = None
+    graph: str
+    """A key of the suite's graphs."""
+    settings: Settings
+    published: PublishedFigure | None = None
+
+
+class Suite(Method):
+    """A suite with its graphs read in and every default filled."""
+
+    graphs: dict[str, Graph]
+    variants: list[Variant]

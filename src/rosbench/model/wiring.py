@@ -1,0 +1,95 @@
+"""A graph with its endpoints numbered and its rates worked out, for probes and meters alike."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from graphlib import TopologicalSorter
+
+from rosbench.model.graph import Callback, Graph
+
+_GOLDEN_RATIO = 0.6180339887
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    id: int
+    node: str
+    topic: str
+
+
+@dataclass(frozen=True)
+class WiredCallback:
+    id: int
+    node: str
+    spec: Callback
+    publishers: tuple[Endpoint, ...]
+
+    @property
+    def period_ns(self) -> int:
+        return round(1e9 / self.spec.rate_hz) if self.spec.rate_hz else 0
+
+    @property
+    def phase_ns(self) -> int:
+        """Fixed, so that which timers collide is the same in every variant and trial."""
+        if self.spec.phase_ms is not None:
+            return round(self.spec.phase_ms * 1e6)
+        return int(self.id * _GOLDEN_RATIO % 1 * self.period_ns)
+
+
+def trigger_order(graph: Graph) -> list[str]:
+    """Topics, each after those that trigger it. Raises graphlib.CycleError."""
+    sorter: TopologicalSorter[str] = TopologicalSorter()
+    for node in graph.nodes.values():
+        for callback in node.callbacks:
+            for topic in callback.publish:
+                sorter.add(topic, *callback.trigger)
+    return list(sorter.static_order())
+
+
+class Wiring:
+    """A node has one subscription to each topic that it reads; a callback has its publishers."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.callbacks: list[WiredCallback] = []
+        self.publishers: list[Endpoint] = []
+        self.subscriptions: list[Endpoint] = []
+        self.callbacks_of: dict[str, list[WiredCallback]] = {name: [] for name in graph.nodes}
+        self.subscriptions_of: dict[str, list[Endpoint]] = {name: [] for name in graph.nodes}
+        self.writers: dict[str, list[Endpoint]] = {name: [] for name in graph.topics}
+        self.readers: dict[str, list[Endpoint]] = {name: [] for name in graph.topics}
+        for name, node in graph.nodes.items():
+            for callback in node.callbacks:
+                self._add_callback(name, callback)
+            read = (topic for each in node.callbacks for topic in (*each.trigger, *each.latest))
+            for topic in dict.fromkeys(read):
+                self._add_subscription(name, topic)
+        self.topic_rates: dict[str, float] = dict.fromkeys(graph.topics, 0.0)
+        self._work_out_rates()
+
+    def rate_hz(self, callback: WiredCallback) -> float:
+        spec = callback.spec
+        return spec.rate_hz or min(self.topic_rates[topic] for topic in spec.trigger)
+
+    def _add_callback(self, node: str, spec: Callback) -> None:
+        first = len(self.publishers)
+        publishers = tuple(Endpoint(first + n, node, topic) for n, topic in enumerate(spec.publish))
+        self.publishers += publishers
+        for publisher in publishers:
+            self.writers[publisher.topic].append(publisher)
+        callback = WiredCallback(len(self.callbacks), node, spec, publishers)
+        self.callbacks.append(callback)
+        self.callbacks_of[node].append(callback)
+
+    def _add_subscription(self, node: str, topic: str) -> None:
+        subscription = Endpoint(len(self.subscriptions), node, topic)
+        self.subscriptions.append(subscription)
+        self.subscriptions_of[node].append(subscription)
+        self.readers[topic].append(subscription)
+
+    def _work_out_rates(self) -> None:
+        sources = defaultdict(list)
+        for callback in self.callbacks:
+            for topic in callback.spec.publish:
+                sources[topic].append(callback)
+        for topic in trigger_order(self.graph):
+            self.topic_rates[topic] = sum(self.rate_hz(each) for each in sources[topic])

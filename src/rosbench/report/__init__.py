@@ -1,0 +1,1 @@
+"""Showing a result. Nothing here needs ROS or the host that measured it."""

@@ -1,0 +1,32 @@
+"""Where things are: the project's own data, in a checkout or a wheel, and the user's folders."""
+
+import os
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+
+
+def root() -> Path:
+    """The folder that holds suites/, probes/, setup/ and results-schema/."""
+    packaged = _PACKAGE / "data"
+    return packaged if packaged.is_dir() else _PACKAGE.parents[1]
+
+
+def cache_dir() -> Path:
+    """Root's cache is outside its home, because probes run as a user who cannot read that."""
+    if chosen := os.environ.get("ROSBENCH_CACHE"):
+        return Path(chosen).absolute()
+    if os.geteuid() == 0:
+        return Path("/var/cache/rosbench")
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rosbench"
+
+
+def state_dir() -> Path:
+    """Where the host's settings are saved while a run has changed them."""
+    chosen = os.environ.get("ROSBENCH_STATE_DIR")
+    return Path(chosen) if chosen else cache_dir() / "state"
+
+
+def command() -> str:
+    """What the user types to start this program, for advice that can be pasted."""
+    return os.environ.get("ROSBENCH_COMMAND", "rosbench")

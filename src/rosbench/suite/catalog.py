@@ -1,0 +1,38 @@
+"""The suites, graphs and stacks that come with rosbench."""
+
+import functools
+from pathlib import Path
+
+from rosbench import resources
+from rosbench.errors import InputError, suggest
+from rosbench.model.stack import Stack
+from rosbench.suite.source import Source
+
+
+def suites() -> dict[str, Path]:
+    paths = (resources.root() / "suites").glob("*/suite.yaml")
+    return dict(sorted((path.parent.name, path) for path in paths))
+
+
+def graphs() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((resources.root() / "suites/graphs").glob("*.yaml"))}
+
+
+@functools.cache
+def stacks() -> dict[str, Stack]:
+    paths = sorted((resources.root() / "probes").glob("*/stack.yaml"))
+    return {path.parent.name: Source(path).parse(Stack) for path in paths}
+
+
+def find_suite(name_or_path: str) -> Path:
+    built_in = suites()
+    if name_or_path in built_in:
+        return built_in[name_or_path]
+    path = Path(name_or_path)
+    if (path / "suite.yaml").is_file():
+        return path / "suite.yaml"
+    if path.exists():
+        return path
+    if path.suffix or "/" in name_or_path:
+        raise InputError(f"there is no file {path}. The built-in suites are {', '.join(built_in)}.")
+    raise InputError(f"unknown suite '{name_or_path}'. {suggest(name_or_path, built_in)}")

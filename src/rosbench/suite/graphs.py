@@ -1,0 +1,159 @@
+"""Reading a graph file, and refusing one that could not run as written."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from graphlib import CycleError
+
+from rosbench.errors import suggest
+from rosbench.model.graph import (
+    FIXED_PAYLOAD_BYTES,
+    IMAGE,
+    MAX_PAYLOAD_BYTES,
+    Callback,
+    Graph,
+    Topic,
+)
+from rosbench.model.wiring import Wiring, trigger_order
+from rosbench.suite.explain import Location
+from rosbench.suite.source import Problem, Source
+
+
+def read_graph(source: Source) -> Graph:
+    graph = source.parse(Graph)
+    # Each stage relies on what the ones before it established.
+    for stage in (_check_parts, _check_publishers, _check_cycles, _check_joins, _check_chains):
+        source.refuse(stage(graph))
+    return graph
+
+
+def _callbacks(graph: Graph) -> Iterator[tuple[Location, Callback]]:
+    for name, node in graph.nodes.items():
+        for index, callback in enumerate(node.callbacks):
+            yield ("nodes", name, "callbacks", index), callback
+
+
+def _check_parts(graph: Graph) -> Iterator[Problem]:
+    for name, topic in graph.topics.items():
+        yield from _check_topic(("topics", name), topic)
+    for at, callback in _callbacks(graph):
+        yield from _check_timing(at, callback)
+        for key in ("trigger", "latest", "publish"):
+            yield from _check_names((*at, key), getattr(callback, key), graph)
+    for name, topics in graph.chains.items():
+        yield from _check_names(("chains", name), topics, graph)
+
+
+def _check_topic(at: Location, topic: Topic) -> Iterator[Problem]:
+    sizes = [key for key in ("width", "height", "size_bytes") if getattr(topic, key)]
+    if topic.type in FIXED_PAYLOAD_BYTES:
+        if sizes:
+            message = f"{topic.type} has a fixed size. Remove {sizes[0]}, or use {IMAGE}."
+            yield Problem((*at, sizes[0]), message)
+    elif topic.type != IMAGE:
+        hint = suggest(topic.type, [IMAGE, *FIXED_PAYLOAD_BYTES])
+        yield Problem((*at, "type"), f"unknown message type '{topic.type}'. {hint}")
+    elif sizes not in (["width", "height"], ["size_bytes"]):
+        yield Problem(at, "an image needs one size. Give it width and height, or size_bytes.")
+    elif topic.payload_bytes > MAX_PAYLOAD_BYTES:
+        yield Problem(
+            (*at, sizes[0]),
+            f"{topic.payload_bytes} bytes is too large. Keep a message to {MAX_PAYLOAD_BYTES}.",
+        )
+
+
+def _check_timing(at: Location, callback: Callback) -> Iterator[Problem]:
+    if callback.rate_hz and callback.trigger:
+        yield Problem(
+            (*at, "trigger"),
+            "a callback has rate_hz or trigger, not both. Use 'latest' to read a topic on a timer.",
+        )
+    elif not callback.rate_hz and not callback.trigger:
+        yield Problem(at, "nothing runs this callback. Give it rate_hz or trigger.")
+    elif callback.phase_ms is not None:
+        if not callback.rate_hz:
+            yield Problem((*at, "phase_ms"), "only a timer has a phase. Remove phase_ms.")
+        elif callback.phase_ms >= (period_ms := 1000 / callback.rate_hz):
+            yield Problem((*at, "phase_ms"), f"phase_ms must be under the period, {period_ms:g}.")
+
+
+def _check_names(at: Location, names: list[str], graph: Graph) -> Iterator[Problem]:
+    seen = set()
+    for index, name in enumerate(names):
+        if name not in graph.topics:
+            hint = suggest(name, graph.topics)
+            yield Problem((*at, index), f"'{name}' is not declared under 'topics'. {hint}")
+        elif name in seen:
+            yield Problem((*at, index), f"'{name}' is listed twice. Remove one.")
+        seen.add(name)
+
+
+def _check_publishers(graph: Graph) -> Iterator[Problem]:
+    published = {topic for _, callback in _callbacks(graph) for topic in callback.publish}
+    unused = dict.fromkeys(name for name in graph.topics if name not in published)
+    for at, callback in _callbacks(graph):
+        for key in ("trigger", "latest"):
+            for index, topic in enumerate(getattr(callback, key)):
+                if topic not in published:
+                    unused.pop(topic, None)
+                    yield Problem(
+                        (*at, key, index),
+                        f"{at[1]} subscribes to '{topic}', which has no publisher. "
+                        "Add it to a callback's 'publish'.",
+                    )
+    for topic in unused:
+        yield Problem(("topics", topic), f"'{topic}' has no publisher. Publish it or remove it.")
+
+
+def _check_cycles(graph: Graph) -> Iterator[Problem]:
+    try:
+        trigger_order(graph)
+    except CycleError as error:
+        cycle = error.args[1]
+        at = next(
+            at
+            for at, callback in _callbacks(graph)
+            if cycle[-2] in callback.trigger and cycle[-1] in callback.publish
+        )
+        yield Problem(
+            (*at, "trigger"),
+            f"the triggers form a cycle: {' -> '.join(cycle)}. "
+            "Break it with a timer that reads one of these topics as 'latest'.",
+        )
+
+
+def _check_joins(graph: Graph) -> Iterator[Problem]:
+    """Sets are matched by sequence number, which needs one counter a topic, all in step."""
+    wiring = Wiring(graph)
+    for at, callback in _callbacks(graph):
+        if len(callback.trigger) < 2:
+            continue
+        rates = [wiring.topic_rates[topic] for topic in callback.trigger]
+        if shared := [topic for topic in callback.trigger if len(wiring.writers[topic]) > 1]:
+            fault = f"'{shared[0]}' has several publishers"
+        elif not math.isclose(min(rates), max(rates)):
+            fault = f"their rates differ ({', '.join(f'{rate:g} Hz' for rate in rates)})"
+        else:
+            continue
+        yield Problem(
+            (*at, "trigger"),
+            f"these topics cannot be matched into sets: {fault}. "
+            "Trigger on one and read the others as 'latest'.",
+        )
+
+
+def _check_chains(graph: Graph) -> Iterator[Problem]:
+    links = {
+        (read, written)
+        for _, callback in _callbacks(graph)
+        for read in (*callback.trigger, *callback.latest)
+        for written in callback.publish
+    }
+    for name, topics in graph.chains.items():
+        for index, (read, written) in enumerate(itertools.pairwise(topics), start=1):
+            if (read, written) not in links:
+                yield Problem(
+                    ("chains", name, index),
+                    f"no callback reads '{read}' and publishes '{written}'. "
+                    "List every topic along the chain, in order.",
+                )

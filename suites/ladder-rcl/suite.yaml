@@ -1,0 +1,54 @@
+# yaml-language-server: $schema=../../results-schema/suite.schema.json
+name: ladder-rcl
+description: The ladder's questions on rcl, ROS 2's C layer, which runs where rclcpp is absent.
+graph: pipeline
+optional: [governor, allocator, rmw]
+published_source: >-
+  the nearest rclcpp rung of "Is ROS 2 fit for mass production?" (2025), on a Horizon RDK X5
+  (8 x Cortex-A55) with Humble
+
+variants:
+  - name: rcl-processes
+    description: five processes on Fast DDS, with the performance governor
+    stack: rcl
+    layout: per-node
+    executor: single-threaded
+    rmw: rmw_fastrtps_cpp
+    governor: performance
+    published: {cpu_percent: 37.2}
+
+  - name: rcl-threads
+    description: one process, with a thread and a wait set for each node
+    extends: rcl-processes
+    layout: single
+    executor: thread-per-node
+    published: {cpu_percent: 26.7}
+
+  - name: rcl-handoff
+    description: messages handed over by pointer inside the process
+    extends: rcl-threads
+    intra_process: true
+    published: {cpu_percent: 16.0}
+
+  - name: rcl-one-waitset
+    description: one wait set on one thread
+    extends: rcl-handoff
+    executor: single-threaded
+    published: {cpu_percent: 6.9}
+
+  - name: rcl-tcmalloc
+    description: tcmalloc_minimal preloaded
+    extends: rcl-one-waitset
+    allocator: tcmalloc
+    published: {cpu_percent: 6.3}
+
+  - name: rcl-cyclonedds
+    description: Cyclone DDS in place of Fast DDS
+    extends: rcl-tcmalloc
+    rmw: rmw_cyclonedds_cpp
+    published: {cpu_percent: 3.8}
+
+  - name: floor
+    description: the same graph and payload writes with no middleware
+    extends: rcl-cyclonedds
+    stack: floor

@@ -1,0 +1,60 @@
+# yaml-language-server: $schema=../../results-schema/suite.schema.json
+name: ladder
+description: What each optimization does to the CPU cost of a navigation pipeline, on rclcpp.
+graph: pipeline
+optional: [governor, allocator, rmw]
+published_source: >-
+  "Is ROS 2 fit for mass production?" (2025), on a Horizon RDK X5 (8 x Cortex-A55) with Humble
+
+variants:
+  - name: processes
+    description: five processes on Fast DDS, with a clock that scales with load
+    stack: rclcpp
+    layout: per-node
+    executor: single-threaded
+    rmw: rmw_fastrtps_cpp
+    governor: dynamic
+    published: {cpu_percent: 144}
+
+  - name: governor
+    description: the performance governor
+    extends: processes
+    governor: performance
+    published: {cpu_percent: 37.2}
+
+  - name: one-process
+    description: one process, on a multi-threaded executor with 8 threads
+    extends: governor
+    layout: single
+    executor: multi-threaded
+    threads: 8
+    published: {cpu_percent: 26.7}
+
+  - name: intra-process
+    description: messages handed over as unique_ptr, with no copy
+    extends: one-process
+    intra_process: true
+    published: {cpu_percent: 16.0}
+
+  - name: static-executor
+    description: the static single-threaded executor
+    extends: intra-process
+    executor: static-single-threaded
+    published: {cpu_percent: 6.9}
+
+  - name: tcmalloc
+    description: tcmalloc_minimal preloaded
+    extends: static-executor
+    allocator: tcmalloc
+    published: {cpu_percent: 6.3}
+
+  - name: cyclonedds
+    description: Cyclone DDS in place of Fast DDS
+    extends: tcmalloc
+    rmw: rmw_cyclonedds_cpp
+    published: {cpu_percent: 3.8}
+
+  - name: floor
+    description: the same graph and payload writes with no middleware
+    extends: cyclonedds
+    stack: floor
