@@ -9,40 +9,51 @@ void Join::Set::clear() {
   std::fill(messages.begin(), messages.end(), Message{});
 }
 
+// The extra set takes a new sequence until the oldest has been given up.
 Join::Join(std::size_t inputs, std::size_t depth)
-    : sets_(depth, Set{0, 0, std::vector<Message>(inputs)}) {}
+    : sets_(depth + 1, Set{0, 0, std::vector<Message>(inputs)}) {}
 
 Join::Outcome Join::add(std::size_t input, const Message& message) {
-  Outcome outcome;
   const std::uint32_t sequence = sequence_of(message.id);
-  Set& set = sets_[sequence % sets_.size()];
-  if (sequence <= last_complete_ || (set.present > 0 && set.sequence > sequence)) {
-    return outcome;  // its set is complete, or was given up and counted then
+  if (sequence <= last_closed_) {
+    return {};  // too late to be matched
   }
-  if (set.present > 0 && set.sequence < sequence) {
-    set.clear();
-    ++outcome.discarded;
+  const auto set = find_or_open(sequence);
+  if (!set->messages[input].owner) {
+    set->messages[input] = message;
+    ++set->present;
   }
-  set.sequence = sequence;
-  if (!set.messages[input].owner) {
-    set.messages[input] = message;
-    ++set.present;
+  if (set->present == set->messages.size()) {
+    const auto older = static_cast<std::size_t>(set - sets_.begin());
+    std::for_each(sets_.begin(), set, [](Set& each) { each.clear(); });
+    set->present = 0;
+    return {&close_through(set).messages, older};
   }
-  if (set.present < set.messages.size()) {
-    return outcome;
+  if (open_ == static_cast<std::ptrdiff_t>(sets_.size())) {
+    close_through(sets_.begin()).clear();
+    return {nullptr, 1};
   }
-  set.present = 0;
-  outcome.complete = &set.messages;
-  if (sequence > last_complete_ + 1) {
-    for (Set& other : sets_) {
-      if (other.present > 0 && other.sequence < sequence) {
-        other.clear();
-        ++outcome.discarded;
-      }
-    }
+  return {};
+}
+
+Join::Position Join::find_or_open(std::uint32_t sequence) {
+  const auto spare = sets_.begin() + open_;
+  const auto set = std::partition_point(sets_.begin(), spare,
+                                        [&](const Set& each) { return each.sequence < sequence; });
+  if (set == spare || set->sequence != sequence) {
+    std::rotate(set, spare, spare + 1);
+    set->sequence = sequence;
+    ++open_;
   }
-  last_complete_ = sequence;
-  return outcome;
+  return set;
+}
+
+// Moves the sets up to `last` behind the open ones, and returns `last` in its new place.
+Join::Set& Join::close_through(Position last) {
+  const auto spare = sets_.begin() + open_;
+  last_closed_ = last->sequence;
+  open_ = std::rotate(sets_.begin(), last + 1, spare) - sets_.begin();
+  return *(spare - 1);
 }
 
 }  // namespace rosbench

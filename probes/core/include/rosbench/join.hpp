@@ -30,9 +30,14 @@ class Join {
 
     void clear();
   };
+  using Position = std::vector<Set>::iterator;
 
-  std::vector<Set> sets_;
-  std::int64_t last_complete_ = -1;
+  Position find_or_open(std::uint32_t sequence);
+  Set& close_through(Position last);
+
+  std::vector<Set> sets_;  // the open sets in order of sequence, then the spare ones
+  std::ptrdiff_t open_ = 0;
+  std::int64_t last_closed_ = -1;  // the newest sequence that was completed or given up
 };
 
 }  // namespace rosbench
