@@ -3,18 +3,26 @@
 #include <istream>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
+#include <string>
+#include <type_traits>
 
 namespace rosbench {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TopicRow, name, type, bytes, width, height, depth, reliable,
-                                   local)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EndpointRow, id, topic, peers)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CallbackRow, id, period_ns, phase_ns, work_ns, inherit_sequence,
-                                   triggers, latest, publish)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NodeRow, name, publishers, subscriptions, callbacks)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Table, ros_namespace, executor, threads, intra_process, nodes)
-
 namespace {
+
+// The library's own errors do not say which field was at fault. Nested calls add up to a path.
+template <typename T>
+void read_field(const nlohmann::json& object, const char* name, T& field) {
+  const nlohmann::json& value = object.at(name);
+  try {
+    if (std::is_unsigned_v<T> && value.is_number() && value < 0) {
+      throw std::out_of_range("must not be negative");
+    }
+    value.get_to(field);
+  } catch (const std::exception& error) {
+    throw std::invalid_argument(std::string(name) + ": " + error.what());
+  }
+}
 
 void check_indices(const NodeRow& node, const char* field, const std::vector<std::size_t>& indices,
                    std::size_t count) {
@@ -27,6 +35,52 @@ void check_indices(const NodeRow& node, const char* field, const std::vector<std
 }
 
 }  // namespace
+
+void from_json(const nlohmann::json& json, TopicRow& row) {
+  read_field(json, "name", row.name);
+  read_field(json, "type", row.type);
+  read_field(json, "bytes", row.bytes);
+  read_field(json, "width", row.width);
+  read_field(json, "height", row.height);
+  read_field(json, "depth", row.depth);
+  read_field(json, "reliable", row.reliable);
+  read_field(json, "local", row.local);
+  if (row.depth == 0) {
+    throw std::out_of_range("depth: must be at least 1");
+  }
+}
+
+void from_json(const nlohmann::json& json, EndpointRow& row) {
+  read_field(json, "id", row.id);
+  read_field(json, "topic", row.topic);
+  read_field(json, "peers", row.peers);
+}
+
+void from_json(const nlohmann::json& json, CallbackRow& row) {
+  read_field(json, "id", row.id);
+  read_field(json, "period_ns", row.period_ns);
+  read_field(json, "phase_ns", row.phase_ns);
+  read_field(json, "work_ns", row.work_ns);
+  read_field(json, "inherit_sequence", row.inherit_sequence);
+  read_field(json, "triggers", row.triggers);
+  read_field(json, "latest", row.latest);
+  read_field(json, "publish", row.publish);
+}
+
+void from_json(const nlohmann::json& json, NodeRow& row) {
+  read_field(json, "name", row.name);
+  read_field(json, "publishers", row.publishers);
+  read_field(json, "subscriptions", row.subscriptions);
+  read_field(json, "callbacks", row.callbacks);
+}
+
+void from_json(const nlohmann::json& json, Table& table) {
+  read_field(json, "ros_namespace", table.ros_namespace);
+  read_field(json, "executor", table.executor);
+  read_field(json, "threads", table.threads);
+  read_field(json, "intra_process", table.intra_process);
+  read_field(json, "nodes", table.nodes);
+}
 
 Table read_table(std::istream& json) {
   auto table = nlohmann::json::parse(json).get<Table>();

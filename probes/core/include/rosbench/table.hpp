@@ -34,7 +34,7 @@ struct CallbackRow {
   Nanos period_ns = 0;  // 0 for a callback that messages trigger
   Nanos phase_ns = 0;
   Nanos work_ns = 0;
-  bool inherit_sequence = false;      // outputs carry the trigger's sequence number
+  bool inherit_sequence = false;      // outputs carry the trigger's sequence; a join's always do
   std::vector<std::size_t> triggers;  // indices into NodeRow::subscriptions
   std::vector<std::size_t> latest;    // indices into NodeRow::subscriptions
   std::vector<std::size_t> publish;   // indices into NodeRow::publishers
