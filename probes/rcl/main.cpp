@@ -94,7 +94,7 @@ class RclStack : public Stack {
       threads.emplace_back(&Loop::spin, &loops_[index]);
     }
     try {
-      loops_.front().spin();
+      loops_.at(0).spin();
     } catch (const std::exception& error) {
       fail(error);
     }
