@@ -15,5 +15,6 @@ if(ROSBENCH_TESTS)
 
   find_package(benchmark REQUIRED)
   add_executable(recording-benchmark bench/recording.cpp)
+  target_include_directories(recording-benchmark PRIVATE test)
   target_link_libraries(recording-benchmark PRIVATE rosbench_core benchmark::benchmark_main)
 endif()
