@@ -21,7 +21,8 @@ template <typename T>
 class TypedPublisher : public PreparingPublisher<T> {
  public:
   TypedPublisher(rclcpp::Node& node, const TopicRow& topic)
-      : PreparingPublisher<T>(topic), publisher_(node.create_publisher<T>(topic.name, rclcpp_qos(topic))) {}
+      : PreparingPublisher<T>(topic),
+        publisher_(node.create_publisher<T>(topic.name, rclcpp_qos(topic))) {}
 
   std::size_t matched() const override { return publisher_->get_subscription_count(); }
 
