@@ -22,19 +22,24 @@ FILE_NAME = "result.json"
 _INTEGER_ARRAY = re.compile(r"\[\n[\d,\s]+\]")
 
 
-def claim(folder: Path) -> tuple[Path, Path | None]:
-    """Makes the folder. Returns the path to write, and where an earlier result was moved to."""
-    path = folder / FILE_NAME
+def check_writable(folder: Path) -> None:
+    """Without making anything, so that a run that never starts leaves no empty folder."""
     try:
-        make_folder(folder)
-        tempfile.TemporaryFile(dir=folder).close()
-        if not path.exists():
-            return path, None
-        names = (folder / f"result.{number}.json" for number in itertools.count(1))
-        return path, path.rename(next(name for name in names if not name.exists()))
+        nearest = next(each for each in (folder, *folder.absolute().parents) if each.exists())
+        tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:
-        cause = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror
-        raise InputError(f"cannot write to {folder}: {cause}. Name another with --out.") from None
+        raise InputError(
+            f"cannot write to {folder}: {error.strerror}. Name another folder with --out."
+        ) from None
+
+
+def move_aside(folder: Path) -> Path | None:
+    """Gives an earlier result in the folder a free name, and returns that."""
+    path = folder / FILE_NAME
+    if not path.exists():
+        return None
+    names = (folder / f"result.{number}.json" for number in itertools.count(1))
+    return path.rename(next(name for name in names if not name.exists()))
 
 
 def save(result: Result, path: Path) -> None:
@@ -43,11 +48,24 @@ def save(result: Result, path: Path) -> None:
     text = result.model_dump_json(indent=1)
     text = _INTEGER_ARRAY.sub(lambda match: "".join(match[0].split()), text)
     try:
+        make_folder(path.parent)
         write_atomically(path, text + "\n")
     except OSError as error:
         raise RosbenchError(
             f"cannot write {path}: {error.strerror}. It keeps the trials saved so far."
         ) from None
+
+
+def looks_like_result(path: Path) -> bool:
+    """Even a damaged one. JSON is also YAML, so a suite or a graph may be a .json file."""
+    try:
+        text = path.read_bytes()
+    except OSError:
+        return False
+    if path.suffix != ".json" and not text.lstrip().startswith(b"{"):
+        return False
+    marks = (b'"schema_version"', b'"provenance"')
+    return any(each in text for each in marks) or path.name.startswith("result")
 
 
 def load(path: Path) -> Result:

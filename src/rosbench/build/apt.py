@@ -1,0 +1,42 @@
+"""System packages, through setup/apt-install."""
+
+import subprocess
+from pathlib import Path
+
+from rosbench import resources
+from rosbench.errors import SetupError
+
+
+def require(*packages: str) -> None:
+    if not _install(*packages):
+        raise SetupError(f"these packages are needed and were not installed: {' '.join(packages)}")
+
+
+def offer(package: str) -> bool:
+    """Tries once. A refusal is remembered, so that later starts neither ask nor use the network."""
+    marker = _refusals() / package
+    if marker.exists():
+        return False
+    if _install(package):
+        return True
+    marker.parent.mkdir(parents=True, exist_ok=True)
+    marker.touch()
+    return False
+
+
+def forget_refusals() -> None:
+    for marker in _refusals().glob("*"):
+        marker.unlink()
+
+
+def remedy(package: str) -> str:
+    return f"Install {package}, or run `{resources.command()} setup`"
+
+
+def _refusals() -> Path:
+    return resources.cache_dir() / "not-installed"
+
+
+def _install(*packages: str) -> bool:
+    script = resources.root() / "setup" / "apt-install"
+    return subprocess.run(["bash", str(script), *packages]).returncode == 0

@@ -1,0 +1,47 @@
+"""Shared libraries and programs that the system provides."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+# Each allocator's library, and the Debian and Ubuntu package that holds it.
+ALLOCATORS = {
+    "tcmalloc": ("libtcmalloc_minimal.so.4", "libtcmalloc-minimal4"),
+    "mimalloc": ("libmimalloc.so.2", "libmimalloc2.0"),
+    "jemalloc": ("libjemalloc.so.2", "libjemalloc2"),
+}
+
+
+def find_library(name: str) -> Path | None:
+    ldconfig = shutil.which("ldconfig", path=f"{os.environ.get('PATH', '')}:/sbin:/usr/sbin")
+    if ldconfig is None:
+        return None
+    listing = subprocess.run([ldconfig, "-p"], capture_output=True, text=True).stdout
+    found = re.search(rf"^\s*{re.escape(name)} \(.*64.*\) => (.+)$", listing, re.MULTILINE)
+    return Path(found[1]) if found else None
+
+
+def find_perf() -> Path | None:
+    """Ubuntu's perf is a wrapper that fails on any kernel but its own; the real one is nearby."""
+    on_path = [Path(found)] if (found := shutil.which("perf")) else []
+    for path in on_path + sorted(Path("/usr/lib/linux-tools").glob("*/perf"), reverse=True):
+        if first_line(str(path), "--version"):
+            return path
+    return None
+
+
+def perf_package() -> str:
+    release = Path("/etc/os-release")
+    ubuntu = release.exists() and "ubuntu" in release.read_text().lower()
+    return "linux-tools-generic" if ubuntu else "linux-perf"
+
+
+def first_line(*command: str) -> str | None:
+    """Of a command's output, if it runs and succeeds."""
+    try:
+        finished = subprocess.run(command, capture_output=True, text=True)
+    except OSError:
+        return None
+    return finished.stdout.partition("\n")[0] if finished.returncode == 0 else None

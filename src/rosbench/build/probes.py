@@ -1,0 +1,103 @@
+"""Compiling probes: once for each ROS installation and each state of their sources."""
+
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from rosbench import resources
+from rosbench.build import apt
+from rosbench.build.libraries import first_line
+from rosbench.build.ros import Ros
+from rosbench.build.steps import Say, cache_folder, run_step
+from rosbench.errors import SetupError
+
+CONTRACT = 1
+
+_BYTES_PER_JOB = 1500 * 2**20
+_JSON_HEADERS = ("/usr/include/nlohmann/json.hpp", "/usr/local/include/nlohmann/json.hpp")
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A built probe, and what it says that it supports."""
+
+    path: Path
+    compiler: str
+    layouts: list[str]
+    executors: list[str]
+    types: list[str]
+
+
+class ProbeBuilder:
+    def __init__(self, ros: Ros | None, ros_packages: list[str]) -> None:
+        self._ros = ros
+        self._sources = resources.root() / "probes"
+        digest = hashlib.sha256(repr(ros).encode())
+        for package in ros_packages if ros else ():
+            digest.update(f"{package} {ros and ros.version(package)}".encode())
+        for path in sorted(each for each in self._sources.rglob("*") if each.is_file()):
+            digest.update(str(path.relative_to(self._sources)).encode() + path.read_bytes())
+        self._name = f"probes-{ros.distribution if ros else 'no-ros'}-{digest.hexdigest()[:12]}"
+
+    def get(self, stack: str, say: Say) -> Probe:
+        folder = resources.cache_dir() / self._name
+        stamp = folder / f"{stack}.built"
+        if not stamp.exists():
+            _install_toolchain()
+            with cache_folder(self._name):
+                if not stamp.exists():
+                    say(f"building the {stack} probe")
+                    self._compile(folder, stack)
+                    stamp.write_text(first_line(_compiler(), "--version") or "")
+        return self._describe(folder / "build" / "bin" / f"probe-{stack}", stamp.read_text())
+
+    def _compile(self, folder: Path, stack: str) -> None:
+        # CMake ties a build to one source folder, and several checkouts share this cache.
+        shutil.copytree(self._sources, folder / "source", dirs_exist_ok=True)
+        environment = os.environ | (self._ros.environment if self._ros else {})
+        options = [f"-DROSBENCH_STACKS={stack}", *(self._ros.cmake_options if self._ros else [])]
+        if Path("/usr/bin/python3").exists():  # ament's CMake needs the Python that ROS uses
+            options.append("-DPython3_EXECUTABLE=/usr/bin/python3")
+        build = str(folder / "build")
+        what = f"building the {stack} probe"
+        run_step(what, ["cmake", "-S", str(folder / "source"), "-B", build, *options], environment)
+        run_step(what, ["cmake", "--build", build, "--parallel", str(_jobs())], environment)
+
+    def _describe(self, path: Path, compiler: str) -> Probe:
+        environment = self._ros.environment if self._ros else {}
+        advice = f"Delete {path.parents[2]} to build it again."
+        try:
+            answer = subprocess.run(
+                [path, "--describe"], env=environment, capture_output=True, text=True, timeout=60
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise SetupError(f"{path.name} does not run: {error}. {advice}") from None
+        if answer.returncode != 0:
+            raise SetupError(f"{path.name} does not run: {answer.stderr.strip()}. {advice}")
+        said = json.loads(answer.stdout)
+        if said["contract"] != CONTRACT:
+            raise SetupError(f"{path.name} speaks contract {said['contract']}, not {CONTRACT}.")
+        return Probe(path, compiler, said["layouts"], said["executors"], said["types"])
+
+
+def _compiler() -> str:
+    return os.environ.get("CXX", "c++")
+
+
+def _install_toolchain() -> None:
+    programs = {"cmake": "cmake", "make": "make", _compiler(): "g++"}
+    missing = [package for program, package in programs.items() if not shutil.which(program)]
+    if not any(Path(each).exists() for each in _JSON_HEADERS):
+        missing.append("nlohmann-json3-dev")
+    if missing:
+        apt.require(*missing)
+
+
+def _jobs() -> int:
+    """A small board has more cores than memory for compiling rclcpp's templates."""
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return max(1, min(len(os.sched_getaffinity(0)), memory // _BYTES_PER_JOB))

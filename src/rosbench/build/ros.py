@@ -1,0 +1,90 @@
+"""A ROS 2 installation, and finding the one that this machine has."""
+
+import os
+import subprocess
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+from xml.etree import ElementTree
+
+from rosbench.errors import InputError, SetupError
+
+PORTABLE = "portable"
+
+_INSTALLED = Path("/opt/ros")
+_VARIABLES = ("AMENT_PREFIX_PATH", "CMAKE_PREFIX_PATH", "LD_LIBRARY_PATH", "PYTHONPATH")
+_DISTRIBUTION_OF_RCL = {"5": "humble", "6": "iron", "9": "jazzy", "10": "kilted"}
+
+
+@dataclass(frozen=True)
+class Ros:
+    origin: Literal["packages", "source", "portable"]
+    environment: dict[str, str]
+    cmake_options: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        if self.origin == PORTABLE:
+            return f"portable ROS 2 ({self.distribution})"
+        return f"ROS 2 {self.distribution} in {self.prefix_of('rcl')}"
+
+    @property
+    def distribution(self) -> str:
+        version = self.version("rcl") or ""
+        return _DISTRIBUTION_OF_RCL.get(version.partition(".")[0], f"with rcl {version}")
+
+    def prefix_of(self, package: str) -> Path | None:
+        prefixes = filter(None, self.environment.get("AMENT_PREFIX_PATH", "").split(":"))
+        manifest = f"share/{package}/package.xml"
+        return next((Path(each) for each in prefixes if Path(each, manifest).is_file()), None)
+
+    def version(self, package: str) -> str | None:
+        """None if the package is not installed."""
+        if (prefix := self.prefix_of(package)) is None:
+            return None
+        return ElementTree.parse(prefix / "share" / package / "package.xml").findtext("version")
+
+    def apt_package(self, package: str) -> str | None:
+        if self.origin != "packages":
+            return None
+        return f"ros-{self.distribution}-{package.replace('_', '-')}"
+
+
+def find_installed() -> Ros | None:
+    """ROSBENCH_ROS if set, else the sourced ROS 2, else one in /opt/ros, Humble first."""
+    if chosen := os.environ.get("ROSBENCH_ROS"):
+        if chosen == PORTABLE:
+            return None
+        if ros := _at(Path(chosen).absolute()):
+            return ros
+        raise InputError(
+            f"ROSBENCH_ROS is {chosen}, which holds no ROS 2 with a setup.bash. "
+            f"Set it to an install prefix such as /opt/ros/humble, or to '{PORTABLE}'."
+        )
+    if sourced := _from_environment(dict(os.environ)):
+        return sourced
+    prefixes = sorted(_INSTALLED.glob("*"), key=lambda p: (p.name == "humble", p), reverse=True)
+    return next(filter(None, map(_at, prefixes)), None)
+
+
+def _at(prefix: Path) -> Ros | None:
+    script = prefix / "setup.bash"
+    if not script.is_file():
+        return None
+    finished = subprocess.run(
+        ["bash", "-c", 'script=$1; shift; . "$script" >&2; env -0', "bash", str(script)],
+        env={"PATH": os.defpath},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+    )
+    if finished.returncode != 0:
+        raise SetupError(f"{script} failed:\n{finished.stderr}")
+    pairs = (each.partition("=") for each in finished.stdout.split("\0"))
+    return _from_environment({name: value for name, _, value in pairs})
+
+
+def _from_environment(variables: dict[str, str]) -> Ros | None:
+    environment = {name: variables[name] for name in _VARIABLES if name in variables}
+    if (prefix := Ros("source", environment).prefix_of("rcl")) is None:
+        return None
+    return Ros("packages" if prefix.parent == _INSTALLED else "source", environment)

@@ -1,0 +1,51 @@
+"""What every set-up step shares: a cache folder that is made once, and quiet commands."""
+
+import contextlib
+import fcntl
+import os
+import subprocess
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+from rosbench import resources
+from rosbench.errors import SetupError
+
+Say = Callable[[str], None]
+
+_LOG_LINES = 25
+
+
+@contextlib.contextmanager
+def cache_folder(name: str) -> Iterator[Path]:
+    """Held against other runs. What is made in it is readable by the probes' user."""
+    folder = resources.cache_dir() / name
+    umask = os.umask(0o022)
+    try:
+        try:
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            lock = folder.with_name(f"{name}.lock").open("w")
+        except OSError as error:
+            raise SetupError(
+                f"cannot write to {folder.parent}: {error.strerror}. "
+                "Set ROSBENCH_CACHE to a writable folder."
+            ) from None
+        with lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield folder
+    finally:
+        os.umask(umask)
+
+
+def run_step(what: str, command: list[str], environment: Mapping[str, str] | None = None) -> None:
+    finished = subprocess.run(
+        command,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+    )
+    if finished.returncode != 0:
+        tail = "\n".join(finished.stdout.splitlines()[-_LOG_LINES:])
+        raise SetupError(f"{what} failed:\n{tail}")

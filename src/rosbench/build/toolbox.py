@@ -1,0 +1,85 @@
+"""Everything that variants need, each found or installed when it is first asked for."""
+
+import functools
+from collections.abc import Mapping
+from pathlib import Path
+
+from rosbench.build import apt, portable
+from rosbench.build.libraries import ALLOCATORS, find_library, find_perf, first_line, perf_package
+from rosbench.build.probes import Probe, ProbeBuilder
+from rosbench.build.ros import Ros, find_installed
+from rosbench.build.steps import Say
+from rosbench.model.stack import Stack
+from rosbench.model.suite import FAST_DDS
+
+_PORTABLE_PACKAGES = {"rcl", FAST_DDS, "geometry_msgs", "nav_msgs", "sensor_msgs"}
+_FULL_ROS = "Run `docker compose up bench`, or install ROS 2 Humble"
+
+
+class Toolbox:
+    """With `install` off it only looks, and counts on what a real run would install."""
+
+    def __init__(self, stacks: Mapping[str, Stack], say: Say, install: bool = True) -> None:
+        self._stacks, self._say, self._install = stacks, say, install
+        self.installed_ros = find_installed()
+        self.ros: Ros | None = None
+        """Set once a probe that uses it has been built."""
+        self.probes: dict[str, Probe] = {}
+        self.allocators: dict[str, Path] = {}
+
+    def why_no_stack(self, name: str) -> str | None:
+        return next(filter(None, map(self.why_no_package, self._stacks[name].ros_packages)), None)
+
+    def why_no_package(self, package: str) -> str | None:
+        ros = self.installed_ros
+        if ros is None:
+            if reason := portable.why_unsupported():
+                return f"no ROS 2 is installed, and {reason}. {portable.DOCKER_ADVICE}"
+            if package in _PORTABLE_PACKAGES:
+                return None
+            return f"portable ROS 2 has no {package}. {_FULL_ROS}"
+        if ros.version(package):
+            return None
+        if (deb := ros.apt_package(package)) is None:
+            return f"{ros} has no {package}. Add it to that workspace"
+        if not self._install or (apt.offer(deb) and ros.version(package)):
+            return None
+        return f"{ros} has no {package}. {apt.remedy(deb)}"
+
+    def why_no_allocator(self, name: str) -> str | None:
+        if name == "system" or name in self.allocators or not self._install:
+            return None
+        library, package = ALLOCATORS[name]
+        if found := find_library(library) or (apt.offer(package) and find_library(library)):
+            self.allocators[name] = found
+            return None
+        return f"{library} is not installed. {apt.remedy(package)}"
+
+    def probe(self, stack: str) -> Probe:
+        """Raises SetupError."""
+        if stack not in self.probes:
+            packages = self._stacks[stack].ros_packages
+            if packages and self.ros is None:
+                self.ros = self.installed_ros or portable.install(self._say)
+            # The floor shares a build folder, and so the compiled core, with the ROS probes.
+            ros = self.ros or self.installed_ros or portable.find()
+            every_package = sorted({p for each in self._stacks.values() for p in each.ros_packages})
+            self.probes[stack] = ProbeBuilder(ros, every_package).get(stack, self._say)
+        return self.probes[stack]
+
+    @functools.cached_property
+    def perf(self) -> Path | None:
+        found = find_perf()
+        return find_perf() if not found and self._install and apt.offer(perf_package()) else found
+
+    def versions(self, rmws: set[str]) -> dict[str, str]:
+        """Of what has been asked for so far."""
+        compilers = sorted({probe.compiler for probe in self.probes.values()})
+        found = {"c++": ", ".join(compilers)} if compilers else {}
+        if self.ros:
+            packages = {p for stack in self.probes for p in self._stacks[stack].ros_packages}
+            found |= {each: self.ros.version(each) or "" for each in sorted(packages | rmws)}
+        found |= {name: path.resolve().name for name, path in self.allocators.items()}
+        if self.perf:
+            found["perf"] = (first_line(str(self.perf), "--version") or "").rpartition(" ")[2]
+        return found

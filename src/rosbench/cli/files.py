@@ -1,0 +1,60 @@
+"""The commands that only read: `list`, `validate` and `show`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.table import Table
+
+from rosbench.cli import output
+from rosbench.model import store
+from rosbench.report import figures
+from rosbench.report.table import print_result
+from rosbench.suite import catalog
+from rosbench.suite.graphs import read_graph
+from rosbench.suite.load import is_graph, load_suite, read_suite
+from rosbench.suite.source import Source
+
+
+def list_suites() -> None:
+    """List the built-in suites and their variants."""
+    for index, name in enumerate(catalog.suites()):
+        suite = load_suite(name)
+        output.out.print("\n" * bool(index) + f"{name}: {suite.description}", style="bold")
+        table = Table(box=None, show_header=False, padding=(0, 0, 0, 2))
+        for variant in suite.variants:
+            table.add_row(variant.name, variant.description)
+        output.out.print(table)
+
+
+def validate(
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Suite, graph or result.")],
+) -> None:
+    """Check suites, graphs or results, without running anything."""
+    for name in files:
+        output.out.print(f"{name}: {_describe(name)}", soft_wrap=True)
+
+
+def _describe(name: str) -> str:
+    if (Path(name) / store.FILE_NAME).is_file():
+        return _describe_result(Path(name))
+    path = catalog.find_suite(name)
+    if store.looks_like_result(path):
+        return _describe_result(path)
+    source = Source(path)
+    if is_graph(source):
+        return f"a valid graph of {figures.plural(len(read_graph(source).nodes), 'node')}"
+    return f"a valid suite of {figures.plural(len(read_suite(source).variants), 'variant')}"
+
+
+def _describe_result(path: Path) -> str:
+    result = store.load(path)
+    trials = figures.plural(sum(len(each.trials) for each in result.variants), "trial")
+    return f"a valid result of {trials}{'' if result.complete else ', from an unfinished run'}"
+
+
+def show(
+    result: Annotated[Path, typer.Argument(metavar="RESULT", help="A result file or its folder.")],
+) -> None:
+    """Print the table of a saved result."""
+    print_result(output.out, store.load(result))

@@ -1,0 +1,46 @@
+"""`rosbench doctor` and `rosbench host`."""
+
+from collections.abc import Iterable
+
+from rich.table import Table
+from rich.text import Text
+
+from rosbench.cli import output
+from rosbench.host.facts import describe_host
+from rosbench.host.saved_state import SavedState
+from rosbench.host.system import System
+from rosbench.report import figures
+from rosbench.run import doctor as checks
+from rosbench.run.options import Options
+from rosbench.run.workflow import require_linux
+
+_STYLES = {"ok": "green", "missing": "yellow", "noise": "yellow"}
+
+
+def doctor() -> None:
+    """Say what this host can measure, what will add noise, and how to fix each."""
+    require_linux()
+    system = System()
+    host = describe_host(system, Options().usable_cpus())
+    output.out.print(figures.host_line(host))
+    _print("What it can measure", checks.abilities(system, host))
+    _print("What adds noise", checks.noise(system, host))
+
+
+def _print(title: str, findings: Iterable[checks.Finding]) -> None:
+    table = Table(box=None, show_header=False, padding=(0, 0, 0, 2))
+    table.add_column(min_width=7)
+    table.add_column(min_width=18)
+    for each in findings:
+        table.add_row(Text(each.level, _STYLES[each.level]), each.subject, each.text)
+    output.out.print(f"\n{title}", style="bold")
+    output.out.print(table)
+
+
+def reset() -> None:
+    """Restore the CPU frequency settings that a killed run left changed."""
+    restored = SavedState(System()).restore()
+    for name, state in restored.items():
+        output.out.print(f"{name}: restored {state}")
+    if not restored:
+        output.out.print("Nothing to restore: no run has left this host changed since it booted.")

@@ -1,0 +1,84 @@
+"""A run's progress: a bar on a terminal, a line a trial in a log."""
+
+import time
+
+from rich.progress import BarColumn, Progress, TextColumn
+
+from rosbench.cli import output
+from rosbench.model.result import Result, Trial
+from rosbench.report import figures
+from rosbench.report.table import print_result
+from rosbench.run.plan import Plan, Step
+
+
+class RunProgress:
+    """A context. The bar has no thread of its own, which would use CPU inside the windows."""
+
+    def __init__(self) -> None:
+        self._bar = Progress(
+            BarColumn(),
+            TextColumn("{task.description}", markup=False),
+            console=output.err,
+            auto_refresh=False,
+            transient=True,
+            redirect_stdout=False,
+        )
+        self._task = self._bar.add_task("")
+        self._live = output.err.is_interactive
+        self.started = False
+        self._done = self._total = 0
+        self._label = ""
+        self._planned_trial_s = self._began = self._ends = 0.0
+
+    def __enter__(self) -> "RunProgress":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._live and self.started:
+            self._bar.stop()
+
+    def say(self, message: str) -> None:
+        output.say(message)
+
+    def began(self, plan: Plan) -> None:
+        self._planned_trial_s, self._began = plan.trial_s, time.monotonic()
+        self.started = True
+        if plan.steps:
+            length = figures.duration(len(plan.steps) * plan.trial_s)
+            output.say(f"{plan.suite.name}: {figures.plural(len(plan.steps), 'trial')}, {length}")
+        if self._live:
+            self._bar.start()
+
+    def trial_began(self, step: Step, remaining: int) -> None:
+        self._total = self._done + remaining
+        self._label = step.variant + (" (hardware counters)" if step.kind == "counters" else "")
+        now = time.monotonic()
+        # The plan's figure counts as one trial more, which steadies the first estimates.
+        each_s = (now - self._began + self._planned_trial_s) / (self._done + 1)
+        self._ends = now + remaining * each_s
+        self.heartbeat()
+
+    def heartbeat(self) -> None:
+        if self._live:
+            text = f"{self._done + 1}/{self._total}  {self._left()} left  {self._label}"
+            self._bar.update(
+                self._task, description=text, completed=self._done, total=self._total, refresh=True
+            )
+
+    def trial_ended(self, step: Step, trial: Trial) -> None:
+        self._done += 1
+        if trial.status != "ok":
+            outcome = f"{trial.status}: {(trial.reason or '').splitlines()[0]}"
+        elif self._live:
+            return
+        else:
+            cpu = figures.number(trial.metrics["cpu_percent"])
+            outcome = f"{cpu}% CPU, {self._left()} left"
+        output.err.print(f"[{self._done}/{self._total}] {self._label}: {outcome}", soft_wrap=True)
+
+    def first_round_ended(self, result: Result) -> None:
+        output.err.print("\nFirst figures, from one trial each:")
+        print_result(output.err, result, brief=True)
+
+    def _left(self) -> str:
+        return figures.duration(max(0, self._ends - time.monotonic()))

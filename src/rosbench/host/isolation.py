@@ -1,0 +1,70 @@
+"""Keeping a trial to itself: its own namespaces where permitted, else its own DDS domain."""
+
+import contextlib
+import random
+import secrets
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from rosbench.errors import HostError
+
+# Above the domains that people pick, with ports below Linux's ephemeral range.
+_SPARE_DOMAINS = range(60, 101)
+_FIRST_PORT, _PORTS_PER_DOMAIN = 7400, 250
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    enter: list[str]
+    """A command prefix."""
+    domain: int
+    ros_namespace: str
+    why_shared: str | None = None
+
+    @property
+    def private(self) -> bool:
+        return self.why_shared is None
+
+
+@contextlib.contextmanager
+def sandbox() -> Iterator[Sandbox]:
+    holder_program = str(Path(__file__).with_name("holder.py"))
+    with subprocess.Popen(
+        [sys.executable, "-I", "-S", holder_program],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        start_new_session=True,
+    ) as holder:
+        assert holder.stdout is not None
+        answer = holder.stdout.readline().strip()
+        if answer in ("plain", "user"):
+            enter = ["nsenter", f"--target={holder.pid}", "--net", "--ipc", "--mount"]
+            user = ["--user", "--preserve-credentials"] if answer == "user" else []
+            yield Sandbox(enter + user, 0, "/")
+        else:
+            # A probe publishes cmd_vel. The namespace keeps it from a robot in the same domain.
+            namespace = f"/rosbench_{secrets.token_hex(4)}"
+            yield Sandbox([], _free_domain(), namespace, answer or "no namespaces")
+
+
+def _free_domain() -> int:
+    for domain in random.sample(_SPARE_DOMAINS, len(_SPARE_DOMAINS)):
+        first = _FIRST_PORT + _PORTS_PER_DOMAIN * domain
+        if all(_is_free(port) for port in range(first, first + _PORTS_PER_DOMAIN)):
+            return domain
+    raise HostError("every spare DDS domain is in use, and namespaces are not permitted.")
+
+
+def _is_free(port: int) -> bool:
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
+        try:
+            probe.bind(("127.0.0.1", port))
+        except OSError:
+            return False
+    return True

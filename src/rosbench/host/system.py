@@ -1,0 +1,61 @@
+"""The kernel's files, under a root that can be moved: to a mounted host, or to a test's tree."""
+
+import os
+import re
+from pathlib import Path
+
+_MOST_CPUS = 8192
+
+
+class System:
+    def __init__(self, root: Path | None = None) -> None:
+        self.root = root or Path(os.environ.get("ROSBENCH_SYSROOT", "/"))
+
+    def path(self, relative: str) -> Path:
+        return self.root / relative
+
+    def read(self, relative: str) -> str | None:
+        return read_text(self.path(relative))
+
+    def glob(self, pattern: str) -> list[Path]:
+        """In natural order: policy2 comes before policy10."""
+        return sorted(self.root.glob(pattern), key=lambda path: (len(str(path)), str(path)))
+
+    def boot_id(self) -> str:
+        return self.read("proc/sys/kernel/random/boot_id") or "unknown"
+
+    def memory_bytes(self, field: str) -> int | None:
+        found = re.search(rf"^{field}:\s+(\d+) kB", self.read("proc/meminfo") or "", re.MULTILINE)
+        return int(found[1]) * 1024 if found else None
+
+
+def read_text(path: Path) -> str | None:
+    """None if the file is missing or empty, or the driver refuses to answer."""
+    try:
+        return path.read_bytes().decode(errors="replace").strip("\0\n\t ") or None
+    except OSError:
+        return None
+
+
+def read_int(path: Path) -> int | None:
+    try:
+        return int(read_text(path) or "")
+    except ValueError:
+        return None
+
+
+def parse_cpus(text: str) -> list[int]:
+    """'0-2,5' or '0 1 2 5'. Raises ValueError."""
+    cpus: set[int] = set()
+    for part in text.replace(",", " ").split():
+        found = re.fullmatch(r"([0-9]+)(?:-([0-9]+))?", part)
+        if not found or not int(found[1]) <= int(found[2] or found[1]) < _MOST_CPUS:
+            raise ValueError(part)
+        cpus.update(range(int(found[1]), int(found[2] or found[1]) + 1))
+    return sorted(cpus)
+
+
+def format_cpus(cpus: list[int]) -> str:
+    starts = [cpu for cpu in cpus if cpu - 1 not in cpus]
+    ends = [cpu for cpu in cpus if cpu + 1 not in cpus]
+    return ",".join(f"{a}" if a == b else f"{a}-{b}" for a, b in zip(starts, ends, strict=True))

@@ -1,0 +1,41 @@
+"""CPU time, from the scheduler's own nanosecond accounting."""
+
+import time
+from pathlib import Path
+
+_SCHEDULER_CLOCK = 2
+_PROCESSOR_FIELD = 36
+
+
+def cpu_time_ns(pid: int) -> int:
+    """Of all a process's threads, ended ones too. The clock id is clock_getcpuclockid's."""
+    return time.clock_gettime_ns((~pid << 3) | _SCHEDULER_CLOCK)
+
+
+class CpuMeter:
+    """Starts on construction."""
+
+    def __init__(self, pids: dict[str, int]) -> None:
+        self._pids = pids
+        self._began = self._read()
+
+    def percent(self) -> dict[str, float]:
+        """Of one core, since the start."""
+        return {
+            name: 100 * (used - self._began[name][0]) / (at - self._began[name][1])
+            for name, (used, at) in self._read().items()
+        }
+
+    def _read(self) -> dict[str, tuple[int, int]]:
+        return {name: (cpu_time_ns(pid), time.monotonic_ns()) for name, pid in self._pids.items()}
+
+
+def last_cpus(pid: int) -> set[int]:
+    """The cores that a process's threads last ran on."""
+    cpus = set()
+    for stat in Path(f"/proc/{pid}/task").glob("*/stat"):
+        try:
+            cpus.add(int(stat.read_text().rpartition(")")[2].split()[_PROCESSOR_FIELD]))
+        except OSError:
+            continue  # the thread has ended
+    return cpus

@@ -1,0 +1,85 @@
+"""The metrics that come from the probes' records: counts, latencies and timers."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from rosbench.meters.chains import chain_latency_ns
+from rosbench.meters.delivery import Delivery, Integers, Window, deliveries, published
+from rosbench.meters.records import Kind, Log
+from rosbench.model.metrics import Readings
+from rosbench.model.wiring import WiredCallback, Wiring
+
+# iRobot's thresholds: the lesser of a share of the period and a time.
+_LATE = (0.2, 5e6)
+_TOO_LATE = (1.0, 50e6)
+
+
+@dataclass
+class Traffic:
+    deliveries: list[Delivery]
+    distributions: dict[str, Integers] = field(default_factory=dict)
+    """Samples in nanoseconds, under names such as 'latency.topic.path'."""
+
+
+def measure_messages(log: Log, wiring: Wiring, window: Window, readings: Readings) -> Traffic:
+    traffic = Traffic(deliveries(log, wiring, window))
+    traffic.distributions["latency"] = _joined([each.latency_ns for each in traffic.deliveries])
+    for name, topics in wiring.graph.chains.items():
+        samples = chain_latency_ns(topics, log, wiring, window, traffic.deliveries)
+        traffic.distributions[f"latency.chain.{name}"] = samples
+    by_topic: dict[str, list[Delivery]] = {topic: [] for topic in wiring.graph.topics}
+    for each in traffic.deliveries:
+        by_topic[each.subscription.topic].append(each)
+    totals = Counter(_counts([], 1) | {"sent": 0})
+    for topic, delivered in by_topic.items():
+        counts = {"sent": int(np.sum(window.holds(published(log, wiring, topic)["time"])))}
+        if delivered:
+            counts |= _counts(delivered, 1e9 / wiring.topic_rates[topic])
+            samples = _joined([each.latency_ns for each in delivered])
+            traffic.distributions[f"latency.topic.{topic}"] = samples
+        totals.update(counts)
+        readings.values.update({f"{name}.topic.{topic}": n for name, n in counts.items()})
+    readings.values.update(totals)
+
+    timers = [_ticks(log, each, window) for each in wiring.callbacks if each.period_ns]
+    readings.values["skipped_ticks"] = sum(skipped for skipped, _ in timers)
+    traffic.distributions["timer_lateness"] = _joined([lateness for _, lateness in timers])
+    unmatched = log.all(Kind.UNMATCHED)
+    discarded = unmatched["detail"][window.holds(unmatched["time"])]
+    readings.values["unmatched_sets"] = int(np.sum(discarded))
+    return traffic
+
+
+def _joined(parts: list[Integers]) -> Integers:
+    return np.concatenate([np.empty(0, np.int64), *parts])
+
+
+def _counts(delivered: list[Delivery], period_ns: float) -> dict[str, int]:
+    latency = _joined([each.latency_ns for each in delivered])
+    late, too_late = (
+        int(np.sum(latency > min(share * period_ns, most))) for share, most in (_LATE, _TOO_LATE)
+    )
+    return {
+        "received": len(latency),
+        "lost": sum(each.lost for each in delivered),
+        "duplicated": sum(each.duplicated for each in delivered),
+        "reordered": sum(each.reordered for each in delivered),
+        "late": late - too_late,
+        "too_late": too_late,
+    }
+
+
+def _ticks(log: Log, timer: WiredCallback, window: Window) -> tuple[int, Integers]:
+    """How many of the ticks due in the window never ran, and how late the others were.
+
+    Lateness is against the oldest tick not yet served, so a stall shows at its full length.
+    """
+    origin = window.start_ns + timer.phase_ns
+    first, end = (
+        max(0, -((origin - edge) // timer.period_ns)) for edge in (window.open_ns, window.close_ns)
+    )
+    ticks = log.of(Kind.TICK, timer.id)
+    ticks = ticks[(ticks["id"] >= first) & (ticks["id"] < end)]
+    return end - first - len(ticks), np.maximum(ticks["time"] - ticks["detail"], 0)

@@ -1,0 +1,169 @@
+"""`perf stat` on each probe, switched on for the window only."""
+
+import contextlib
+import os
+import select
+import signal
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from rosbench.meters import perf_output
+from rosbench.model.metrics import HARDWARE_COUNTERS, Readings
+from rosbench.model.result import Evidence
+
+SOFTWARE_COUNTERS = {
+    "task-clock": "task_clock_percent",
+    "context-switches": "context_switches_per_s",
+    "cpu-migrations": "migrations_per_s",
+    "page-faults": "page_faults_per_s",
+}
+
+_TIMEOUT_S = 5
+_NOT_PERMITTED = "Run as root, or set kernel.perf_event_paranoid to 1"
+
+
+@dataclass(frozen=True)
+class Perf:
+    """What perf can do on this host."""
+
+    path: Path | None
+    why_no_software: str | None
+    why_no_hardware: str | None
+    user_only: bool = False
+
+
+def examine(path: Path | None, remedy: str) -> Perf:
+    if path is None:
+        reason = f"perf is not installed. {remedy}"
+        return Perf(None, reason, reason)
+
+    def attempt(event: str) -> perf_output.Count | None:
+        command = [str(path), "stat", "-x", ";", "-e", event, "--", "true"]
+        output = subprocess.run(command, capture_output=True, text=True, env=_environment())
+        return perf_output.parse(output.stderr).get(event)
+
+    software = attempt("task-clock")
+    if software is None or software.value is None:
+        reason = f"perf is not permitted. {_NOT_PERMITTED}, in a privileged container if any"
+        return Perf(None, reason, reason)
+    hardware = attempt("instructions")
+    reason = "not supported: this host shows no hardware counters, as in many virtual machines"
+    return Perf(path, None, None if hardware and hardware.value else reason, software.user_only)
+
+
+def _environment() -> dict[str, str]:
+    """No locale's decimal comma, and none of the user's perf configuration."""
+    return {"PATH": os.defpath, "LC_ALL": "C", "PERF_CONFIG": os.devnull}
+
+
+class _Session:
+    """One perf process on one probe."""
+
+    def __init__(self, perf: Path, pid: int, events: list[str]) -> None:
+        control, self._commands = os.pipe()
+        self._answers, acknowledge = os.pipe()
+        command = ["setpriv", "--pdeathsig=KILL", str(perf), "stat", "-x", ";", "-p", str(pid)]
+        options = ["-e", ",".join(events), "-D", "-1", "--control", f"fd:{control},{acknowledge}"]
+        self.process = subprocess.Popen(
+            command + options,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            env=_environment(),
+            pass_fds=(control, acknowledge),
+            start_new_session=True,
+        )
+        os.close(control)
+        os.close(acknowledge)
+
+    def send(self, command: str) -> None:
+        with contextlib.suppress(BrokenPipeError):  # the missing answer reports it
+            os.write(self._commands, f"{command}\n".encode())
+
+    def answered(self) -> bool:
+        ready = select.select([self._answers], [], [], _TIMEOUT_S)[0]
+        return bool(ready and os.read(self._answers, 64))
+
+    def output(self) -> str:
+        try:
+            return self.process.communicate(timeout=_TIMEOUT_S)[0]
+        except subprocess.TimeoutExpired:
+            return "it did not stop"
+
+    def close(self) -> None:
+        with self.process:
+            self.process.kill()
+        os.close(self._commands)
+        os.close(self._answers)
+
+
+class PerfMeter:
+    """A context. A fault of perf's makes its counters null and leaves the trial alone."""
+
+    def __init__(self, perf: Perf, pids: dict[str, int], hardware: bool) -> None:
+        self._perf = perf
+        self._metrics = HARDWARE_COUNTERS if hardware else SOFTWARE_COUNTERS
+        self._sessions = {
+            name: _Session(perf.path, pid, list(self._metrics))
+            for name, pid in pids.items()
+            if perf.path
+        }
+        self._answering = True
+        self._enabled_at = self._seconds = 0.0
+
+    def __enter__(self) -> "PerfMeter":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for session in self._sessions.values():
+            session.close()
+
+    @property
+    def pids(self) -> dict[str, int]:
+        return {f"perf {name}": session.process.pid for name, session in self._sessions.items()}
+
+    def await_attached(self) -> None:
+        self._command("disable")
+
+    def start(self) -> None:
+        self._enabled_at = self._command("enable")
+
+    def stop(self) -> None:
+        self._seconds = self._command("disable") - self._enabled_at
+
+    def read(self, readings: Readings) -> Evidence:
+        for session in self._sessions.values():
+            session.process.send_signal(signal.SIGINT)
+        outputs = {name: session.output() for name, session in self._sessions.items()}
+        counts = {name: perf_output.parse(text) for name, text in outputs.items()}
+        fault = self._perf.why_no_software
+        if not fault and not (self._answering and all(counts.values())):
+            said = " ".join(min(outputs.items(), key=lambda each: len(counts[each[0]]))[1].split())
+            fault = f"perf failed: {said[:200] or 'it did not answer'}"
+        for event, metric in self._metrics.items():
+            missing = perf_output.Count(None, "not counted")
+            by_process = {name: each.get(event, missing) for name, each in counts.items()}
+            if reason := fault or next((c.reason for c in by_process.values() if c.reason), None):
+                readings.add_absent(metric, reason)
+                continue
+            scale = (100 / 1e9 if event == "task-clock" else 1) / self._seconds
+            values = {name: (count.value or 0) * scale for name, count in by_process.items()}
+            readings.add_per_process(metric, values)
+        counted = [c for each in counts.values() for c in each.values() if c.value is not None]
+        if fault or not counted:
+            return {}
+        return {
+            "perf_scope": "user mode only" if any(c.user_only for c in counted) else "user+kernel",
+            "perf_counted_percent": min(count.counted_percent for count in counted),
+        }
+
+    def _command(self, command: str) -> float:
+        """Returns the moment by which every perf had obeyed."""
+        if self._answering:
+            for session in self._sessions.values():
+                session.send(command)
+            self._answering = all(session.answered() for session in self._sessions.values())
+        return time.monotonic()

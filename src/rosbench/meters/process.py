@@ -1,0 +1,43 @@
+"""What /proc says of a running probe: its memory, threads, libraries and rights."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class ProcessView:
+    rss_mib: float
+    pss_mib: float
+    threads: int
+    uid: int
+    privileged: bool
+    cpus: str
+    mapped_files: frozenset[str]
+
+
+def view_process(pid: int, record_buffer_bytes: int) -> ProcessView:
+    """The record buffer is rosbench's and not the workload's, so it is left out of the memory."""
+    folder = Path(f"/proc/{pid}")
+    fields = dict(
+        re.findall(
+            r"^(\w+):\s+(\S+)",
+            (folder / "smaps_rollup").read_text() + (folder / "status").read_text(),
+            re.MULTILINE,
+        )
+    )
+    maps = (folder / "maps").read_text(errors="replace")
+    return ProcessView(
+        rss_mib=(int(fields["Rss"]) * 1024 - record_buffer_bytes) / 2**20,
+        pss_mib=(int(fields["Pss"]) * 1024 - record_buffer_bytes) / 2**20,
+        threads=int(fields["Threads"]),
+        uid=int(fields["Uid"]),
+        privileged=int(fields["CapEff"], 16) != 0,
+        cpus=fields["Cpus_allowed_list"],
+        mapped_files=frozenset(re.findall(r" (/.*?)(?: \(deleted\))?$", maps, re.MULTILINE)),
+    )
+
+
+def loopback_bytes(pid: int) -> int:
+    found = re.search(r"^\s*lo:\s*(\d+)", Path(f"/proc/{pid}/net/dev").read_text(), re.MULTILINE)
+    return int(found[1]) if found else 0

@@ -1,0 +1,78 @@
+"""Numbers and facts as short text."""
+
+from rosbench.model.host import Host
+from rosbench.model.result import Estimate, Result, VariantResult
+
+ABSENT = "-"
+POOLED = "*"
+
+
+def number(value: float | None) -> str:
+    """Three significant digits, and no exponent."""
+    if value is None:
+        return ABSENT
+    return f"{value:.{0 if value >= 99.95 else 1 if value >= 9.995 else 2}f}"
+
+
+def median(estimate: Estimate | None) -> str:
+    if estimate is None:
+        return ABSENT
+    return number(estimate.median) + (POOLED if estimate.pooled else "")
+
+
+def interval(estimate: Estimate | None) -> str:
+    if estimate is None or estimate.ci_low is None:
+        return ABSENT
+    return f"{number(estimate.ci_low)}-{number(estimate.ci_high)}"
+
+
+def ratio(value: Estimate | None, base: Estimate | None) -> str:
+    if value is None or base is None or value.median is None or not base.median:
+        return ABSENT
+    quotient = value.median / base.median
+    return f"{quotient:.3f}" if quotient < 0.1 else f"{quotient:.2f}"
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60} min"
+    return f"{minutes} min {rest} s" if minutes else f"{rest} s"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def note_lines(variants: list[VariantResult]) -> list[str]:
+    """Each note once, after the variants that it applies to."""
+    notes = dict.fromkeys(note for variant in variants for note in variant.notes)
+    return [f"{', '.join(v.name for v in variants if note in v.notes)}: {note}" for note in notes]
+
+
+def host_line(host: Host) -> str:
+    parts = [
+        host.board,
+        host.cpu_model or host.architecture,
+        plural(len(host.usable_cpus), "core"),
+        host.power_mode and f"power mode {host.power_mode}",
+        None if host.virtualization == "none" else host.virtualization,
+        "container" if host.container else None,
+        f"Linux {host.kernel}",
+    ]
+    return ", ".join(filter(None, parts))
+
+
+def software_line(result: Result) -> str:
+    ros = result.provenance.ros
+    if ros is None:
+        return "no ROS"
+    found = (str(each.evidence.get("dds_library", "")).split("+") for each in result.variants)
+    libraries = sorted({name for names in found for name in names if name})
+    origin = {"packages": "from its packages", "source": "built from source"}.get(ros.origin)
+    return ", ".join([f"ROS 2 {ros.distribution} {origin or '(portable)'}", *map(_dds, libraries)])
+
+
+def _dds(library: str) -> str:
+    name, _, version = library.partition(".so")
+    return f"{'Cyclone' if 'ddsc' in name else 'Fast'} DDS {version.strip('.')}".strip()

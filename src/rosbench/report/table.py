@@ -1,0 +1,156 @@
+"""A result as a table for the terminal."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from rosbench.model.result import Estimate, Result, VariantResult
+from rosbench.report import figures
+
+_STYLES = {"ok": "", "unavailable": "dim", "invalid": "yellow", "failed": "red"}
+
+
+@dataclass(frozen=True)
+class _Column:
+    heading: str
+    cells: list[str]
+
+    @property
+    def width(self) -> int:
+        return max(map(len, [*self.heading.splitlines(), *self.cells])) + 2
+
+
+def print_result(console: Console, result: Result, brief: bool = False) -> None:
+    """`brief` leaves out everything but the figures."""
+    if not brief:
+        for index, line in enumerate(_heading(result)):
+            console.print(Text(line, "bold" if index == 0 else ""))
+    names = _Column("variant", [each.name for each in result.variants])
+    groups = [_cpu_columns(result), *_latency_columns(result), _memory_columns(result)]
+    for columns in _fit(groups, console.width - names.width):
+        console.print()
+        console.print(_table(result, names, columns))
+    console.print()
+    if not brief:
+        for line, style in _footnotes(result):
+            console.print(Text(line, style))
+
+
+def _heading(result: Result) -> Iterator[str]:
+    suite = result.suite
+    yield f"{suite.name}: {suite.description}" if suite.description else suite.name
+    yield figures.host_line(result.host)
+    yield figures.software_line(result)
+    yield (
+        f"Medians of {figures.plural(suite.repeats, 'trial')} of {suite.duration_s:g} s, each after "
+        f"{suite.warmup_s:g} s of warm-up. CPU is in percent of one core."
+    )
+    if result.quick:
+        yield "QUICK RUN: a smoke test. Do not cite these figures."
+    if not result.complete:
+        yield "INCOMPLETE: the run did not finish, so variants have fewer trials than that."
+
+
+def _estimate(variant: VariantResult, metric: str) -> Estimate | None:
+    """An invalid variant's figures stay out of the table, where they would pass for a gain."""
+    return variant.summary.get(metric) if variant.status == "ok" else None
+
+
+def _column(result: Result, heading: str, metric: str) -> _Column:
+    return _Column(heading, [figures.median(_estimate(v, metric)) for v in result.variants])
+
+
+def _cpu_columns(result: Result) -> list[_Column]:
+    cpu = [_estimate(variant, "cpu_percent") for variant in result.variants]
+    # For each row, the last measured one above it.
+    before = [None, *itertools.accumulate(cpu[:-1], lambda last, each: each or last)]
+    first = next(filter(None, cpu), None)
+    cells = [
+        figures.median(each) if variant.status == "ok" else variant.status
+        for variant, each in zip(result.variants, cpu, strict=True)
+    ]
+    columns = [
+        _Column("CPU %", cells),
+        _Column("95%\ninterval", [figures.interval(each) for each in cpu]),
+        _Column("ratio to\nprevious", list(map(figures.ratio, cpu, before))),
+        _Column("ratio to\nfirst", [figures.ratio(each, first) for each in cpu]),
+    ]
+    published = {
+        each.name: f"{each.published.cpu_percent:g}"
+        for each in result.suite.variants
+        if each.published
+    }
+    if published:
+        cells = [published.get(each.name, figures.ABSENT) for each in result.variants]
+        columns.append(_Column("published\nCPU %", cells))
+    return columns
+
+
+def _latency_columns(result: Result) -> list[list[_Column]]:
+    chains = dict.fromkeys(name for graph in result.suite.graphs.values() for name in graph.chains)
+    parts = {name: f".chain.{name}" for name in chains} or {"latency": ""}
+    groups = []
+    for name, part in parts.items():
+        p50, p99 = (_column(result, "", f"latency_{p}_us{part}").cells for p in ("p50", "p99"))
+        width = max(map(len, p99))
+        cells = [f"{a} / {b:>{width}}" for a, b in zip(p50, p99, strict=True)]
+        cells = [
+            cell if variant.status == "ok" else figures.ABSENT
+            for cell, variant in zip(cells, result.variants, strict=True)
+        ]
+        groups.append([_Column(f"{name}\np50 / p99 us", cells)])
+    return groups
+
+
+def _memory_columns(result: Result) -> list[_Column]:
+    return [_column(result, "RSS\nMiB", "rss_mib"), _column(result, "PSS\nMiB", "pss_mib")]
+
+
+def _fit(groups: list[list[_Column]], width: int) -> list[list[_Column]]:
+    """One table if it fits. Otherwise CPU has its own, and the rest fill as many as it takes."""
+    if sum(column.width for group in groups for column in group) <= width:
+        return [[column for group in groups for column in group]]
+    tables = [groups[0], []]
+    for group in groups[1:]:
+        if tables[-1] and sum(column.width for column in tables[-1] + group) > width:
+            tables.append([])
+        tables[-1] += group
+    return tables
+
+
+def _table(result: Result, names: _Column, columns: list[_Column]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+    table.add_column(names.heading, overflow="fold")
+    for column in columns:
+        table.add_column(column.heading, justify="right", overflow="fold")
+    for row, variant in enumerate(result.variants):
+        cells = (Text(column.cells[row]) for column in (names, *columns))
+        table.add_row(*cells, style=_STYLES[variant.status])
+    return table
+
+
+def _footnotes(result: Result) -> Iterator[tuple[str, str]]:
+    shown = [
+        estimate
+        for variant in result.variants
+        for name, estimate in variant.summary.items()
+        if variant.status == "ok" and name.startswith("latency_p99_us") and ".topic." not in name
+    ]
+    if any(each.pooled for each in shown):
+        yield f"{figures.POOLED} Pooled over all trials, because one has too few samples.", "dim"
+    if any(each.median is None for each in shown):
+        yield "A p99 takes 100 samples. Raise --duration or --repeats for the missing ones.", "dim"
+    if result.suite.published_source:
+        yield f"Published, not measured here: {result.suite.published_source}.", "dim"
+    for variant in result.variants:
+        if variant.status != "ok":
+            yield f"{variant.name}: {variant.status}: {variant.reason}", _STYLES[variant.status]
+    for line in figures.note_lines(result.variants):
+        yield line, ""
+    for warning in result.warnings:
+        yield f"Warning: {warning}", "yellow"

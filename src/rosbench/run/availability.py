@@ -1,0 +1,104 @@
+"""Which variants this host can run, and what each must go without."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from rosbench.build.toolbox import Toolbox
+from rosbench.errors import HostError
+from rosbench.host.clocks import Clocks
+from rosbench.model.result import VariantResult
+from rosbench.model.suite import FAST_DDS, Settings, Suite, Variant
+
+NOT_RUN = "the run ended before this variant's first trial"
+
+_DEFAULTS = {"governor": None, "frequency_mhz": None, "allocator": "system", "rmw": FAST_DDS}
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    status: Literal["unavailable", "invalid"]
+    reason: str
+
+
+class Availability:
+    """With `try_clocks`, each governor and frequency is really set once, and read back."""
+
+    def __init__(self, suite: Suite, toolbox: Toolbox, clocks: Clocks, try_clocks: bool) -> None:
+        self._suite, self._toolbox, self._clocks = suite, toolbox, clocks
+        self._try_clocks = try_clocks
+        self._variants = {variant.name: variant for variant in suite.variants}
+        self._obstacles: dict[tuple[str, object], Obstacle | None] = {}
+
+    def of(self, name: str) -> VariantResult:
+        """A variant that can run comes back with the reason NOT_RUN."""
+        variant = self._variants[name]
+        result = VariantResult(
+            name=name, status="unavailable", reason=NOT_RUN, settings=variant.settings
+        )
+        if reason := self._toolbox.why_no_stack(variant.settings.stack):
+            return result.model_copy(update={"reason": reason})
+        for key in _DEFAULTS:
+            wanted = getattr(variant.settings, key)
+            obstacle = self._obstacle(key, wanted) or self._nothing_to_compare(variant, key)
+            if obstacle is None:
+                continue
+            substitute = self._substitute(variant, key)
+            if substitute is None:
+                result.status, result.reason = obstacle.status, obstacle.reason
+                result.notes = []
+                break
+            result.settings = result.settings.model_copy(update={key: getattr(substitute, key)})
+            result.notes.append(f"runs without '{key}: {wanted}': {obstacle.reason}")
+        return result
+
+    def _substitute(self, variant: Variant, key: str) -> Settings | None:
+        """The nearest ancestor's value that works, unless the setting is this variant's point."""
+        if key not in self._suite.optional or self._changes(variant, key):
+            return None
+        while variant.extends:
+            variant = self._variants[variant.extends]
+            value = getattr(variant.settings, key)
+            if value is not None and self._obstacle(key, value) is None:
+                return variant.settings
+        default = Settings().model_copy(update={key: _DEFAULTS[key]})
+        return None if self._obstacle(key, _DEFAULTS[key]) else default
+
+    def _changes(self, variant: Variant, key: str) -> bool:
+        if variant.extends is None:
+            return False
+        before = getattr(self._variants[variant.extends].settings, key)
+        return bool(getattr(variant.settings, key) != before)
+
+    def _nothing_to_compare(self, variant: Variant, key: str) -> Obstacle | None:
+        """A host that is stuck on 'performance' would run the first two rungs alike."""
+        if key != "governor" or not variant.extends or not self._changes(variant, key):
+            return None
+        before = self._variants[variant.extends].settings.governor
+        if key in self._suite.optional and (obstacle := self._obstacle(key, before)):
+            return Obstacle("unavailable", f"it would not differ from the last: {obstacle.reason}")
+        return None
+
+    def _obstacle(self, key: str, value: object) -> Obstacle | None:
+        if value is None:
+            return None
+        if (key, value) not in self._obstacles:
+            self._obstacles[key, value] = self._find_obstacle(key, value)
+        return self._obstacles[key, value]
+
+    def _find_obstacle(self, key: str, value: object) -> Obstacle | None:
+        alone = Settings().model_copy(update={key: value})
+        if key == "allocator":
+            reason = self._toolbox.why_no_allocator(alone.allocator)
+        elif key == "rmw":
+            reason = self._toolbox.why_no_package(str(value))
+        elif not self._try_clocks:
+            reason = self._clocks.why_not(alone.governor, alone.frequency_mhz)
+        else:
+            try:
+                change = self._clocks.apply(alone.governor, alone.frequency_mhz)
+            except HostError as error:
+                return Obstacle("unavailable", str(error).rstrip("."))
+            if change.outcome == "ineffective":
+                return Obstacle("invalid", f"the setting was ineffective: {change.reason}")
+            reason = change.reason
+        return Obstacle("unavailable", reason) if reason else None

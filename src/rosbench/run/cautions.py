@@ -1,0 +1,46 @@
+"""The warnings that travel with a result."""
+
+from collections import defaultdict
+
+from rosbench.model.host import Host
+from rosbench.model.result import Result
+
+
+def host_cautions(host: Host) -> list[str]:
+    found = []
+    if host.emulated:
+        found.append("The CPU is emulated: this run proves that it works, and times nothing real.")
+    if host.virtualization in ("WSL", "Docker Desktop", "OrbStack"):
+        found.append(
+            f"{host.virtualization} is a virtual machine that shares its cores with the desktop. "
+            "Use Linux on the hardware for figures to cite."
+        )
+    if host.cpu_quota and host.cpu_quota < len(host.usable_cpus):
+        found.append(
+            f"A control group limits this run to {host.cpu_quota:g} cores, and stalls it at the "
+            "limit. Remove the limit, and use --cpus."
+        )
+    return found
+
+
+def cautions(result: Result) -> list[str]:
+    """One line for each kind of trouble, with its latest instance as the example."""
+    trials = [(variant.name, trial) for variant in result.variants for trial in variant.trials]
+    by_kind = defaultdict(list)
+    for name, trial in trials:
+        for kind, text in trial.warnings.items():
+            by_kind[kind].append(f"{name}, round {trial.round}: {text}")
+    found = host_cautions(result.host)
+    found += [
+        f"{len(all_)} of {len(trials)} trials, such as {all_[-1]}" for all_ in by_kind.values()
+    ]
+    if any(len(trial.conditions.ran_on) > 1 for _, trial in trials) and _mixed_cores(result.host):
+        found.append("Trials ran on both big and little cores. Keep to one kind with --cpus.")
+    return found
+
+
+def _mixed_cores(host: Host) -> bool:
+    """Cores of one kind can differ a little in their top speed."""
+    usable = [each for each in host.frequency_policies if set(each.cpus) & set(host.usable_cpus)]
+    speeds = [each.max_mhz for each in usable if each.max_mhz]
+    return bool(speeds) and max(speeds) > 1.15 * min(speeds)

@@ -1,0 +1,87 @@
+"""Each DDS's configuration: loopback only, unicast discovery, and the suite's buffer sizes."""
+
+from pathlib import Path
+
+from rosbench.model.suite import CYCLONE_DDS, FAST_DDS, Suite
+
+# Discovery tries one port for each possible participant. A few spare ones cover a port in use.
+_SPARE_PARTICIPANTS = 3
+
+_FAST_DDS = """\
+<?xml version="1.0" encoding="UTF-8"?>
+<profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
+  <transport_descriptors>
+    <transport_descriptor>
+      <transport_id>shm</transport_id>
+      <type>SHM</type>
+      <segment_size>{shm_segment_bytes}</segment_size>
+    </transport_descriptor>
+    <transport_descriptor>
+      <transport_id>udp</transport_id>
+      <type>UDPv4</type>
+      <receiveBufferSize>{socket_buffer_bytes}</receiveBufferSize>
+      <maxInitialPeersRange>{participants}</maxInitialPeersRange>
+      <interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>
+    </transport_descriptor>
+  </transport_descriptors>
+  <participant profile_name="rosbench" is_default_profile="true">
+    <rtps>
+      <builtin>
+        <metatrafficUnicastLocatorList>
+          <locator><udpv4><address>127.0.0.1</address></udpv4></locator>
+        </metatrafficUnicastLocatorList>
+        <initialPeersList>
+          <locator><udpv4><address>127.0.0.1</address></udpv4></locator>
+        </initialPeersList>
+      </builtin>
+      <userTransports>
+        <transport_id>shm</transport_id>
+        <transport_id>udp</transport_id>
+      </userTransports>
+      <useBuiltinTransports>false</useBuiltinTransports>
+    </rtps>
+  </participant>
+</profiles>
+"""
+
+_CYCLONE_DDS = """\
+<?xml version="1.0" encoding="UTF-8"?>
+<CycloneDDS xmlns="https://cdds.io/config">
+  <Domain Id="any">
+    <General>
+      <Interfaces><NetworkInterface address="127.0.0.1"/></Interfaces>
+      <AllowMulticast>false</AllowMulticast>
+    </General>
+    <Discovery>
+      <ParticipantIndex>auto</ParticipantIndex>
+      <MaxAutoParticipantIndex>{participants}</MaxAutoParticipantIndex>
+      <Peers><Peer Address="127.0.0.1"/></Peers>
+    </Discovery>
+    <Internal>
+      <SocketReceiveBufferSize max="{socket_buffer_bytes} B"/>
+    </Internal>
+  </Domain>
+</CycloneDDS>
+"""
+
+_TEMPLATES = {FAST_DDS: _FAST_DDS, CYCLONE_DDS: _CYCLONE_DDS}
+_FILE_VARIABLES = {FAST_DDS: "FASTRTPS_DEFAULT_PROFILES_FILE", CYCLONE_DDS: "CYCLONEDDS_URI"}
+
+
+def configuration(rmw: str, suite: Suite) -> str:
+    participants = max(len(graph.nodes) for graph in suite.graphs.values()) + _SPARE_PARTICIPANTS
+    return _TEMPLATES[rmw].format(participants=participants, **suite.dds.model_dump())
+
+
+def environment(rmw: str, suite: Suite, domain: int, folder: Path) -> dict[str, str]:
+    """Writes the configuration into `folder`."""
+    path = folder / "dds.xml"
+    path.write_text(configuration(rmw, suite))
+    path.chmod(0o644)
+    return {
+        "RMW_IMPLEMENTATION": rmw,
+        "ROS_DOMAIN_ID": str(domain),
+        # Left to themselves, ROS's own localhost options add transports beside the ones above.
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",
+        _FILE_VARIABLES[rmw]: str(path),
+    }

@@ -1,0 +1,128 @@
+"""What this host can measure, what will add noise, and how to fix each."""
+
+import shutil
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from rosbench import resources
+from rosbench.build import apt
+from rosbench.build.libraries import ALLOCATORS, find_library
+from rosbench.build.toolbox import Toolbox
+from rosbench.host import conditions
+from rosbench.host.clocks import Clocks
+from rosbench.host.isolation import sandbox
+from rosbench.host.saved_state import SavedState
+from rosbench.host.system import System
+from rosbench.host.thermal import Thermal
+from rosbench.model.host import Host
+from rosbench.model.suite import CYCLONE_DDS, FAST_DDS, Dds
+from rosbench.run.cautions import host_cautions
+from rosbench.run.prepare import examine_perf
+from rosbench.suite import catalog
+
+_LISTEN_S = 1
+_LADDER_PROCESSES = 5
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    level: Literal["ok", "missing", "noise"]
+    text: str
+
+
+def _check(subject: str, obstacle: str | None, otherwise: str) -> Finding:
+    return Finding(subject, "missing", obstacle) if obstacle else Finding(subject, "ok", otherwise)
+
+
+def abilities(system: System, host: Host) -> Iterator[Finding]:
+    """Installs and changes nothing."""
+    toolbox = Toolbox(catalog.stacks(), lambda _: None, install=False)
+    ros = toolbox.installed_ros
+    origin = str(ros) if ros else "portable ROS 2, which a run installs if need be"
+    for name, stack in catalog.stacks().items():
+        yield _check(name, toolbox.why_no_stack(name), origin if stack.ros_packages else "built in")
+    for rmw in (FAST_DDS, CYCLONE_DDS):
+        obstacle = toolbox.why_no_package(rmw)
+        if ros and not obstacle and not ros.version(rmw):
+            obstacle = f"not installed. {apt.remedy(ros.apt_package(rmw) or rmw)}"
+        yield _check(rmw, obstacle, (ros.version(rmw) if ros else None) or "in portable ROS 2")
+    library, package = ALLOCATORS["tcmalloc"]
+    obstacle = None if find_library(library) else f"not installed. {apt.remedy(package)}"
+    yield _check("tcmalloc", obstacle, library)
+    yield from _counters(toolbox)
+    clocks = Clocks(system, host.usable_cpus)
+    obstacle = clocks.why_not("dynamic", None) or clocks.why_not("performance", None)
+    yield _check("governor", obstacle, "can be set, and is restored afterwards")
+    yield from _isolation(system)
+
+
+def _counters(toolbox: Toolbox) -> Iterator[Finding]:
+    perf = examine_perf(toolbox)
+    obstacle = perf.why_no_software
+    if perf.user_only:
+        obstacle = (
+            "user mode only, so no context switches or migrations. "
+            "Run as root, or set kernel.perf_event_paranoid to 1"
+        )
+    yield _check("perf", obstacle, "task-clock, context switches, migrations and page faults")
+    if perf.path:
+        obstacle = perf.why_no_hardware and f"{perf.why_no_hardware}. Run on bare metal"
+        yield _check("hardware counters", obstacle, "cycles, instructions and branches")
+
+
+def _isolation(system: System) -> Iterator[Finding]:
+    with sandbox() as box:
+        obstacle = box.why_shared and (
+            f"no namespaces ({box.why_shared}), so trials use a spare domain on localhost. "
+            "Run as root, in a privileged container if any"
+        )
+    yield _check("isolation", obstacle, "each trial gets its own network, IPC and /dev/shm")
+    dds = Dds()
+    if not box.private:
+        free, needed = shutil.disk_usage("/dev/shm").free, _LADDER_PROCESSES * dds.shm_segment_bytes
+        text = f"{free / 2**20:.0f} MiB free"
+        remedy = f"{text}, too little for Fast DDS. Raise it (shm_size in Docker)"
+        yield _check("/dev/shm", remedy if free < 2 * needed else None, text)
+    if limit := int(system.read("proc/sys/net/core/rmem_max") or 0):
+        text = f"up to {limit // 1024} KiB"
+        remedy = (
+            f"{text}, so images sent by UDP may be lost. "
+            f"Run `sudo sysctl net.core.rmem_max={dds.socket_buffer_bytes}`"
+        )
+        yield _check("socket buffers", remedy if limit < dds.socket_buffer_bytes else None, text)
+
+
+def noise(system: System, host: Host) -> Iterator[Finding]:
+    thermal = Thermal(system)
+    watch = conditions.Watch(system, thermal, host.usable_cpus)
+    time.sleep(_LISTEN_S)
+    now = watch.finish(0, set())
+    warnings = conditions.warnings_for(now)
+    if thermal.excess_c() and "throttling" not in warnings:
+        warnings["throttling"] = f"{now.temperature_c:.0f} C is near throttling. Add cooling."
+    calm = {
+        "steal": f"{now.steal_percent}% in the last second",
+        "load": f"other programs used {now.other_load_percent}% of a core in the last second",
+        "throttling": f"none, at {now.temperature_c} C" if now.temperature_c else "no sensor",
+    }
+    for subject, text in calm.items():
+        yield Finding(
+            subject, "noise" if subject in warnings else "ok", warnings.get(subject, text)
+        )
+    for text in host_cautions(host):
+        yield Finding("host", "noise", text)
+    if host.virtualization != "none":
+        text = "wake-ups cost more in a virtual machine. Measure on the robot's own board"
+        yield Finding("virtualization", "noise", text)
+    if system.read("sys/devices/system/cpu/smt/active") == "1":
+        text = "two threads share a core and slow each other. Name one of each pair with --cpus"
+        yield Finding("SMT", "noise", text)
+    if len({each.max_mhz for each in host.frequency_policies}) > 1:
+        text = "the cores differ in speed. Keep to one kind with --cpus"
+        yield Finding("mixed cores", "noise", text)
+    if SavedState(system).path.exists():
+        text = f"a run has changed cpufreq. If it is over, run `{resources.command()} host reset`"
+        yield Finding("host state", "noise", text)

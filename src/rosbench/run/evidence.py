@@ -1,0 +1,91 @@
+"""Proof that a variant's mechanisms were active. A silent fallback makes a trial invalid."""
+
+import re
+from collections.abc import Iterator
+from pathlib import PurePath
+
+from rosbench.build.libraries import ALLOCATORS
+from rosbench.meters.delivery import Delivery
+from rosbench.model.result import Evidence
+from rosbench.model.suite import FAST_DDS
+from rosbench.run.launch import Job
+from rosbench.run.window import Observation
+
+_DDS_LIBRARY = re.compile(r"lib(fastrtps|fastdds|ddsc)(-\w+)?\.so.*")
+_DDS_SEGMENT = re.compile(r"/dev/shm/fast(rtps|dds)_[0-9a-f]+")
+
+
+def gather(
+    job: Job,
+    said: list[dict[str, str]],
+    seen: Observation,
+    delivered: list[Delivery],
+    private: bool,
+) -> Evidence:
+    """`said` is what each probe reported of itself. Values that differ are joined with '+'."""
+    views = seen.views.values()
+    libraries = [{PurePath(path).name for path in view.mapped_files} for view in views]
+    evidence: Evidence = {
+        key: _joined({each.get(key, "") for each in said}) for key in sorted(set().union(*said))
+    }
+    evidence["processes"] = len(views)
+    evidence["allocator"] = _joined({_allocator(each) for each in libraries})
+    if dds := {name for each in libraries for name in each if _DDS_LIBRARY.fullmatch(name)}:
+        evidence["dds_library"] = _joined(dds)
+    evidence["received"] = sum(len(each.ids) for each in delivered)
+    evidence["zero_copy"] = sum(each.zero_copy for each in delivered)
+    evidence["transport"] = _transport(job, seen, delivered, private)
+    evidence["isolation"] = "namespaces" if private else "localhost domain"
+    evidence["cpus"] = _joined({view.cpus for view in views})
+    evidence["root"] = any(view.uid == 0 for view in views)
+    evidence["capabilities"] = any(view.privileged for view in views)
+    return evidence
+
+
+def contradictions(job: Job, evidence: Evidence) -> Iterator[str]:
+    settings = job.settings
+    for key in ("rmw", "executor", "threads", "allocator"):
+        wanted = getattr(settings, key)
+        if wanted is not None and str(wanted) != evidence.get(key):
+            yield f"{key} should be {wanted}, but the probe ran with {evidence.get(key, 'none')}"
+    zero_copy, received = evidence["zero_copy"], evidence["received"]
+    if settings.intra_process and zero_copy != received:
+        yield f"intra_process is on, but only {zero_copy} of {received} messages were not copied"
+    if settings.rmw and not settings.intra_process and zero_copy:
+        yield f"intra_process is off, but {zero_copy} messages were handed over by pointer"
+    if settings.rmw == FAST_DDS and evidence["transport"] == "udp":
+        yield (
+            "Fast DDS fell back from shared memory to UDP. Make /dev/shm larger (shm_size in "
+            "Docker), or lower dds.shm_segment_bytes"
+        )
+
+
+def _joined(values: set[str]) -> str:
+    return "+".join(sorted(values))
+
+
+def _allocator(libraries: set[str]) -> str:
+    for name, (library, _) in ALLOCATORS.items():
+        if any(each.startswith(library) for each in libraries):
+            return name
+    return "system"
+
+
+def _transport(job: Job, seen: Observation, delivered: list[Delivery], private: bool) -> str:
+    wiring = job.wiring
+    crossing = [
+        each
+        for each in delivered
+        if any(w.node != each.subscription.node for w in wiring.writers[each.subscription.topic])
+        and len(each.ids)
+    ]
+    if len(seen.views) == 1 or not crossing:
+        return "in-process"
+    # A reader maps its writer's segment beside its own once data has come through it.
+    readers = (seen.views[each.subscription.node] for each in crossing)
+    if any(sum(map(bool, map(_DDS_SEGMENT.fullmatch, r.mapped_files))) < 2 for r in readers):
+        return "udp"
+    topics = wiring.graph.topics
+    payload = sum(len(e.ids) * topics[e.subscription.topic].payload_bytes for e in crossing)
+    # Discovery's own packets can outweigh a small payload.
+    return "udp" if private and seen.loopback_bytes > max(payload / 2, 2**20) else "shared-memory"

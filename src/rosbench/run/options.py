@@ -1,0 +1,63 @@
+"""What the user chose for one run, and applying that to a suite."""
+
+import os
+from dataclasses import dataclass
+
+from pydantic import ValidationError
+
+from rosbench.errors import InputError, suggest
+from rosbench.host.system import format_cpus, parse_cpus
+from rosbench.model.suite import Suite
+from rosbench.suite.explain import explain
+
+_QUICK = {"repeats": 1, "duration_s": 1.0, "warmup_s": 0.3}
+_FLAGS = {"repeats": "--repeats", "duration_s": "--duration", "warmup_s": "--warmup"}
+
+
+@dataclass(frozen=True)
+class Options:
+    only: str | None = None
+    repeats: int | None = None
+    duration_s: float | None = None
+    warmup_s: float | None = None
+    cpus: str | None = None
+    quick: bool = False
+    seed: int | None = None
+
+    def applied_to(self, suite: Suite) -> Suite:
+        chosen = {key: value for key in _FLAGS if (value := getattr(self, key)) is not None}
+        try:
+            return Suite(**dict(suite) | (_QUICK if self.quick else {}) | chosen)
+        except ValidationError as error:
+            (key, *_), message = explain(error)[0]
+            raise InputError(message.replace(str(key), _FLAGS[str(key)], 1)) from None
+
+    def selection(self, suite: Suite) -> list[str]:
+        """Variant names, in the suite's order."""
+        names = [variant.name for variant in suite.variants]
+        if self.only is None:
+            return names
+        chosen = self.only.replace(",", " ").split()
+        if not chosen:
+            raise InputError(f"--only names no variant. Choose from: {', '.join(names)}.")
+        for name in chosen:
+            if name not in names:
+                raise InputError(f"{suite.name} has no variant '{name}'. {suggest(name, names)}")
+        return [name for name in names if name in chosen]
+
+    def usable_cpus(self) -> list[int]:
+        allowed = sorted(os.sched_getaffinity(0))
+        if self.cpus is None:
+            return allowed
+        try:
+            chosen = parse_cpus(self.cpus)
+        except ValueError:
+            chosen = []
+        if not chosen:
+            raise InputError(f"--cpus is '{self.cpus}', but must list cores, such as 0,2-3.")
+        if missing := [cpu for cpu in chosen if cpu not in allowed]:
+            raise InputError(
+                f"--cpus names {format_cpus(missing)}, but the cores that can be used here are "
+                f"{format_cpus(allowed)}."
+            )
+        return chosen

@@ -1,0 +1,88 @@
+"""From a suite and the user's options to a plan, with all that it needs installed and built."""
+
+import secrets
+import shutil
+import tempfile
+from pathlib import Path
+
+from rosbench.build import apt
+from rosbench.build.libraries import perf_package
+from rosbench.build.toolbox import Toolbox
+from rosbench.errors import SetupError
+from rosbench.host.clocks import Clocks
+from rosbench.host.privilege import identity_for
+from rosbench.meters import perf
+from rosbench.model.result import VariantResult
+from rosbench.model.suite import Suite
+from rosbench.model.wiring import Wiring
+from rosbench.run.availability import Availability
+from rosbench.run.launch import Job
+from rosbench.run.options import Options
+from rosbench.run.plan import Plan, runnable, schedule
+
+_UTILITIES = ("nsenter", "setpriv", "taskset")
+
+
+def examine_perf(toolbox: Toolbox) -> perf.Perf:
+    return perf.examine(toolbox.perf, apt.remedy(perf_package()))
+
+
+def make_plan(
+    suite: Suite, options: Options, variants: list[VariantResult], counters: bool
+) -> Plan:
+    seed = secrets.randbelow(2**31) if options.seed is None else options.seed
+    steps = schedule([each.name for each in runnable(variants)], suite.repeats, counters, seed)
+    return Plan(suite, variants, steps, options.usable_cpus(), seed)
+
+
+def survey(
+    suite: Suite, names: list[str], toolbox: Toolbox, clocks: Clocks, try_clocks: bool
+) -> list[VariantResult]:
+    availability = Availability(suite, toolbox, clocks, try_clocks)
+    return [availability.of(name) for name in names]
+
+
+def build_probes(suite: Suite, variants: list[VariantResult], toolbox: Toolbox) -> None:
+    """Marks unavailable the variants that the built probes do not support. Raises SetupError."""
+    if missing := [each for each in _UTILITIES if not shutil.which(each)]:
+        raise SetupError(f"{missing[0]} is not on the PATH. Install util-linux.")
+    graphs = {each.name: suite.graphs[each.graph] for each in suite.variants}
+    for variant in runnable(variants):
+        settings = variant.settings
+        probe = toolbox.probe(settings.stack)
+        types = {topic.type for topic in graphs[variant.name].topics.values()}
+        lacking = [
+            *({settings.layout} - set(probe.layouts)),
+            *({settings.executor} - {None, *probe.executors}),
+            *(types - set(probe.types or types)),
+        ]
+        if lacking:
+            variant.reason = (
+                f"the {settings.stack} probe has no {lacking[0]} on {toolbox.ros}. "
+                "Use a distribution that has it"
+            )
+
+
+def make_jobs(plan: Plan, toolbox: Toolbox) -> dict[str, Job]:
+    ros_environment = toolbox.ros.environment if toolbox.ros else {}
+    libraries = [Path(each) for each in ros_environment.get("LD_LIBRARY_PATH", "").split(":")]
+    identity = identity_for(
+        [
+            Path(tempfile.gettempdir()),
+            *(probe.path for probe in toolbox.probes.values()),
+            *(each for each in libraries if each.is_absolute() and each.exists()),
+        ]
+    )
+    graphs = {each.name: plan.suite.graphs[each.graph] for each in plan.suite.variants}
+    jobs = {}
+    for variant in runnable(plan.variants):
+        settings = variant.settings
+        environment = dict(ros_environment) if settings.rmw else {}
+        if settings.allocator != "system":
+            environment["LD_PRELOAD"] = str(toolbox.allocators[settings.allocator])
+        program = toolbox.probe(settings.stack).path
+        wiring = Wiring(graphs[variant.name])
+        jobs[variant.name] = Job(
+            plan.suite, settings, wiring, program, environment, identity, plan.cpus
+        )
+    return jobs

@@ -1,0 +1,42 @@
+"""What it would take to run this again."""
+
+import os
+import platform
+import sys
+from datetime import datetime, timezone
+
+from rosbench import __version__, resources
+from rosbench.build.libraries import first_line
+from rosbench.build.toolbox import Toolbox
+from rosbench.model.result import Provenance, RosOrigin
+from rosbench.run import dds
+from rosbench.run.plan import Plan, runnable
+
+
+def describe_run(plan: Plan, toolbox: Toolbox) -> Provenance:
+    ros = toolbox.ros
+    rmws = {each.settings.rmw for each in runnable(plan.variants) if each.settings.rmw}
+    return Provenance(
+        rosbench=__version__,
+        commit=_commit(),
+        image=os.environ.get("ROSBENCH_IMAGE"),
+        ros=RosOrigin(distribution=ros.distribution, origin=ros.origin) if ros else None,
+        packages={"python": platform.python_version(), **toolbox.versions(set(rmws))},
+        dds_configuration={rmw: dds.configuration(rmw, plan.suite) for rmw in sorted(rmws)},
+        seed=plan.seed,
+        command_line=["rosbench", *(os.fsencode(a).decode(errors="replace") for a in sys.argv[1:])],
+        started_at=datetime.now(timezone.utc).isoformat(timespec="seconds"),
+    )
+
+
+def _commit() -> str | None:
+    """An image holds no repository, so its build writes the commit into a file."""
+    root = resources.root()
+    if (root / "COMMIT").is_file():
+        return (root / "COMMIT").read_text().strip() or None
+    if not (root / ".git").exists():
+        return None
+    git = ("git", "--no-optional-locks", "-C", str(root))
+    commit = first_line(*git, "rev-parse", "HEAD")
+    changed = first_line(*git, "status", "--porcelain", "--untracked-files=no")
+    return commit and commit + ("-dirty" if changed else "")

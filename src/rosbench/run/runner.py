@@ -1,0 +1,88 @@
+"""Running a plan: trial after trial, with the result saved after each."""
+
+import time
+from pathlib import Path
+from typing import Protocol
+
+from rosbench.host.clocks import Clocks
+from rosbench.host.system import System
+from rosbench.host.thermal import Thermal
+from rosbench.meters.perf import Perf
+from rosbench.model import store
+from rosbench.model.result import Phases, Result, Trial
+from rosbench.run import verdict
+from rosbench.run.cautions import cautions
+from rosbench.run.launch import Job
+from rosbench.run.plan import Plan, Step
+from rosbench.run.trial import run_trial
+from rosbench.run.window import Surroundings
+
+
+class Observer(Protocol):
+    def say(self, message: str) -> None: ...
+
+    def began(self, plan: Plan) -> None: ...
+
+    def trial_began(self, step: Step, remaining: int) -> None:
+        """`remaining` counts this trial."""
+
+    def heartbeat(self) -> None: ...
+
+    def trial_ended(self, step: Step, trial: Trial) -> None: ...
+
+    def first_round_ended(self, result: Result) -> None:
+        """Called only if more rounds follow."""
+
+
+class Runner:
+    def __init__(
+        self, jobs: dict[str, Job], perf: Perf, system: System, clocks: Clocks, observer: Observer
+    ) -> None:
+        self._jobs, self._perf, self._clocks, self._observer = jobs, perf, clocks, observer
+        self._around = Surroundings(system, Thermal(system), observer.heartbeat)
+
+    def run(self, plan: Plan, result: Result, path: Path) -> None:
+        """A variant whose trial fails or shows a fallback gets no more trials."""
+        began = time.monotonic()
+        variants = {each.name: each for each in result.variants}
+        pending = list(plan.steps)
+        self._observer.began(plan)
+        while True:
+            result.complete = not pending
+            result.elapsed_s = round(time.monotonic() - began, 2)
+            result.warnings = cautions(result)
+            store.save(result, path)
+            if not pending:
+                return
+            self._observer.trial_began(pending[0], len(pending))
+            step = pending.pop(0)
+            job, variant = self._jobs[step.variant], variants[step.variant]
+            trial = self._trial(step, job)
+            variant.trials.append(trial)
+            verdict.judge(variant, plan.suite, job.wiring)
+            if trial.status != "ok":
+                pending = [each for each in pending if each.variant != step.variant]
+            self._observer.trial_ended(step, trial)
+            if step.round == 1 and pending and pending[0].round > 1 and plan.suite.repeats > 1:
+                self._observer.first_round_ended(result)
+
+    def _trial(self, step: Step, job: Job) -> Trial:
+        arrived = time.monotonic()
+        self._around.thermal.cool_down(self._observer.say)
+        began = time.monotonic()
+        phases = Phases(cooling_s=round(began - arrived, 2))
+        trial = Trial(round=step.round, kind=step.kind, phases=phases)
+        change = self._clocks.apply(job.settings.governor, job.settings.frequency_mhz)
+        trial.evidence = {f"cpufreq.{name}": str(state) for name, state in change.read_back.items()}
+        if job.settings.governor or job.settings.frequency_mhz:
+            trial.evidence["cpufreq"] = change.outcome
+        if change.outcome != "applied":
+            trial.status, trial.reason = "invalid", change.reason
+            return trial
+        run_trial(trial, job, self._perf, self._around)
+        if trial.status == "ok" and (drift := self._clocks.drift_from(change)):
+            trial.status, trial.reason = "invalid", drift
+        verdict.warn_of_skips(trial, job.wiring)
+        accounted = phases.discovery_s + phases.warmup_s + phases.window_s
+        phases.overhead_s = round(time.monotonic() - began - accounted, 4)
+        return trial

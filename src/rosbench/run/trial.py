@@ -1,0 +1,86 @@
+"""One variant, run once in fresh processes."""
+
+import time
+
+from rosbench.errors import ProbeError
+from rosbench.host.conditions import warnings_for
+from rosbench.meters.messages import Traffic, measure_messages
+from rosbench.meters.perf import Perf, PerfMeter
+from rosbench.model.metrics import HARDWARE_COUNTERS, Readings
+from rosbench.model.result import Trial
+from rosbench.run import evidence
+from rosbench.run.launch import Job, launch
+from rosbench.run.probe_group import ProbeGroup
+from rosbench.run.window import EXTRA_RECORDING_S, Observation, Surroundings, observe
+from rosbench.stats import distribution
+
+_EXIT_S = 2
+
+
+def run_trial(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
+    """Fills in `trial`. A probe's fault becomes its status, and is not raised."""
+    try:
+        _run(trial, job, perf, around)
+    except ProbeError as error:
+        trial.status, trial.reason = "failed", str(error)
+    except OSError as error:
+        trial.status, trial.reason = "failed", f"the probes could not be run: {error}"
+
+
+def _run(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
+    suite, readings = job.suite, Readings()
+    with launch(job, suite.warmup_s + suite.duration_s + EXTRA_RECORDING_S) as (group, box):
+        launched = time.monotonic()
+        group.await_ready(suite.timeout_s)
+        trial.phases.discovery_s = round(time.monotonic() - launched, 4)
+        with PerfMeter(perf, group.pids, hardware=trial.kind == "counters") as meter:
+            meter.await_attached()
+            seen = _observe(job, group, meter, around)
+            perf_evidence = meter.read(readings)
+        overflowed = [probe.name for probe in group.probes if probe.buffer.overflowed()]
+        group.stop(suite.timeout_s)
+        if not box.private:  # namespaces take what DDS leaves in /dev/shm with them
+            group.await_exit(_EXIT_S)
+        said = [probe.events["ready"].get("evidence", {}) for probe in group.probes]
+
+    trial.phases.warmup_s, trial.phases.window_s = suite.warmup_s, suite.duration_s
+    traffic = measure_messages(seen.log, job.wiring, seen.window, readings)
+    trial.evidence |= evidence.gather(job, said, seen, traffic.deliveries, box.private)
+    trial.evidence |= perf_evidence
+    if perf.why_no_hardware:
+        for metric in HARDWARE_COUNTERS.values():
+            readings.add_absent(metric, perf.why_no_hardware)
+    _record(trial, seen, traffic, readings)
+
+    faults = [f"the record buffer of probe '{name}' overflowed" for name in overflowed]
+    faults += evidence.contradictions(job, trial.evidence)
+    if faults:
+        trial.status, trial.reason = "invalid", "; ".join(faults)
+    elif silent := [e.subscription for e in traffic.deliveries if e.expected and not len(e.ids)]:
+        names = ", ".join(f"{each.node}'s subscription to {each.topic}" for each in silent)
+        trial.status, trial.reason = "failed", f"no message ever arrived at {names}"
+
+
+def _observe(job: Job, group: ProbeGroup, meter: PerfMeter, around: Surroundings) -> Observation:
+    try:
+        return observe(job, group, meter, around)
+    except (OSError, KeyError):
+        # A probe that dies while /proc is read has a better story to tell than the read has.
+        group.sleep_until(time.monotonic_ns() + _EXIT_S * 10**9)
+        raise
+
+
+def _record(trial: Trial, seen: Observation, traffic: Traffic, readings: Readings) -> None:
+    readings.add_per_process("cpu_percent", seen.cpu_percent)
+    for quantity in ("rss_mib", "pss_mib", "threads"):
+        readings.add_per_process(quantity, {n: getattr(v, quantity) for n, v in seen.views.items()})
+    for name, samples in traffic.distributions.items():
+        readings.values.update(distribution.describe(name, samples))
+        trial.histograms[name] = distribution.histogram(samples)
+    trial.metrics = {
+        name: None if value is None else round(value, 4)
+        for name, value in sorted(readings.values.items())
+    }
+    trial.absent = readings.absent
+    trial.conditions = seen.conditions
+    trial.warnings = warnings_for(seen.conditions)

@@ -1,0 +1,74 @@
+"""A variant's status. One that delivers less than the graph asks for is invalid, not faster."""
+
+from collections.abc import Iterator
+
+from rosbench.model.result import Trial, VariantResult
+from rosbench.model.suite import Suite
+from rosbench.model.wiring import Wiring
+from rosbench.stats.summary import summarize
+
+_NOTABLE_SHORTFALL = 0.01
+
+
+def judge(variant: VariantResult, suite: Suite, wiring: Wiring) -> None:
+    """Brings the status, evidence and summary up to date with the trials."""
+    trials = variant.trials
+    timing = [each for each in trials if each.kind == "timing" and each.metrics]
+    variant.summary = summarize(trials)
+    variant.evidence = timing[-1].evidence if timing else {}
+    if bad := next((each for each in trials if each.status != "ok"), None):
+        variant.status, variant.reason = bad.status, bad.reason
+    elif faults := [*_losses(timing, suite, wiring), *_shortfalls(timing, suite, wiring)]:
+        variant.status, variant.reason = "invalid", ". ".join(faults)
+    else:
+        variant.status, variant.reason = "ok", None
+
+
+def warn_of_skips(trial: Trial, wiring: Wiring) -> None:
+    due = sum(each.spec.rate_hz or 0 for each in wiring.callbacks) * trial.phases.window_s
+    if (skipped := _total([trial], "skipped_ticks")) > _NOTABLE_SHORTFALL * due:
+        trial.warnings["skips"] = (
+            f"timers skipped {skipped} of {due:.0f} ticks, so the trial did less work. "
+            "A callback or the host held them up for more than a period."
+        )
+
+
+def _total(trials: list[Trial], metric: str) -> int:
+    return round(sum(each.metrics.get(metric) or 0 for each in trials))
+
+
+def _losses(trials: list[Trial], suite: Suite, wiring: Wiring) -> Iterator[str]:
+    found = []
+    for topic in wiring.graph.topics:
+        lost = _total(trials, f"lost.topic.{topic}")
+        expected = lost + _total(trials, f"received.topic.{topic}")
+        if 100 * lost > suite.loss_tolerance_percent * expected:
+            found.append(f"{lost} of {expected} on {topic}")
+    if found:
+        remedy = {
+            "shared-memory": "dds.shm_segment_bytes or qos.depth",
+            "udp": "dds.socket_buffer_bytes with net.core.rmem_max, or qos.depth",
+        }.get(str(trials[-1].evidence.get("transport")), "qos.depth")
+        yield (
+            f"more than {suite.loss_tolerance_percent:g}% of the messages were lost: "
+            f"{', '.join(found)}. Raise {remedy}"
+        )
+
+
+def _shortfalls(trials: list[Trial], suite: Suite, wiring: Wiring) -> Iterator[str]:
+    """A message that is lost upstream is never sent downstream, so both tolerances apply."""
+    share = 1 - (suite.skip_tolerance_percent + suite.loss_tolerance_percent) / 100
+    found = []
+    for topic, rate in wiring.topic_rates.items():
+        due = rate * suite.duration_s * len(trials)
+        sent = _total(trials, f"sent.topic.{topic}")
+        # Each window's edge may fall on either side of one message of each publisher.
+        if sent < due * share - len(trials) * len(wiring.writers[topic]):
+            found.append(f"{sent} of {due:.0f} on {topic}")
+    if found:
+        yield (
+            f"too few messages were sent: {', '.join(found)} "
+            f"({_total(trials, 'skipped_ticks')} skipped ticks, "
+            f"{_total(trials, 'unmatched_sets')} unmatched sets). "
+            "The variant or the host cannot keep up with the graph"
+        )

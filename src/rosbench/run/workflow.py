@@ -1,0 +1,108 @@
+"""The three things that can be done with a suite: plan it, set up for it, and measure it."""
+
+import platform
+from pathlib import Path
+
+from rosbench.build import apt, portable
+from rosbench.build.steps import Say
+from rosbench.build.toolbox import Toolbox
+from rosbench.errors import HostError, SetupError
+from rosbench.host.clocks import Clocks
+from rosbench.host.facts import describe_host
+from rosbench.host.saved_state import SavedState
+from rosbench.host.system import System
+from rosbench.model import store
+from rosbench.model.result import Result, VariantResult
+from rosbench.model.suite import Suite
+from rosbench.run import prepare
+from rosbench.run.options import Options
+from rosbench.run.plan import Plan, check_memory
+from rosbench.run.provenance import describe_run
+from rosbench.run.runner import Observer, Runner
+from rosbench.suite import catalog
+
+
+def require_linux() -> None:
+    if platform.system() != "Linux":
+        raise SetupError(f"rosbench measures on Linux only. {portable.DOCKER_ADVICE}")
+
+
+def default_suite(say: Say) -> str:
+    toolbox = Toolbox(catalog.stacks(), say, install=False)
+    if (no_rclcpp := toolbox.why_no_stack("rclcpp")) is None:
+        return "ladder"
+    if no_rcl := toolbox.why_no_stack("rcl"):
+        raise SetupError(no_rcl)
+    why, _, how = no_rclcpp.rpartition(". ")
+    say(f"using ladder-rcl, because {why}. For ladder: {how[0].lower()}{how[1:]}.")
+    return "ladder-rcl"
+
+
+def plan_only(suite: Suite, options: Options, say: Say) -> Plan:
+    """Installs, builds and changes nothing."""
+    system, suite, names = _checked(suite, options)
+    toolbox = Toolbox(catalog.stacks(), say, install=False)
+    variants = prepare.survey(suite, names, toolbox, Clocks(system, options.usable_cpus()), False)
+    counters = prepare.examine_perf(toolbox).why_no_hardware is None
+    return prepare.make_plan(suite, options, variants, counters)
+
+
+def set_up(suite: Suite, say: Say) -> list[VariantResult]:
+    """Asks again for what was declined before."""
+    apt.forget_refusals()
+    toolbox = Toolbox(catalog.stacks(), say)
+    names = [variant.name for variant in suite.variants]
+    variants = prepare.survey(
+        suite, names, toolbox, Clocks(System(), Options().usable_cpus()), False
+    )
+    prepare.build_probes(suite, variants, toolbox)
+    prepare.examine_perf(toolbox)
+    return variants
+
+
+def measure(suite: Suite, options: Options, folder: Path, observer: Observer) -> Result:
+    system, suite, names = _checked(suite, options)
+    cpus = options.usable_cpus()
+    toolbox = Toolbox(catalog.stacks(), observer.say)
+    store.check_writable(folder)
+    _restore_after_a_kill(system, observer.say)
+    # The clocks are left alone until the slow and interactive steps are over.
+    variants = prepare.survey(suite, names, toolbox, Clocks(system, cpus), False)
+    prepare.build_probes(suite, variants, toolbox)
+    perf = prepare.examine_perf(toolbox)
+    host = describe_host(system, cpus)
+    with Clocks(system, cpus) as clocks:
+        variants = prepare.survey(suite, names, toolbox, clocks, True)
+        prepare.build_probes(suite, variants, toolbox)
+        plan = prepare.make_plan(suite, options, variants, perf.why_no_hardware is None)
+        result = Result(
+            schema_version=1,
+            suite=suite,
+            quick=options.quick,
+            complete=False,
+            elapsed_s=0,
+            host=host,
+            provenance=describe_run(plan, toolbox),
+            warnings=[],
+            variants=variants,
+        )
+        runner = Runner(prepare.make_jobs(plan, toolbox), perf, system, clocks, observer)
+        if earlier := store.move_aside(folder):
+            observer.say(f"the earlier result is now {earlier}")
+        runner.run(plan, result, folder / store.FILE_NAME)
+    return result
+
+
+def _checked(suite: Suite, options: Options) -> tuple[System, Suite, list[str]]:
+    require_linux()
+    system, suite, names = System(), options.applied_to(suite), options.selection(suite)
+    check_memory(suite, names, system)
+    return system, suite, names
+
+
+def _restore_after_a_kill(system: System, say: Say) -> None:
+    try:
+        if restored := SavedState(system).restore():
+            say(f"restored {', '.join(restored)}, which an interrupted run had left changed")
+    except HostError as error:
+        raise HostError(f"cannot start: {error}") from None
