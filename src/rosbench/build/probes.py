@@ -59,9 +59,7 @@ class ProbeBuilder:
         # CMake ties a build to one source folder, and several checkouts share this cache.
         shutil.copytree(self._sources, folder / "source", dirs_exist_ok=True)
         environment = os.environ | (self._ros.environment if self._ros else {})
-        options = [f"-DROSBENCH_STACKS={stack}", *(self._ros.cmake_options if self._ros else [])]
-        if Path("/usr/bin/python3").exists():  # ament's CMake needs the Python that ROS uses
-            options.append("-DPython3_EXECUTABLE=/usr/bin/python3")
+        options = [f"-DROSBENCH_STACKS={stack}", *cmake_options(self._ros)]
         build = str(folder / "build")
         what = f"building the {stack} probe"
         run_step(what, ["cmake", "-S", str(folder / "source"), "-B", build, *options], environment)
@@ -82,6 +80,13 @@ class ProbeBuilder:
         if said["contract"] != CONTRACT:
             raise SetupError(f"{path.name} speaks contract {said['contract']}, not {CONTRACT}.")
         return Probe(path, compiler, said["layouts"], said["executors"], said["types"])
+
+
+def cmake_options(ros: Ros | None) -> list[str]:
+    options = list(ros.cmake_options) if ros else []
+    if Path("/usr/bin/python3").exists():  # ament's CMake needs the Python that ROS uses
+        options.append("-DPython3_EXECUTABLE=/usr/bin/python3")
+    return options
 
 
 def _compiler() -> str:

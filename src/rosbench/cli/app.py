@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from collections.abc import Callable
 from typing import Annotated, NoReturn
 
 import typer
@@ -11,7 +12,7 @@ from rosbench.cli import files, host, output, run
 from rosbench.errors import InputError, RosbenchError, suggest
 from rosbench.suite import catalog
 
-_COMMANDS = {
+_COMMANDS: dict[str, Callable[..., None]] = {
     "run": run.run,
     "list": files.list_suites,
     "validate": files.validate,

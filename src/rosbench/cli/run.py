@@ -131,10 +131,7 @@ def _print_variants(variants: list[VariantResult]) -> None:
     width = max(len(each.name) for each in variants)
     for variant in variants:
         if variant.reason == NOT_RUN:
-            settings = variant.settings.model_dump(exclude_none=True)
-            text = " ".join(
-                f"{key}={str(value).lower()}" for key, value in settings.items() if value
-            )
+            text = " ".join(f"{key}={value}".lower() for key, value in variant.settings if value)
         else:
             text = f"{variant.status}: {variant.reason}"
         output.out.print(f"  {variant.name:{width}}  {text}", soft_wrap=True)

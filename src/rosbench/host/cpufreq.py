@@ -24,9 +24,7 @@ class PolicyState:
 
     def __str__(self) -> str:
         low, high = self.min_khz // 1000, self.max_khz // 1000
-        return (
-            f"{self.governor}, {low} MHz" if low == high else f"{self.governor}, {low}-{high} MHz"
-        )
+        return f"{self.governor}, {low if low == high else f'{low}-{high}'} MHz"
 
 
 class Policy:

@@ -1,6 +1,5 @@
 """A result as a table for the terminal."""
 
-import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -47,8 +46,8 @@ def _heading(result: Result) -> Iterator[str]:
     yield figures.host_line(result.host)
     yield figures.software_line(result)
     yield (
-        f"Medians of {figures.plural(suite.repeats, 'trial')} of {suite.duration_s:g} s, each after "
-        f"{suite.warmup_s:g} s of warm-up. CPU is in percent of one core."
+        f"Medians of {figures.plural(suite.repeats, 'trial')} of {suite.duration_s:g} s, "
+        f"each after {suite.warmup_s:g} s of warm-up. CPU is in percent of one core."
     )
     if result.quick:
         yield "QUICK RUN: a smoke test. Do not cite these figures."
@@ -67,8 +66,7 @@ def _column(result: Result, heading: str, metric: str) -> _Column:
 
 def _cpu_columns(result: Result) -> list[_Column]:
     cpu = [_estimate(variant, "cpu_percent") for variant in result.variants]
-    # For each row, the last measured one above it.
-    before = [None, *itertools.accumulate(cpu[:-1], lambda last, each: each or last)]
+    before = [next(filter(None, reversed(cpu[:row])), None) for row in range(len(cpu))]
     first = next(filter(None, cpu), None)
     cells = [
         figures.median(each) if variant.status == "ok" else variant.status

@@ -45,10 +45,12 @@ class Availability:
             substitute = self._substitute(variant, key)
             if substitute is None:
                 result.status, result.reason = obstacle.status, obstacle.reason
-                result.notes = []
+                result.settings, result.notes = variant.settings, []
                 break
-            result.settings = result.settings.model_copy(update={key: getattr(substitute, key)})
-            result.notes.append(f"runs without '{key}: {wanted}': {obstacle.reason}")
+            value = getattr(substitute, key)
+            result.settings = result.settings.model_copy(update={key: value})
+            how = f"with {value} in place of {wanted}" if value else f"without setting the {key}"
+            result.notes.append(f"run {how}: {obstacle.reason}")
         return result
 
     def _substitute(self, variant: Variant, key: str) -> Settings | None:

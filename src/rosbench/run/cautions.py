@@ -31,9 +31,8 @@ def cautions(result: Result) -> list[str]:
         for kind, text in trial.warnings.items():
             by_kind[kind].append(f"{name}, round {trial.round}: {text}")
     found = host_cautions(result.host)
-    found += [
-        f"{len(all_)} of {len(trials)} trials, such as {all_[-1]}" for all_ in by_kind.values()
-    ]
+    for instances in by_kind.values():
+        found.append(f"{len(instances)} of {len(trials)} trials, such as {instances[-1]}")
     if any(len(trial.conditions.ran_on) > 1 for _, trial in trials) and _mixed_cores(result.host):
         found.append("Trials ran on both big and little cores. Keep to one kind with --cpus.")
     return found

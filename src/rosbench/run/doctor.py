@@ -109,9 +109,8 @@ def noise(system: System, host: Host) -> Iterator[Finding]:
         "throttling": f"none, at {now.temperature_c} C" if now.temperature_c else "no sensor",
     }
     for subject, text in calm.items():
-        yield Finding(
-            subject, "noise" if subject in warnings else "ok", warnings.get(subject, text)
-        )
+        warning = warnings.get(subject)
+        yield Finding(subject, "noise" if warning else "ok", warning or text)
     for text in host_cautions(host):
         yield Finding("host", "noise", text)
     if host.virtualization != "none":

@@ -27,7 +27,7 @@ class Options:
     def applied_to(self, suite: Suite) -> Suite:
         chosen = {key: value for key in _FLAGS if (value := getattr(self, key)) is not None}
         try:
-            return Suite(**dict(suite) | (_QUICK if self.quick else {}) | chosen)
+            return Suite.model_validate(dict(suite) | (_QUICK if self.quick else {}) | chosen)
         except ValidationError as error:
             (key, *_), message = explain(error)[0]
             raise InputError(message.replace(str(key), _FLAGS[str(key)], 1)) from None

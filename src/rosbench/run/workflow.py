@@ -42,19 +42,20 @@ def plan_only(suite: Suite, options: Options, say: Say) -> Plan:
     """Installs, builds and changes nothing."""
     system, suite, names = _checked(suite, options)
     toolbox = Toolbox(catalog.stacks(), say, install=False)
-    variants = prepare.survey(suite, names, toolbox, Clocks(system, options.usable_cpus()), False)
+    clocks = Clocks(system, options.usable_cpus())
+    variants = prepare.survey(suite, names, toolbox, clocks, try_clocks=False)
     counters = prepare.examine_perf(toolbox).why_no_hardware is None
     return prepare.make_plan(suite, options, variants, counters)
 
 
 def set_up(suite: Suite, say: Say) -> list[VariantResult]:
     """Asks again for what was declined before."""
+    require_linux()
     apt.forget_refusals()
     toolbox = Toolbox(catalog.stacks(), say)
     names = [variant.name for variant in suite.variants]
-    variants = prepare.survey(
-        suite, names, toolbox, Clocks(System(), Options().usable_cpus()), False
-    )
+    clocks = Clocks(System(), Options().usable_cpus())
+    variants = prepare.survey(suite, names, toolbox, clocks, try_clocks=False)
     prepare.build_probes(suite, variants, toolbox)
     prepare.examine_perf(toolbox)
     return variants
@@ -67,12 +68,12 @@ def measure(suite: Suite, options: Options, folder: Path, observer: Observer) ->
     store.check_writable(folder)
     _restore_after_a_kill(system, observer.say)
     # The clocks are left alone until the slow and interactive steps are over.
-    variants = prepare.survey(suite, names, toolbox, Clocks(system, cpus), False)
+    variants = prepare.survey(suite, names, toolbox, Clocks(system, cpus), try_clocks=False)
     prepare.build_probes(suite, variants, toolbox)
     perf = prepare.examine_perf(toolbox)
     host = describe_host(system, cpus)
     with Clocks(system, cpus) as clocks:
-        variants = prepare.survey(suite, names, toolbox, clocks, True)
+        variants = prepare.survey(suite, names, toolbox, clocks, try_clocks=True)
         prepare.build_probes(suite, variants, toolbox)
         plan = prepare.make_plan(suite, options, variants, perf.why_no_hardware is None)
         result = Result(

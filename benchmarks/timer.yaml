@@ -1,0 +1,4 @@
+name: timer
+topics: {}
+nodes:
+  worker: {callbacks: [{rate_hz: 100}]}

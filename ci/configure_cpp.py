@@ -1,0 +1,42 @@
+"""Configures the C++ tests and every probe that this machine's ROS allows. Prints the folder."""
+
+import hashlib
+import os
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "src"))
+
+from rosbench import resources
+from rosbench.build import apt, portable
+from rosbench.build.probes import cmake_options
+from rosbench.build.steps import run_step
+from rosbench.build.toolbox import Toolbox
+from rosbench.cli.output import say
+from rosbench.suite import catalog
+
+
+def main() -> None:
+    apt.require("cmake", "g++", "make", "nlohmann-json3-dev", "libgtest-dev", "libbenchmark-dev")
+    toolbox = Toolbox(catalog.stacks(), say)
+    stacks = []
+    for name in catalog.stacks():
+        if reason := toolbox.why_no_stack(name):
+            say(f"skipping the {name} probe: {reason}")
+        else:
+            stacks.append(name)
+    ros = toolbox.installed_ros or (None if portable.why_unsupported() else portable.install(say))
+    sources = resources.root() / "probes"
+    key = hashlib.sha256(f"{sources} {ros!r}".encode()).hexdigest()[:12]
+    build = resources.cache_dir() / f"cpp-tests-{key}"
+    options = [f"-DROSBENCH_STACKS={';'.join(stacks)}", "-DROSBENCH_TESTS=ON"]
+    run_step(
+        "configuring the C++ tests",
+        ["cmake", "-S", str(sources), "-B", str(build), *options, *cmake_options(ros)],
+        os.environ | (ros.environment if ros else {}),
+    )
+    print(build)
+
+
+if __name__ == "__main__":
+    main()

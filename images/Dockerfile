@@ -1,0 +1,32 @@
+# Any Debian or Ubuntu base works. One without ROS 2 gets portable ROS, and runs ladder-rcl.
+ARG BASE=ros:humble
+
+FROM ${BASE} AS tools
+WORKDIR /rosbench
+COPY setup/apt-install setup/
+RUN setup/apt-install ca-certificates cmake g++ git make nlohmann-json3-dev python3-venv \
+ && rm -rf /var/lib/apt/lists/*
+COPY setup setup
+RUN PIP_NO_CACHE_DIR=1 setup/python-env setup/requirements.txt
+
+# The repository stays out of the image; only the name of its commit goes in.
+FROM tools AS commit
+RUN --mount=type=bind,target=/context \
+    git config --global safe.directory /context \
+ && changes=$(git -C /context --no-optional-locks status --porcelain --untracked-files=no || true) \
+ && commit=$(git -C /context rev-parse HEAD || true) \
+ && echo "${commit}${changes:+-dirty}" >/COMMIT
+
+FROM tools AS bench
+COPY probes probes
+COPY results-schema results-schema
+COPY suites suites
+COPY src src
+COPY bench ./
+RUN export PIP_NO_CACHE_DIR=1 && ./bench setup && ./bench setup ladder-rcl \
+ && rm -rf /var/lib/apt/lists/*
+COPY --from=commit /COMMIT ./
+ARG BASE
+ENV ROSBENCH_IMAGE=${BASE} ROSBENCH_COMMAND="docker compose run --rm bench"
+ENTRYPOINT ["/rosbench/bench"]
+CMD ["run"]
