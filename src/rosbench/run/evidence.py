@@ -77,7 +77,7 @@ def _transport(job: Job, seen: Observation, delivered: list[Delivery], private: 
         each
         for each in delivered
         if any(w.node != each.subscription.node for w in wiring.writers[each.subscription.topic])
-        and len(each.ids)
+        and each.expected
     ]
     if len(seen.views) == 1 or not crossing:
         return "in-process"
@@ -86,6 +86,6 @@ def _transport(job: Job, seen: Observation, delivered: list[Delivery], private: 
     if any(sum(map(bool, map(_DDS_SEGMENT.fullmatch, r.mapped_files))) < 2 for r in readers):
         return "udp"
     topics = wiring.graph.topics
-    payload = sum(len(e.ids) * topics[e.subscription.topic].payload_bytes for e in crossing)
+    payload = sum(e.expected * topics[e.subscription.topic].payload_bytes for e in crossing)
     # Discovery's own packets can outweigh a small payload.
     return "udp" if private and seen.loopback_bytes > max(payload / 2, 2**20) else "shared-memory"

@@ -11,6 +11,7 @@ from rosbench.model.result import Trial
 from rosbench.run import evidence
 from rosbench.run.launch import Job, launch
 from rosbench.run.probe_group import ProbeGroup
+from rosbench.run.verdict import remedy_for_loss
 from rosbench.run.window import EXTRA_RECORDING_S, Observation, Surroundings, observe
 from rosbench.stats import distribution
 
@@ -58,7 +59,8 @@ def _run(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
         trial.status, trial.reason = "invalid", "; ".join(faults)
     elif silent := [e.subscription for e in traffic.deliveries if e.expected and not len(e.ids)]:
         names = ", ".join(f"{each.node}'s subscription to {each.topic}" for each in silent)
-        trial.status, trial.reason = "failed", f"no message ever arrived at {names}"
+        trial.status = "failed"
+        trial.reason = f"no message ever arrived at {names}. {remedy_for_loss(trial)}"
 
 
 def _observe(job: Job, group: ProbeGroup, meter: PerfMeter, around: Surroundings) -> Observation:

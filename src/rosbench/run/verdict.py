@@ -33,6 +33,13 @@ def warn_of_skips(trial: Trial, wiring: Wiring) -> None:
         )
 
 
+def remedy_for_loss(trial: Trial) -> str:
+    return "Raise " + {
+        "shared-memory": "dds.shm_segment_bytes or qos.depth",
+        "udp": "dds.socket_buffer_bytes with net.core.rmem_max, or qos.depth",
+    }.get(str(trial.evidence.get("transport")), "qos.depth")
+
+
 def _total(trials: list[Trial], metric: str) -> int:
     return round(sum(each.metrics.get(metric) or 0 for each in trials))
 
@@ -45,21 +52,19 @@ def _losses(trials: list[Trial], suite: Suite, wiring: Wiring) -> Iterator[str]:
         if 100 * lost > suite.loss_tolerance_percent * expected:
             found.append(f"{lost} of {expected} on {topic}")
     if found:
-        remedy = {
-            "shared-memory": "dds.shm_segment_bytes or qos.depth",
-            "udp": "dds.socket_buffer_bytes with net.core.rmem_max, or qos.depth",
-        }.get(str(trials[-1].evidence.get("transport")), "qos.depth")
         yield (
             f"more than {suite.loss_tolerance_percent:g}% of the messages were lost: "
-            f"{', '.join(found)}. Raise {remedy}"
+            f"{', '.join(found)}. {remedy_for_loss(trials[-1])}"
         )
 
 
 def _shortfalls(trials: list[Trial], suite: Suite, wiring: Wiring) -> Iterator[str]:
-    """A message that is lost upstream is never sent downstream, so both tolerances apply."""
-    share = 1 - (suite.skip_tolerance_percent + suite.loss_tolerance_percent) / 100
+    # A message that is lost upstream triggers nothing, so both tolerances apply downstream.
+    triggered = {t for each in wiring.callbacks if each.spec.trigger for t in each.spec.publish}
     found = []
     for topic, rate in wiring.topic_rates.items():
+        loss_percent = suite.loss_tolerance_percent if topic in triggered else 0
+        share = 1 - (suite.skip_tolerance_percent + loss_percent) / 100
         due = rate * suite.duration_s * len(trials)
         sent = _total(trials, f"sent.topic.{topic}")
         # Each window's edge may fall on either side of one message of each publisher.

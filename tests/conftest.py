@@ -1,0 +1,38 @@
+import pytest
+from hypothesis import settings
+
+from fake_host import FakeHost
+from rosbench.build.toolbox import Toolbox
+from rosbench.suite import catalog
+
+settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_state_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("ROSBENCH_STATE_DIR", str(tmp_path / "state"))
+
+
+@pytest.fixture
+def host(tmp_path):
+    return FakeHost(tmp_path / "sysroot")
+
+
+@pytest.fixture(scope="session")
+def toolbox():
+    return Toolbox(catalog.stacks(), print)
+
+
+@pytest.fixture(params=list(catalog.stacks()))
+def stack(request, toolbox):
+    if reason := toolbox.why_no_stack(request.param):
+        pytest.skip(reason)
+    return request.param
+
+
+@pytest.fixture
+def ros_stack(toolbox):
+    if reason := toolbox.why_no_stack("rcl"):
+        pytest.skip(reason)
+    return "rcl"

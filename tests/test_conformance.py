@@ -1,0 +1,95 @@
+"""One graph with every feature, on every real probe in every way that it offers to run."""
+
+import pytest
+
+from rosbench.model.graph import FIXED_PAYLOAD_BYTES, IMAGE
+from rosbench.suite import catalog
+from support import measure, write_suite
+
+
+def topic(type_name, **keys):
+    return {"type": type_name, "qos": {"depth": 500}, **keys}
+
+
+GRAPH = {
+    "name": "everything",
+    "topics": {
+        "left": topic(IMAGE, size_bytes=777),
+        "right": topic(IMAGE, width=64, height=48),
+        "fused": topic("nav_msgs/Odometry"),
+        "shared": topic("sensor_msgs/Imu"),
+        "path": topic("nav_msgs/Path"),
+        "command": topic("geometry_msgs/Twist"),
+    },
+    "nodes": {
+        "camera": {"callbacks": [{"rate_hz": 50, "publish": ["left", "right", "shared"]}]},
+        "fusion": {
+            "callbacks": [
+                {"trigger": ["left", "right"], "publish": "fused", "work_us": 1500},
+                {"rate_hz": 20, "publish": "shared"},
+            ]
+        },
+        "control": {
+            "callbacks": [
+                {"trigger": "shared", "publish": "path"},
+                {"rate_hz": 40, "latest": ["fused", "left"], "publish": "command"},
+            ]
+        },
+        "motor": {"callbacks": [{"trigger": "command"}]},
+    },
+    "chains": {"reflex": ["left", "fused"], "whole": ["right", "fused", "command"]},
+}
+
+
+def ways_to_run(name, toolbox):
+    stack = catalog.stacks()[name]
+    if not stack.ros_packages:
+        return [{}]
+    ways = [{"layout": "single", "executor": executor} for executor in stack.executors]
+    ways += [way | {"intra_process": True} for way in ways]
+    ways.append({"layout": "per-node"})
+    if toolbox.why_no_package("rmw_cyclonedds_cpp") is None:
+        ways.append({"layout": "per-node", "rmw": "rmw_cyclonedds_cpp"})
+    return ways
+
+
+def test_a_probe_describes_itself_as_its_folder_declares(stack, toolbox):
+    probe, declared = toolbox.probe(stack), catalog.stacks()[stack]
+    assert (probe.layouts, probe.executors) == (declared.layouts, declared.executors)
+    assert set(probe.types) in (set(), {IMAGE, *FIXED_PAYLOAD_BYTES})
+
+
+def test_a_probe_does_the_same_work_however_it_is_run(stack, toolbox, tmp_path):
+    ways = ways_to_run(stack, toolbox)
+    variants = [{"name": f"way{n}", "stack": stack, **way} for n, way in enumerate(ways)]
+    measured = measure(write_suite(tmp_path, variants, GRAPH, duration_s=1))
+    assert len(measured) == len(ways)
+    for variant in measured.values():
+        assert variant.status == "ok"
+        check_counts(variant.trials[0].metrics)
+        check_evidence(variant.settings, variant.evidence)
+
+
+def check_counts(metrics):
+    sent = {name: metrics[f"sent.topic.{name}"] for name in GRAPH["topics"]}
+    assert min(sent.values()) > 0
+    # A tick that is served late can cross an edge of the window, for each of three timers.
+    ticks = sent["shared"] + sent["command"] + metrics["skipped_ticks"]
+    assert ticks == pytest.approx(50 + 20 + 40, abs=6)
+    assert metrics["received.topic.left"] == 2 * sent["left"]
+    assert metrics["received.topic.shared"] == sent["shared"]
+    assert [metrics[name] for name in ("lost", "duplicated", "reordered")] == [0, 0, 0]
+    assert metrics["latency_samples.chain.reflex"] == sent["fused"]
+    assert metrics["latency_p50_us.chain.whole"] > 1500
+    assert metrics["latency_p50_us.chain.reflex"] > 1500
+    assert 0 < metrics["pss_mib"] <= metrics["rss_mib"]
+
+
+def check_evidence(settings, evidence):
+    assert evidence.get("rmw") == settings.rmw
+    assert evidence["processes"] == (4 if settings.layout == "per-node" else 1)
+    by_pointer = settings.intra_process or settings.stack == "floor"
+    assert evidence["zero_copy"] == (evidence["received"] if by_pointer else 0)
+    apart = "udp" if settings.rmw == "rmw_cyclonedds_cpp" else "shared-memory"
+    assert evidence["transport"] == (apart if settings.layout == "per-node" else "in-process")
+    assert evidence["capabilities"] is False

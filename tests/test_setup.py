@@ -1,0 +1,107 @@
+"""What ./bench installs, and when it asks."""
+
+import os
+import pty
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from rosbench.build import apt
+from support import ROOT, rosbench
+
+
+@pytest.fixture
+def apt_install(tmp_path):
+    """Runs the script as a plain user, with an apt that only takes notes and has 'present'."""
+    tools, log = tmp_path / "bin", tmp_path / "log"
+    tools.mkdir()
+    log.touch()
+    scripts = {
+        "dpkg-query": '[ "$4" = present ] && echo installed',
+        "apt-get": f'echo "apt-get $*" >>{log}',
+        "sudo": f'echo sudo >>{log}; exec "$@"',
+    }
+    for name, body in scripts.items():
+        (tools / name).write_text(f"#!/bin/sh\n{body}\n")
+        (tools / name).chmod(0o755)
+
+    def run(*packages, answer=None, **environment):
+        ours, theirs = pty.openpty()
+        os.write(ours, f"{answer}\n".encode())
+        finished = subprocess.run(
+            ["/bin/bash", ROOT / "setup/apt-install", *packages],
+            # Bash takes EUID from the environment if it is there.
+            env={"PATH": f"{tools}:{os.defpath}", "EUID": "1000", **environment},
+            stdin=subprocess.DEVNULL if answer is None else theirs,
+            capture_output=True,
+            text=True,
+        )
+        os.close(ours)
+        os.close(theirs)
+        return finished, log.read_text()
+
+    return run
+
+
+def test_nothing_is_asked_when_nothing_is_missing(apt_install):
+    finished, log = apt_install("present")
+    assert (finished.returncode, finished.stderr, log) == (0, "", "")
+
+
+@pytest.mark.parametrize("consent", [{"answer": "y"}, {"ROSBENCH_YES": "1"}])
+def test_with_consent_only_the_missing_package_is_installed(apt_install, consent):
+    finished, log = apt_install("present", "cmake", **consent)
+    assert finished.returncode == 0
+    assert "installing with apt: cmake" in finished.stderr
+    assert log.startswith("sudo")
+    assert log.endswith("install -y --no-install-recommends cmake\n")
+
+
+@pytest.mark.parametrize("answer", ["n", "", None])
+def test_without_consent_sudo_is_never_run(apt_install, answer):
+    finished, log = apt_install("cmake", answer=answer)
+    assert (finished.returncode, log) == (1, "")
+    assert "apt-get install cmake" in finished.stderr
+
+
+def test_a_declined_package_is_not_asked_for_again_until_setup(tmp_path, monkeypatch):
+    asked = []
+    monkeypatch.setenv("ROSBENCH_CACHE", str(tmp_path))
+    monkeypatch.setattr(apt, "_install", lambda package: asked.append(package))
+    assert [apt.offer("perf"), apt.offer("perf"), asked] == [False, False, ["perf"]]
+    apt.forget_refusals()
+    apt.offer("perf")
+    assert asked == ["perf", "perf"]
+
+
+@pytest.mark.skipif(not shutil.which("unshare"), reason="unshare is not installed")
+def test_a_later_start_needs_no_network_and_sets_up_nothing(tmp_path):
+    offline = ["unshare", "--net", *([] if os.geteuid() == 0 else ["--map-current-user"])]
+    if subprocess.run([*offline, "true"]).returncode != 0:
+        pytest.skip("this user may not make a network namespace")
+    command = [ROOT / "bench", "ladder-rcl", "--only=floor", "--repeats=1", "--duration=0.1"]
+    subprocess.run(command, cwd=tmp_path, capture_output=True)
+    finished = subprocess.run([*offline, *command], cwd=tmp_path, capture_output=True, text=True)
+    assert "Result: results/ladder-rcl-" in finished.stdout
+    assert "installing" not in finished.stderr
+    assert "building" not in finished.stderr
+
+
+def test_a_suite_without_ros_installs_no_ros(tmp_path):
+    places = {"ROSBENCH_CACHE": str(tmp_path), "ROSBENCH_ROS": "portable"}
+    finished = rosbench("setup", ROOT / "benchmarks/known-load.yaml", **places)
+    assert finished.returncode == 0
+    assert [path.name for path in tmp_path.glob("*/build/bin/*")] == ["probe-floor"]
+    assert list(tmp_path.glob("portable-ros*")) == []
+
+
+def test_a_wheel_finds_its_own_suites_and_probes(tmp_path):
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
+    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
+    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
+    finished = rosbench("validate", "ladder", cwd=tmp_path, PYTHONPATH=str(tmp_path / "site"))
+    assert "a valid suite of 8 variants" in finished.stdout
+    assert (tmp_path / "site/rosbench/data/probes/rclcpp/main.cpp").is_file()

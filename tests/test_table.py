@@ -1,0 +1,76 @@
+import io
+
+import pytest
+from rich.console import Console
+
+from rosbench.model import store
+from rosbench.model.result import Estimate
+from rosbench.report import figures
+from rosbench.report.table import print_result
+from rosbench.run.cautions import cautions
+from support import EXAMPLE
+
+
+@pytest.fixture
+def result():
+    """Three variants, at 40%, 20% and 5%."""
+    loaded = store.load(EXAMPLE)
+    first = loaded.variants[0]
+    loaded.variants = []
+    for name, cpu in (("processes", 40), ("one-process", 20), ("floor", 5)):
+        variant = first.model_copy(update={"name": name, "notes": []}, deep=True)
+        variant.summary["cpu_percent"] = Estimate(
+            median=cpu, ci_low=cpu - 1, ci_high=cpu + 2, unit="%", trials=6
+        )
+        loaded.variants.append(variant)
+    return loaded
+
+
+def render(result, width=200):
+    console = Console(file=io.StringIO(), width=width)
+    print_result(console, result)
+    return console.file.getvalue()
+
+
+def row(text, name):
+    return next(line.split() for line in text.splitlines() if line.startswith(f"{name} "))
+
+
+def test_a_row_gives_cpu_its_interval_both_ratios_and_the_published_figure(result):
+    text = render(result)
+    assert row(text, "processes")[1:6] == ["40.0", "39.0-42.0", "-", "1.00", "144"]
+    assert row(text, "floor")[1:6] == ["5.00", "4.00-7.00", "0.25", "0.12", "-"]
+    assert "Published, not measured here" in text
+
+
+def test_an_invalid_variant_shows_no_figures_and_is_no_base_for_a_ratio(result):
+    result.variants[1].status, result.variants[1].reason = "invalid", "lost [bold]much[/bold]"
+    text = render(result)
+    assert row(text, "one-process")[1:5] == ["invalid", "-", "-", "-"]
+    assert row(text, "floor")[3] == "0.12"
+    assert "one-process: invalid: lost [bold]much[/bold]" in text
+
+
+def test_a_narrow_terminal_gets_every_figure_unbroken(result):
+    wide, narrow = render(result), render(result, width=80)
+    cells = [line.split()[1:] for line in narrow.splitlines() if line.startswith("floor ")]
+    assert [cell for line in cells for cell in line] == row(wide, "floor")[1:]
+
+
+def test_quick_and_unfinished_runs_are_marked(result):
+    result.quick, result.complete = True, False
+    assert "QUICK RUN" in render(result)
+    assert "INCOMPLETE" in render(result)
+
+
+def test_a_spoiled_trial_is_warned_of_once_for_each_kind(result):
+    for variant in result.variants:
+        variant.trials = [variant.trials[0].model_copy(update={"warnings": {"steal": "much"}})]
+    assert cautions(result) == ["3 of 3 trials, such as floor, round 1: much"]
+
+
+@pytest.mark.parametrize(
+    ("value", "text"), [(0, "0.00"), (9.996, "10.0"), (99.96, "100"), (12345.6, "12346")]
+)
+def test_numbers_keep_three_digits(value, text):
+    assert figures.number(value) == text

@@ -1,0 +1,46 @@
+import pytest
+
+from rosbench.model.graph import Graph
+from rosbench.model.result import Trial, VariantResult
+from rosbench.model.suite import Settings
+from rosbench.model.wiring import Wiring
+from rosbench.run.verdict import judge
+from rosbench.suite.load import load_suite
+from support import PAIR
+
+
+def judged(sent, lost, transport="in-process", **method):
+    """One trial of 3 s, in which 300 messages are due."""
+    counts = {"sent": sent, "lost": lost, "received": sent - lost}
+    metrics = {f"{name}.topic.data": count for name, count in counts.items()}
+    metrics["skipped_ticks"] = 300 - sent
+    trial = Trial(round=1, kind="timing", metrics=metrics, evidence={"transport": transport})
+    variant = VariantResult(name="a", status="ok", reason=None, settings=Settings(), trials=[trial])
+    judge(variant, load_suite("ladder").model_copy(update=method), Wiring(Graph(**PAIR)))
+    return variant
+
+
+def test_loss_up_to_the_tolerance_is_ok():
+    assert judged(300, lost=3).status == "ok"
+
+
+@pytest.mark.parametrize(
+    ("transport", "setting"),
+    [("shared-memory", "dds.shm_segment_bytes"), ("udp", "net.core.rmem_max")],
+)
+def test_more_loss_is_invalid_with_counts_and_the_setting_to_raise(transport, setting):
+    variant = judged(300, lost=4, transport=transport)
+    assert variant.status == "invalid"
+    assert "4 of 300 on data" in variant.reason
+    assert setting in variant.reason
+
+
+def test_a_suite_that_studies_loss_may_allow_it():
+    assert judged(300, lost=200, loss_tolerance_percent=100).status == "ok"
+
+
+@pytest.mark.parametrize("loss_tolerance", [1, 100])
+def test_a_variant_that_skips_its_work_is_invalid_and_not_faster(loss_tolerance):
+    variant = judged(250, lost=0, loss_tolerance_percent=loss_tolerance)
+    assert variant.status == "invalid"
+    assert "250 of 300 on data (50 skipped ticks" in variant.reason
