@@ -29,12 +29,13 @@ def report(what: str, measured: str, target: str, met: bool) -> bool:
 
 def start(folder: Path, *arguments: str) -> subprocess.Popen[bytes]:
     command = [BENCH, "run", *arguments, "--out", str(folder)]
-    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    with (folder / "log").open("w") as log:
+        return subprocess.Popen(command, stdout=log, stderr=log)
 
 
 def finish(process: subprocess.Popen[bytes], folder: Path) -> Result:
     if process.wait() != 0:
-        sys.exit(f"this failed: {process.args!r}")
+        sys.exit((folder / "log").read_text())
     return store.load(folder)
 
 

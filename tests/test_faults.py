@@ -38,6 +38,7 @@ from support import (
 )
 
 FLOOR = {"name": "floor", "stack": "floor"}
+SLOW = {"rate_hz": 100, "work_us": 25_000, "publish": "data"}
 
 
 @pytest.fixture
@@ -167,9 +168,9 @@ def test_without_namespaces_a_trial_leaves_nothing_in_shared_memory(
 
 def test_messages_too_large_for_the_segment_are_lost_with_the_setting_to_raise(tmp_path, ros_stack):
     image = {"type": "sensor_msgs/Image", "size_bytes": 4_000_000}
-    graph = PAIR | {"topics": {"data": image | {"qos": {"reliability": "best-effort"}}}}
+    graph = PAIR | {"topics": {"data": image | {"qos": {"depth": 1}}}}
     variants = [{"name": "a", "stack": ros_stack}]
-    suite = write_suite(tmp_path, variants, graph, dds={"shm_segment_bytes": 2**17})
+    suite = write_suite(tmp_path, variants, graph, dds={"shm_segment_bytes": 2**19})
     variant = measure(suite, "--cpus", min(os.sched_getaffinity(0)), exit_code=1)["a"]
     assert variant.summary["lost"].median > 0
     assert "dds.shm_segment_bytes" in variant.reason
@@ -231,3 +232,14 @@ def test_after_a_kill_the_next_command_restores_the_host(tmp_path, host, command
     assert finished.returncode == 0
     assert "restored" in finished.stdout + finished.stderr
     assert host.governor() == "schedutil"
+
+
+def test_a_trial_that_a_throttled_host_spoils_is_run_again(tmp_path, host):
+    host.write("sys/class/thermal/cooling_device0/type", "cpufreq-cpu0")
+    host.write("sys/class/thermal/cooling_device0/cur_state", 1)
+    overloaded = {"name": "g", "topics": PAIR["topics"], "nodes": {"a": {"callbacks": [SLOW]}}}
+    suite = write_suite(tmp_path, [FLOOR], overloaded, skip_tolerance_percent=5)
+    variant = measure(suite, exit_code=1, ROSBENCH_SYSROOT=str(host.root))["floor"]
+    timing = [each.status for each in variant.trials if each.kind == "timing"]
+    assert (timing, variant.status) == (["spoiled", "ok"], "invalid")
+    assert "too few messages were sent" in variant.reason

@@ -4,20 +4,47 @@ from rosbench.model.graph import Graph
 from rosbench.model.result import Trial, VariantResult
 from rosbench.model.suite import Settings
 from rosbench.model.wiring import Wiring
-from rosbench.run.verdict import judge
+from rosbench.run.verdict import judge, set_aside_if_spoiled
 from rosbench.suite.load import load_suite
 from support import PAIR
 
+WIRING = Wiring(Graph(**PAIR))
 
-def judged(sent, lost, transport="in-process", **method):
+
+def trial_with(sent, lost, transport="in-process", **warnings):
     """One trial of 3 s, in which 300 messages are due."""
     counts = {"sent": sent, "lost": lost, "received": sent - lost}
     metrics = {f"{name}.topic.data": count for name, count in counts.items()}
     metrics["skipped_ticks"] = 300 - sent
-    trial = Trial(round=1, kind="timing", metrics=metrics, evidence={"transport": transport})
-    variant = VariantResult(name="a", status="ok", reason=None, settings=Settings(), trials=[trial])
-    judge(variant, load_suite("ladder").model_copy(update=method), Wiring(Graph(**PAIR)))
+    evidence = {"transport": transport}
+    return Trial(round=1, kind="timing", metrics=metrics, evidence=evidence, warnings=warnings)
+
+
+def after(*trials, **method):
+    suite = load_suite("ladder").model_copy(update=method)
+    variant = VariantResult(name="a", status="ok", reason=None, settings=Settings())
+    for trial in trials:
+        set_aside_if_spoiled(trial, variant.trials, suite, WIRING)
+        variant.trials.append(trial)
+        judge(variant, suite, WIRING)
     return variant
+
+
+def judged(sent, lost, transport="in-process", **method):
+    return after(trial_with(sent, lost, transport), **method)
+
+
+def test_a_trial_that_the_host_stalled_is_kept_but_left_out_of_the_summary():
+    variant = after(trial_with(300, 50, steal="much"), trial_with(300, 0, steal="much"))
+    assert [each.status for each in variant.trials] == ["spoiled", "ok"]
+    assert (variant.status, variant.summary["lost.topic.data"].median) == ("ok", 0)
+
+
+def test_a_variant_that_always_falls_short_runs_out_of_chances():
+    variant = after(*(trial_with(300, 50, steal="much") for _ in range(4)))
+    assert [each.status for each in variant.trials] == ["spoiled"] * 3 + ["ok"]
+    assert variant.status == "invalid"
+    assert "The host disturbed some trials" in variant.reason
 
 
 def test_loss_up_to_the_tolerance_is_ok():

@@ -57,7 +57,7 @@ def warnings_for(conditions: Conditions) -> dict[str, str]:
     found = {}
     if (steal := conditions.steal_percent or 0) > _STEAL_PERCENT:
         found["steal"] = (
-            f"the hypervisor took {steal:.0f}% of the CPU time, which inflates the tails. "
+            f"the hypervisor took {steal:.1f}% of the CPU time, which inflates the tails. "
             "Run again later, or on a dedicated machine."
         )
     if (load := conditions.other_load_percent or 0) > _OTHER_LOAD_PERCENT:

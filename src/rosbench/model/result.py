@@ -37,7 +37,8 @@ class Trial(Record):
     round: int
     kind: TrialKind
     """Hardware counters slow a virtual machine down, so they get a trial of their own."""
-    status: Literal["ok", "invalid", "failed"] = "ok"
+    status: Literal["ok", "invalid", "failed", "spoiled"] = "ok"
+    """A spoiled trial fell short on a disturbed host. It was run again, and is in no summary."""
     reason: str | None = None
     phases: Phases = Phases()
     conditions: Conditions = Conditions()

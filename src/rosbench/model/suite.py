@@ -57,7 +57,7 @@ class VariantEntry(Settings):
 
 
 class Dds(Spec):
-    shm_segment_bytes: int = Field(default=8 * 2**20, ge=2**17, le=2**31 - 1)
+    shm_segment_bytes: int = Field(default=8 * 2**20, ge=2**19, le=2**31 - 1)
     """Fast DDS's shared-memory segment, one a process. Its own default, 512 KiB, drops images."""
     socket_buffer_bytes: int = Field(default=4 * 2**20, ge=2**16, le=2**30)
     """The UDP receive buffer to ask for. The kernel caps it at net.core.rmem_max."""

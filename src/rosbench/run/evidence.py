@@ -11,6 +11,7 @@ from rosbench.model.suite import FAST_DDS
 from rosbench.run.launch import Job
 from rosbench.run.window import Observation
 
+_BOTH = "shared-memory+udp"
 _DDS_LIBRARY = re.compile(r"lib(fastrtps|fastdds|ddsc)(-\w+)?\.so.*")
 _DDS_SEGMENT = re.compile(r"/dev/shm/fast(rtps|dds)_[0-9a-f]+")
 
@@ -60,6 +61,15 @@ def contradictions(job: Job, evidence: Evidence) -> Iterator[str]:
         )
 
 
+def warnings_for(evidence: Evidence) -> dict[str, str]:
+    if evidence["transport"] != _BOTH:
+        return {}
+    return {
+        "transport": "Fast DDS sent most of the payload by UDP although shared memory is on, "
+        "as version 2.9 does for best-effort topics."
+    }
+
+
 def _joined(values: set[str]) -> str:
     return "+".join(sorted(values))
 
@@ -88,4 +98,5 @@ def _transport(job: Job, seen: Observation, delivered: list[Delivery], private: 
     topics = wiring.graph.topics
     payload = sum(e.expected * topics[e.subscription.topic].payload_bytes for e in crossing)
     # Discovery's own packets can outweigh a small payload.
-    return "udp" if private and seen.loopback_bytes > max(payload / 2, 2**20) else "shared-memory"
+    by_udp_too = private and seen.loopback_bytes > max(payload / 2, 2**20)
+    return _BOTH if by_udp_too else "shared-memory"

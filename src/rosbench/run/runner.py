@@ -58,9 +58,12 @@ class Runner:
             step = pending.pop(0)
             job, variant = self._jobs[step.variant], variants[step.variant]
             trial = self._trial(step, job)
+            verdict.set_aside_if_spoiled(trial, variant.trials, plan.suite, job.wiring)
             variant.trials.append(trial)
             verdict.judge(variant, plan.suite, job.wiring)
-            if trial.status != "ok":
+            if trial.status == "spoiled":  # at the end of its round, when the trouble may be over
+                pending.insert(sum(each.round == step.round for each in pending), step)
+            elif trial.status != "ok":
                 pending = [each for each in pending if each.variant != step.variant]
             self._observer.trial_ended(step, trial)
             if step.round == 1 and pending and pending[0].round > 1 and plan.suite.repeats > 1:

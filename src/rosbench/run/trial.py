@@ -85,4 +85,4 @@ def _record(trial: Trial, seen: Observation, traffic: Traffic, readings: Reading
     }
     trial.absent = readings.absent
     trial.conditions = seen.conditions
-    trial.warnings = warnings_for(seen.conditions)
+    trial.warnings = warnings_for(seen.conditions) | evidence.warnings_for(trial.evidence)

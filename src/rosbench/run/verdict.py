@@ -1,5 +1,6 @@
 """A variant's status. One that delivers less than the graph asks for is invalid, not faster."""
 
+import math
 from collections.abc import Iterator
 
 from rosbench.model.result import Trial, VariantResult
@@ -8,20 +9,46 @@ from rosbench.model.wiring import Wiring
 from rosbench.stats.summary import summarize
 
 _NOTABLE_SHORTFALL = 0.01
+_DISTURBANCES = {
+    "steal": "the hypervisor took CPU time",
+    "load": "other programs were busy",
+    "throttling": "the CPU was throttled",
+}
+_BUFFERS = {
+    "shared-memory": "dds.shm_segment_bytes",
+    "udp": "dds.socket_buffer_bytes (with net.core.rmem_max)",
+}
 
 
 def judge(variant: VariantResult, suite: Suite, wiring: Wiring) -> None:
     """Brings the status, evidence and summary up to date with the trials."""
-    trials = variant.trials
+    trials = [each for each in variant.trials if each.status != "spoiled"]
+    if not trials:
+        return
     timing = [each for each in trials if each.kind == "timing" and each.metrics]
     variant.summary = summarize(trials)
     variant.evidence = timing[-1].evidence if timing else {}
     if bad := next((each for each in trials if each.status != "ok"), None):
         variant.status, variant.reason = bad.status, bad.reason
-    elif faults := [*_losses(timing, suite, wiring), *_shortfalls(timing, suite, wiring)]:
+    elif faults := _delivery_faults(timing, suite, wiring):
+        if any(_disturbance(each) for each in timing):
+            faults.append("The host disturbed some trials, so this may pass on a quieter one")
         variant.status, variant.reason = "invalid", ". ".join(faults)
     else:
         variant.status, variant.reason = "ok", None
+
+
+def set_aside_if_spoiled(trial: Trial, earlier: list[Trial], suite: Suite, wiring: Wiring) -> None:
+    """Marks a trial that fell short while the host was disturbed, so that it is run again.
+
+    Only delivery decides, never the figures, and a variant gets a few such chances only.
+    """
+    chances = math.ceil(suite.repeats / 2) - sum(each.status == "spoiled" for each in earlier)
+    cause = _disturbance(trial)
+    if trial.status == "ok" and chances and cause and _delivery_faults([trial], suite, wiring):
+        trial.status = "spoiled"
+        trial.reason = f"it delivered too little while {cause}"
+        trial.warnings["spoiled"] = f"{trial.reason}, so it was run again."
 
 
 def warn_of_skips(trial: Trial, wiring: Wiring) -> None:
@@ -34,14 +61,21 @@ def warn_of_skips(trial: Trial, wiring: Wiring) -> None:
 
 
 def remedy_for_loss(trial: Trial) -> str:
-    return "Raise " + {
-        "shared-memory": "dds.shm_segment_bytes or qos.depth",
-        "udp": "dds.socket_buffer_bytes with net.core.rmem_max, or qos.depth",
-    }.get(str(trial.evidence.get("transport")), "qos.depth")
+    transports = str(trial.evidence.get("transport")).split("+")
+    buffers = [setting for name, setting in _BUFFERS.items() if name in transports]
+    return f"Raise {' or '.join([*buffers, 'qos.depth'])}"
 
 
 def _total(trials: list[Trial], metric: str) -> int:
     return round(sum(each.metrics.get(metric) or 0 for each in trials))
+
+
+def _disturbance(trial: Trial) -> str | None:
+    return next((text for kind, text in _DISTURBANCES.items() if kind in trial.warnings), None)
+
+
+def _delivery_faults(trials: list[Trial], suite: Suite, wiring: Wiring) -> list[str]:
+    return [*_losses(trials, suite, wiring), *_shortfalls(trials, suite, wiring)]
 
 
 def _losses(trials: list[Trial], suite: Suite, wiring: Wiring) -> Iterator[str]:
