@@ -87,4 +87,7 @@ def _from_environment(variables: dict[str, str]) -> Ros | None:
     environment = {name: variables[name] for name in _VARIABLES if name in variables}
     if (prefix := Ros("source", environment).prefix_of("rcl")) is None:
         return None
+    # ROS's Debian packages leave this one to colcon.
+    searched = (environment["AMENT_PREFIX_PATH"], environment.get("CMAKE_PREFIX_PATH"))
+    environment["CMAKE_PREFIX_PATH"] = ":".join(filter(None, searched))
     return Ros("packages" if prefix.parent == _INSTALLED else "source", environment)

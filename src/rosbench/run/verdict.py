@@ -29,7 +29,8 @@ def judge(variant: VariantResult, suite: Suite, wiring: Wiring) -> None:
     variant.summary = summarize(trials)
     variant.evidence = timing[-1].evidence if timing else {}
     if bad := next((each for each in trials if each.status != "ok"), None):
-        variant.status, variant.reason = bad.status, bad.reason
+        variant.status = "failed" if bad.status == "failed" else "invalid"
+        variant.reason = bad.reason
     elif faults := _delivery_faults(timing, suite, wiring):
         if any(_disturbance(each) for each in timing):
             faults.append("The host disturbed some trials, so this may pass on a quieter one")

@@ -1,0 +1,51 @@
+"""The manual agrees with the product."""
+
+import re
+
+import pytest
+
+from rosbench.model import graph, store, suite
+from rosbench.model.metrics import quantity_of
+from rosbench.suite.load import load_suite
+from support import EXAMPLE, ROOT, rosbench
+
+PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("[rs]*/**/README.md")]
+
+
+def quoted_in(page):
+    return set(re.findall(r"`([\w-]+)", (ROOT / "docs" / page).read_text()))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda path: str(path.relative_to(ROOT)))
+def test_every_link_leads_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+            assert anchor in [each.lower().replace(" ", "-") for each in headings]
+
+
+def test_the_example_suite_loads(tmp_path):
+    text = (ROOT / "docs/writing-suites.md").read_text()
+    files = re.findall(r"```yaml\n(.*?)```", text, re.DOTALL)
+    for name, content in zip(("echo.yaml", "suite.yaml"), files, strict=True):
+        (tmp_path / name).write_text(content)
+    assert len(load_suite(str(tmp_path / "suite.yaml")).variants) == 3
+
+
+def test_every_key_is_documented():
+    models = (suite.SuiteFile, suite.VariantEntry, suite.Dds, graph.Graph, graph.Topic)
+    keys = {key for model in (*models, graph.Qos, graph.Callback) for key in model.model_fields}
+    assert keys - quoted_in("writing-suites.md") == set()
+
+
+def test_every_option_of_run_is_documented():
+    options = set(re.findall(r"--[a-z-]+", rosbench("run", "--help").stdout)) - {"--help"}
+    assert options - quoted_in("running.md") == set()
+
+
+def test_every_metric_is_documented():
+    quantities = {quantity_of(name) for name in store.load(EXAMPLE).variants[0].summary}
+    undocumented = quantities - quoted_in("method.md")
+    assert {each for each in undocumented if not each.startswith("timer_lateness")} == set()
