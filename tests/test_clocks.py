@@ -159,3 +159,29 @@ def test_state_that_cannot_be_put_back_is_kept(host, monkeypatch):
         clocks.apply("performance", None)
         intercept_writes(monkeypatch, lambda *_: False)
     assert SavedState(host.system).path.exists()
+
+
+def test_a_thermal_clamp_is_not_made_lasting_by_a_run_that_sets_only_the_governor(host):
+    host.add_policy(cpus=[0])
+    ceiling = host.policy_file("scaling_max_freq")
+    ceiling.write_text("1200000")
+    with Clocks(host.system, [0]) as clocks:
+        clocks.apply("performance", None)
+        ceiling.write_text("1500000")
+        clocks.apply("dynamic", None)
+    assert ceiling.read_text() == "1500000"
+
+
+def test_a_governors_tunables_come_back_with_it(host):
+    host.add_policy(cpus=[0], governor="ondemand")
+    host.write("sys/devices/system/cpu/cpufreq/ondemand/up_threshold", 50)
+    threshold = host.policy_file("../ondemand/up_threshold")
+    with Clocks(host.system, [0]) as clocks:
+        for _ in range(2):
+            assert int(threshold.read_text()) == 50
+            clocks.apply("performance", None)
+            threshold.write_text("95")  # the kernel's default
+            clocks.apply("dynamic", None)
+        clocks.apply("performance", None)
+        threshold.write_text("95")
+    assert int(threshold.read_text()) == 50

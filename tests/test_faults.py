@@ -212,7 +212,7 @@ def stopped_in_its_second_trial(tmp_path, host, blow):
     return finished
 
 
-@pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT])
 def test_an_interrupted_run_keeps_its_trials_and_restores_the_host(tmp_path, host, blow):
     inherited = signal.signal(blow, signal.SIG_DFL)  # a test run under nohup ignores some
     try:
@@ -243,3 +243,14 @@ def test_a_trial_that_a_throttled_host_spoils_is_run_again(tmp_path, host):
     timing = [each.status for each in variant.trials if each.kind == "timing"]
     assert (timing, variant.status) == (["spoiled", "ok"], "invalid")
     assert "too few messages were sent" in variant.reason
+
+
+def test_a_trial_whose_harness_was_suspended_is_run_again(tmp_path):
+    harness = start("run", write_suite(tmp_path, [FLOOR], duration_s=1), "--out", tmp_path)
+    wait_for(lambda: spinning_probe(harness.pid, "all"))
+    harness.send_signal(signal.SIGSTOP)
+    time.sleep(2)
+    harness.send_signal(signal.SIGCONT)
+    assert finish(harness).returncode == 0
+    first, *_ = variants_in(tmp_path)["floor"].trials
+    assert (first.status, "held up" in first.reason) == ("spoiled", True)

@@ -2,6 +2,7 @@
 
 import platform
 import time
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -124,3 +125,13 @@ def test_steal_and_other_load_are_of_the_cores_in_use(host, monkeypatch):
 
 def test_a_quiet_window_has_no_warnings():
     assert warnings_for(Conditions(steal_percent=0.5, other_load_percent=3, throttled=False)) == {}
+
+
+def test_a_jetsons_sleeping_and_constant_sensors_are_passed_over(host, monkeypatch):
+    host.set_temperature(35)
+    host.write("sys/class/thermal/thermal_zone1/type", "PMIC-Die")
+    host.write("sys/class/thermal/thermal_zone1/temp", 100_000)
+    host.write("sys/class/thermal/thermal_zone2/temp", 0)
+    read = Path.read_bytes
+    monkeypatch.setattr(Path, "read_bytes", lambda p: None if "zone2" in str(p) else read(p))
+    assert Thermal(host.system).temperature_c() == 35

@@ -125,3 +125,18 @@ def test_probes_run_unprivileged_in_namespaces_of_their_own(tmp_path, ros_stack)
         pytest.skip("this root may not make namespaces")
     assert (evidence["isolation"], evidence["capabilities"]) == ("namespaces", False)
     assert set(Path("/dev/shm").glob("*fast*")) == before
+
+
+@AS_ROOT
+@pytest.mark.parametrize("kept", ["+chown,+dac_override,+kill,+setgid,+setuid,+setpcap", "-all"])
+def test_root_in_an_unprivileged_container_can_measure(tmp_path, ros_stack, toolbox, kept):
+    toolbox.probe(ros_stack)
+    suite = write_suite(tmp_path, [{"name": "a", "stack": ros_stack}])
+    evidence = measure(suite, prefix=["setpriv", f"--bounding-set=-all,{kept}"])["a"].evidence
+    assert (evidence["isolation"], evidence["capabilities"]) == ("localhost domain", False)
+
+
+def test_a_topic_slower_than_the_window_is_warned_of(tmp_path):
+    graph = json.loads(json.dumps(PAIR).replace('"rate_hz": 100', '"rate_hz": 0.1'))
+    (trial, *_) = measure(write_suite(tmp_path, [FLOOR], graph))["floor"].trials
+    assert "shorter than the period of data" in trial.warnings["slow"]

@@ -1,5 +1,6 @@
 """What ./bench installs, and when it asks."""
 
+import contextlib
 import os
 import pty
 import shutil
@@ -10,7 +11,7 @@ import zipfile
 import pytest
 
 from rosbench.build import apt
-from support import ROOT, rosbench
+from support import ROOT, alive, children, finish, rosbench, start, wait_for
 
 
 @pytest.fixture
@@ -105,3 +106,22 @@ def test_a_wheel_finds_its_own_suites_and_probes(tmp_path):
     finished = rosbench("validate", "ladder", cwd=tmp_path, PYTHONPATH=str(tmp_path / "site"))
     assert "a valid suite of 8 variants" in finished.stdout
     assert (tmp_path / "site/rosbench/data/probes/rclcpp/main.cpp").is_file()
+
+
+def test_a_signal_during_a_build_ends_the_compilers_too(tmp_path):
+    def descendants(pid):
+        with contextlib.suppress(OSError):
+            for child, command in children(pid).items():
+                yield child, command[0]
+                yield from descendants(child)
+
+    def compiling():
+        found = dict(descendants(harness.pid))
+        return any(each.endswith("cc1plus") for each in found.values()) and found
+
+    harness = start("setup", ROOT / "benchmarks/known-load.yaml", ROSBENCH_CACHE=str(tmp_path))
+    wait_for(lambda: list(tmp_path.glob("*/build/Makefile")))
+    started = wait_for(compiling)
+    harness.terminate()
+    assert finish(harness).returncode == 143
+    assert wait_for(lambda: not any(map(alive, started)), seconds=2)

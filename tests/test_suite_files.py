@@ -140,7 +140,22 @@ def test_windows_line_ends_and_a_byte_order_mark_change_nothing(tmp_path):
     assert load(tmp_path, suite="\ufeff" + SUITE.replace("\n", "\r\n")) == load(tmp_path)
 
 
-JUNK = ["", "~", "[]", "{}", "[[1]]", "{1: 2}", "-1", "1e999", "*a", "&a [*a]", "2020-13-45", "\0"]
+JUNK = [
+    "",
+    "x" * 300,
+    '!!int ""',
+    "~",
+    "[]",
+    "{}",
+    "[[1]]",
+    "{1: 2}",
+    "-1",
+    "1e999",
+    "*a",
+    "&a [*a]",
+    "2020-13-45",
+    "\0",
+]
 
 
 @given(data=st.data(), which=st.sampled_from(["suite", "graph"]), junk=st.sampled_from(JUNK))

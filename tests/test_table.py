@@ -47,8 +47,19 @@ def test_an_invalid_variant_shows_no_figures_and_is_no_base_for_a_ratio(result):
     result.variants[1].status, result.variants[1].reason = "invalid", "lost [bold]much[/bold]"
     text = render(result)
     assert row(text, "one-process")[1:5] == ["invalid", "-", "-", "-"]
-    assert row(text, "floor")[3] == "0.12"
+    assert row(text, "floor")[3:5] == ["-", "0.12"]
     assert "one-process: invalid: lost [bold]much[/bold]" in text
+
+
+@pytest.mark.parametrize(("status", "ratios"), [("failed", "- -"), ("unavailable", "- 1.00")])
+def test_only_an_unavailable_first_rung_hands_its_place_to_the_next(result, status, ratios):
+    result.variants[0].status = status
+    assert row(render(result), "one-process")[3:5] == ratios.split()
+
+
+def test_a_chain_that_waits_for_a_timer_says_so(result):
+    assert "imu_to_cmd_vel includes the wait" in render(result)
+    assert "camera_to_path includes" not in render(result)
 
 
 def test_a_narrow_terminal_gets_every_figure_unbroken(result):

@@ -1,9 +1,19 @@
-"""Writing files so that a kill leaves the old or the new one, and root leaves them to the user."""
+"""The user's files: a kill leaves the old one or the new, and root leaves them to their owner."""
 
 import contextlib
 import os
 import tempfile
 from pathlib import Path
+
+from rosbench.errors import InputError
+
+
+def is_file(path: Path) -> bool:
+    """For a path that the user gave, which may be too long or in a closed folder."""
+    try:
+        return path.is_file()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}.") from None
 
 
 def adopt_parents_owner(path: Path) -> None:

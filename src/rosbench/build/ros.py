@@ -8,6 +8,7 @@ from typing import Literal
 from xml.etree import ElementTree
 
 from rosbench.errors import InputError, SetupError
+from rosbench.files import is_file
 
 PORTABLE = "portable"
 
@@ -68,7 +69,7 @@ def find_installed() -> Ros | None:
 
 def _at(prefix: Path) -> Ros | None:
     script = prefix / "setup.bash"
-    if not script.is_file():
+    if not is_file(script):
         return None
     finished = subprocess.run(
         ["bash", "-c", 'script=$1; shift; . "$script" >&2; env -0', "bash", str(script)],

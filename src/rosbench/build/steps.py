@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import os
+import signal
 import subprocess
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -37,7 +38,7 @@ def cache_folder(name: str) -> Iterator[Path]:
 
 
 def run_step(what: str, command: list[str], environment: Mapping[str, str] | None = None) -> None:
-    finished = subprocess.run(
+    with subprocess.Popen(
         command,
         env=environment,
         stdin=subprocess.DEVNULL,
@@ -45,7 +46,16 @@ def run_step(what: str, command: list[str], environment: Mapping[str, str] | Non
         stderr=subprocess.STDOUT,
         text=True,
         errors="replace",
-    )
-    if finished.returncode != 0:
-        tail = "\n".join(finished.stdout.splitlines()[-_LOG_LINES:])
+        start_new_session=True,
+    ) as process:
+        try:
+            output = process.communicate()[0]
+        except BaseException:
+            # The whole group, and with a signal that lets make remove what is half written.
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGTERM)
+            process.wait()
+            raise
+    if process.returncode != 0:
+        tail = "\n".join(output.splitlines()[-_LOG_LINES:])
         raise SetupError(f"{what} failed:\n{tail}")

@@ -21,7 +21,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "setup": run.setup,
 }
 _OWN_OPTIONS = ("--help", "-h", "--version")
-_ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
 app = typer.Typer(
     add_completion=False,

@@ -7,6 +7,7 @@ import typer
 from rich.table import Table
 
 from rosbench.cli import output
+from rosbench.files import is_file
 from rosbench.model import store
 from rosbench.report import figures
 from rosbench.report.table import print_result
@@ -36,7 +37,7 @@ def validate(
 
 
 def _describe(name: str) -> str:
-    if (Path(name) / store.FILE_NAME).is_file():
+    if is_file(Path(name) / store.FILE_NAME):
         return _describe_result(Path(name))
     path = catalog.find_suite(name)
     if store.looks_like_result(path):

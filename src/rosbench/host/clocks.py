@@ -28,7 +28,10 @@ class Clocks:
 
     def __init__(self, system: System, cpus: list[int], saved: SavedState | None = None) -> None:
         self._policies = [each for each in policies(system) if set(each.cpus) & set(cpus)]
-        self._original = {policy.name: policy.state() for policy in self._policies}
+        self._original = {
+            policy.name: replace(policy.state(), min_khz=0, max_khz=0) for policy in self._policies
+        }
+        self._pinned = False
         self._saved = saved or SavedState(system)
         self._changed = False
 
@@ -54,7 +57,9 @@ class Clocks:
             targets = self._targets(governor, frequency)
         except _UnavailableError as error:
             return Change("unavailable", str(error))
-        if not self._changed and targets != self._original:
+        if frequency and not self._pinned:
+            self._save_limits_too()
+        elif not self._changed and targets != self._original:
             self._saved.save(self._original)
             self._changed = True
         read_back, reason = {}, None
@@ -65,7 +70,7 @@ class Clocks:
             except OSError as error:
                 return Change("ineffective", f"{policy.name} refused {wanted}: {error.strerror}")
             read_back[policy.name] = found
-            if (found != wanted) if frequency else (found.governor != wanted.governor):
+            if not found.satisfies(wanted if frequency else PolicyState(wanted.governor)):
                 reason = f"{policy.name} was set to {wanted}, but reads back {found}. {_STOP_IT}"
         return Change("ineffective" if reason else "applied", reason, read_back)
 
@@ -76,6 +81,14 @@ class Clocks:
             if now != before:
                 return f"{policy.name} went from {before} to {now} during the trial. {_STOP_IT}"
         return None
+
+    def _save_limits_too(self) -> None:
+        for policy in self._policies:
+            now = policy.state()
+            before = self._original[policy.name]
+            self._original[policy.name] = replace(before, min_khz=now.min_khz, max_khz=now.max_khz)
+        self._saved.save(self._original)
+        self._changed = self._pinned = True
 
     def _targets(self, governor: str | None, frequency: Frequency | None) -> dict[str, PolicyState]:
         if (governor or frequency) and not self._policies:
@@ -94,7 +107,8 @@ class Clocks:
                     f"{policy.name} has no {governor} governor. "
                     f"Choose from {', '.join(policy.governors())}"
                 )
-            target = replace(target, governor=name)
+            if name != original.governor:
+                target = replace(target, governor=name, tunables={})
         if frequency:
             if (khz := policy.khz_for(frequency)) is None:
                 offered = ", ".join(str(each // 1000) for each in policy.frequencies_khz())

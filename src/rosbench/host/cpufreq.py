@@ -1,8 +1,9 @@
 """One cpufreq policy: the governor and the limits of cores that share a clock."""
 
 import os
+import stat
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from rosbench.host.system import System, parse_cpus, read_int, read_text
@@ -18,11 +19,23 @@ _SETTLE_S = 0.25
 
 @dataclass(frozen=True)
 class PolicyState:
+    """Limits of 0 are left alone.
+
+    The limits that read back include any thermal clamp, which writing them would make lasting.
+    """
+
     governor: str
-    min_khz: int
-    max_khz: int
+    min_khz: int = 0
+    max_khz: int = 0
+    tunables: dict[str, str] = field(default_factory=dict, compare=False)
+    """The governor's own settings, which the kernel forgets when it is switched away."""
+
+    def satisfies(self, wanted: "PolicyState") -> bool:
+        return self == wanted if wanted.max_khz else self.governor == wanted.governor
 
     def __str__(self) -> str:
+        if not self.max_khz:
+            return self.governor
         low, high = self.min_khz // 1000, self.max_khz // 1000
         return f"{self.governor}, {low if low == high else f'{low}-{high}'} MHz"
 
@@ -35,10 +48,12 @@ class Policy:
         self.driver = read_text(folder / "scaling_driver")
 
     def state(self) -> PolicyState:
+        governor = read_text(self.folder / "scaling_governor") or ""
         return PolicyState(
-            read_text(self.folder / "scaling_governor") or "",
+            governor,
             read_int(self.folder / "scaling_min_freq") or 0,
             read_int(self.folder / "scaling_max_freq") or 0,
+            {path.name: text for path in self._tunables(governor) if (text := read_text(path))},
         )
 
     def describe(self) -> FrequencyPolicy:
@@ -93,13 +108,25 @@ class Policy:
         ]
         if wanted.min_khz > before.max_khz:  # the floor may never pass the ceiling
             writes.reverse()
-        for name, old, new in [("scaling_governor", before.governor, wanted.governor), *writes]:
-            if new != old:
+        if wanted.governor != before.governor:
+            (self.folder / "scaling_governor").write_text(f"{wanted.governor}\n")
+        for name, old, new in writes:
+            if new not in (0, old):
                 (self.folder / name).write_text(f"{new}\n")
+        for path in self._tunables(wanted.governor):
+            if (text := wanted.tunables.get(path.name)) not in (None, read_text(path)):
+                path.write_text(f"{text}\n")
         deadline = time.monotonic() + _SETTLE_S
-        while (state := self.state()) != wanted and time.monotonic() < deadline:
+        while not (state := self.state()).satisfies(wanted) and time.monotonic() < deadline:
             time.sleep(0.01)
         return state
+
+    def _tunables(self, governor: str) -> list[Path]:
+        """They are the policy's own on some drivers, and shared on others."""
+        if governor not in _DYNAMIC:
+            return []
+        found = [*self.folder.glob(f"{governor}/*"), *self.folder.parent.glob(f"{governor}/*")]
+        return sorted(path for path in found if path.stat().st_mode & stat.S_IWUSR)
 
     def _steps(self) -> list[int]:
         listed = read_text(self.folder / "scaling_available_frequencies") or ""

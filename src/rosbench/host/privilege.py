@@ -6,33 +6,49 @@ from dataclasses import dataclass
 from pathlib import Path
 
 _NOBODY = 65534
+# No probe gains rights through exec, or outlives the harness.
+_SETPRIV = ("setpriv", "--no-new-privs", "--pdeathsig=KILL")
+_POWERLESS_ROOT = ("--securebits=+noroot,+noroot_locked", "--inh-caps=-all")
+_REPORT_AND_WAIT = 'for path; do test -r "$path" || exit 1; done; echo ready; read -r _'
 
 
 @dataclass(frozen=True)
 class Identity:
     uid: int
     gid: int
-
-    @property
-    def prefix(self) -> list[str]:
-        """Runs a command as this user, with no capabilities, and never longer than the harness."""
-        command = ["setpriv", "--no-new-privs", "--pdeathsig=KILL"]
-        if os.geteuid() != 0:
-            return command
-        if self.uid != 0:
-            return [*command, f"--reuid={self.uid}", f"--regid={self.gid}", "--clear-groups"]
-        return [*command, "--securebits=+noroot,+noroot_locked", "--inh-caps=-all"]
+    prefix: tuple[str, ...]
+    """Runs a command as this user."""
 
 
 def identity_for(needed: list[Path]) -> Identity:
-    """Under root: sudo's user or nobody if they can read `needed`, else a powerless root."""
-    if os.geteuid() != 0:
-        return Identity(os.geteuid(), os.getegid())
-    candidates = [Identity(_NOBODY, _NOBODY)]
+    """Under root: sudo's user, nobody, or root without capabilities, whichever first works."""
+    own = Identity(os.geteuid(), os.getegid(), _SETPRIV)
+    if own.uid != 0:
+        return own
+    candidates = [_user(_NOBODY, _NOBODY), Identity(0, own.gid, _SETPRIV + _POWERLESS_ROOT)]
     if uid := int(os.environ.get("SUDO_UID") or 0):
-        candidates.insert(0, Identity(uid, int(os.environ.get("SUDO_GID") or uid)))
-    readable = ["sh", "-c", 'for path; do test -r "$path" || exit 1; done', "sh", *map(str, needed)]
-    for candidate in candidates:
-        if subprocess.run([*candidate.prefix, *readable], capture_output=True).returncode == 0:
-            return candidate
-    return Identity(0, 0)
+        candidates.insert(0, _user(uid, int(os.environ.get("SUDO_GID") or uid)))
+    return next((each for each in candidates if _works(each, needed)), own)
+
+
+def _user(uid: int, gid: int) -> Identity:
+    return Identity(uid, gid, (*_SETPRIV, f"--reuid={uid}", f"--regid={gid}", "--clear-groups"))
+
+
+def _works(identity: Identity, needed: list[Path]) -> bool:
+    """It must read the probes' files, and the harness must be allowed to measure and end it.
+
+    Root in an unprivileged container may not look into another user's process.
+    """
+    command = [*identity.prefix, "sh", "-c", _REPORT_AND_WAIT, "sh", *map(str, needed)]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as child:
+        if not (child.stdout and child.stdout.readline()):
+            return False
+        try:
+            Path(f"/proc/{child.pid}/smaps_rollup").read_bytes()
+            os.kill(child.pid, 0)
+        except OSError:
+            return False
+    return True

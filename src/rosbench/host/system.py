@@ -32,7 +32,8 @@ class System:
 def read_text(path: Path) -> str | None:
     """None if the file is missing or empty, or the driver refuses to answer."""
     try:
-        return path.read_bytes().decode(errors="replace").strip("\0\n\t ") or None
+        # A sensor that is asleep, as on a Jetson Orin, answers EAGAIN, and Python returns None.
+        return (path.read_bytes() or b"").decode(errors="replace").strip("\0\n\t ") or None
     except OSError:
         return None
 

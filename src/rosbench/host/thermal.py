@@ -13,6 +13,7 @@ _DEFAULT_TRIP_C = 90
 _LOWEST_TRIP_C = 45
 _LONGEST_WAIT_S = 60
 _PATIENCE_S = 10
+_CONSTANT_ZONES = ("PMIC-Die",)  # a Jetson's always says 100 C
 _CPU_COOLERS = ("cpufreq", "thermal-cpufreq", "processor", "intel_powerclamp", "cpu-")
 _RASPBERRY_PI_THROTTLED_NOW = 0b1111
 
@@ -36,6 +37,7 @@ class Thermal:
         self._limits_c = {
             zone: _first_passive_trip_c(zone) - _MARGIN_C
             for zone in system.glob("sys/class/thermal/thermal_zone*")
+            if read_text(zone / "type") not in _CONSTANT_ZONES
         }
         self._coolers = [
             device / "cur_state"

@@ -1,5 +1,6 @@
 """The buffer that a probe records into, and the records of a whole trial."""
 
+import ctypes
 import enum
 import math
 import mmap
@@ -23,6 +24,7 @@ RECORD = np.dtype(
 )
 HEADER_BYTES = 64
 
+_MFD_CLOEXEC = 1
 _HEADROOM = 1.25
 _SPARE_RECORDS = 1024
 
@@ -40,12 +42,20 @@ def buffer_bytes(records_per_s: float, seconds: float) -> int:
     return math.ceil((HEADER_BYTES + records * RECORD.itemsize) / mmap.PAGESIZE) * mmap.PAGESIZE
 
 
+def _memfd_create(name: bytes) -> int:
+    """Through libc, because conda's Python is built without os.memfd_create."""
+    descriptor: int = ctypes.CDLL(None, use_errno=True).memfd_create(name, _MFD_CLOEXEC)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return descriptor
+
+
 class RecordBuffer:
     """The harness reads it without mapping it, so that all of it is in the probe's PSS."""
 
     def __init__(self, size: int) -> None:
         self.size = size
-        self.fd = os.memfd_create("rosbench-records")
+        self.fd = _memfd_create(b"rosbench-records")
         os.ftruncate(self.fd, size)
         self._capacity = (size - HEADER_BYTES) // RECORD.itemsize
 

@@ -12,7 +12,7 @@ import jsonschema_rs
 from pydantic import ValidationError
 
 from rosbench.errors import InputError, RosbenchError
-from rosbench.files import make_folder, write_atomically
+from rosbench.files import is_file, make_folder, write_atomically
 from rosbench.model.result import SCHEMA_VERSION, Result
 from rosbench.model.schema import schema_path
 
@@ -69,7 +69,7 @@ def looks_like_result(path: Path) -> bool:
 
 
 def load(path: Path) -> Result:
-    if path.is_dir():
+    if not is_file(path) and path.is_dir():
         path /= FILE_NAME
     try:
         data = json.loads(path.read_bytes())

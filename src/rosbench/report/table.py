@@ -66,8 +66,11 @@ def _column(result: Result, heading: str, metric: str) -> _Column:
 
 def _cpu_columns(result: Result) -> list[_Column]:
     cpu = [_estimate(variant, "cpu_percent") for variant in result.variants]
-    before = [next(filter(None, reversed(cpu[:row])), None) for row in range(len(cpu))]
-    first = next(filter(None, cpu), None)
+    # Later rungs go on without an unavailable one's change, so ratios pass over it. They have
+    # the change of one that failed, so a ratio to it is left blank.
+    ran = [row for row, each in enumerate(result.variants) if each.status != "unavailable"]
+    before = [next((cpu[r] for r in reversed(ran) if r < row), None) for row in range(len(cpu))]
+    first = cpu[ran[0]] if ran else None
     cells = [
         figures.median(each) if variant.status == "ok" else variant.status
         for variant, each in zip(result.variants, cpu, strict=True)
@@ -132,6 +135,14 @@ def _table(result: Result, names: _Column, columns: list[_Column]) -> Table:
     return table
 
 
+def _chains_through_timers(result: Result) -> Iterator[str]:
+    for graph in result.suite.graphs.values():
+        timers = [each for node in graph.nodes.values() for each in node.callbacks if each.rate_hz]
+        for name, topics in graph.chains.items():
+            if any(set(topics[1:]) & set(each.publish) for each in timers):
+                yield name
+
+
 def _footnotes(result: Result) -> Iterator[tuple[str, str]]:
     shown = [
         estimate
@@ -143,6 +154,8 @@ def _footnotes(result: Result) -> Iterator[tuple[str, str]]:
         yield f"{figures.POOLED} Pooled over all trials, because one has too few samples.", "dim"
     if any(each.median is None for each in shown):
         yield "A p99 takes 100 samples. Raise --duration or --repeats for the missing ones.", "dim"
+    for name in _chains_through_timers(result):
+        yield f"{name} includes the wait for a timer, which the graph fixes.", "dim"
     if result.suite.published_source:
         yield f"Published, not measured here: {result.suite.published_source}.", "dim"
     for variant in result.variants:

@@ -89,8 +89,10 @@ def _transport(job: Job, seen: Observation, delivered: list[Delivery], private: 
         if any(w.node != each.subscription.node for w in wiring.writers[each.subscription.topic])
         and each.expected
     ]
-    if len(seen.views) == 1 or not crossing:
+    if len(seen.views) == 1:
         return "in-process"
+    if not crossing:
+        return "none"
     # A reader maps its writer's segment beside its own once data has come through it.
     readers = (seen.views[each.subscription.node] for each in crossing)
     if any(sum(map(bool, map(_DDS_SEGMENT.fullmatch, r.mapped_files))) < 2 for r in readers):

@@ -16,6 +16,8 @@ from rosbench.run.window import EXTRA_RECORDING_S, Observation, Surroundings, ob
 from rosbench.stats import distribution
 
 _EXIT_S = 2
+# The load is steady for a second past the window, so a reading that is a little late is still good.
+_LATE_S = 0.5
 
 
 def run_trial(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
@@ -53,6 +55,12 @@ def _run(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
             readings.add_absent(metric, perf.why_no_hardware)
     _record(trial, seen, traffic, readings)
 
+    if seen.late_s > min(_LATE_S, max(suite.duration_s / 2, _LATE_S / 4)):
+        trial.warnings["stall"] = (
+            f"rosbench was held up for {seen.late_s:.1f} s at a window's edge."
+        )
+        trial.status, trial.reason = "invalid", trial.warnings["stall"]
+        return
     faults = [f"the record buffer of probe '{name}' overflowed" for name in overflowed]
     faults += evidence.contradictions(job, trial.evidence)
     if faults:

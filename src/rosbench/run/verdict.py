@@ -46,14 +46,21 @@ def set_aside_if_spoiled(trial: Trial, earlier: list[Trial], suite: Suite, wirin
     """
     chances = math.ceil(suite.repeats / 2) - sum(each.status == "spoiled" for each in earlier)
     cause = _disturbance(trial)
-    if trial.status == "ok" and chances and cause and _delivery_faults([trial], suite, wiring):
+    if chances and "stall" in trial.warnings:
+        trial.status = "spoiled"
+    elif chances and trial.status == "ok" and cause and _delivery_faults([trial], suite, wiring):
         trial.status = "spoiled"
         trial.reason = f"it delivered too little while {cause}"
         trial.warnings["spoiled"] = f"{trial.reason}, so it was run again."
 
 
-def warn_of_skips(trial: Trial, wiring: Wiring) -> None:
-    due = sum(each.spec.rate_hz or 0 for each in wiring.callbacks) * trial.phases.window_s
+def warn_of_gaps(trial: Trial, wiring: Wiring) -> None:
+    window_s = trial.phases.window_s
+    if slow := [name for name, rate in wiring.topic_rates.items() if 0 < rate * window_s < 1]:
+        trial.warnings["slow"] = (
+            f"the window is shorter than the period of {slow[0]}. Raise --duration to measure it."
+        )
+    due = sum(each.spec.rate_hz or 0 for each in wiring.callbacks) * window_s
     if (skipped := _total([trial], "skipped_ticks")) > _NOTABLE_SHORTFALL * due:
         trial.warnings["skips"] = (
             f"timers skipped {skipped} of {due:.0f} ticks, so the trial did less work. "

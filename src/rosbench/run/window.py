@@ -42,6 +42,8 @@ class Observation:
     views: dict[str, ProcessView]
     loopback_bytes: int
     conditions: Conditions
+    late_s: float
+    """How long after an edge of the window its meters were read."""
 
 
 def observe(job: Job, group: ProbeGroup, perf: PerfMeter, around: Surroundings) -> Observation:
@@ -54,6 +56,7 @@ def observe(job: Job, group: ProbeGroup, perf: PerfMeter, around: Surroundings) 
 
     _wait(group, window.open_ns, around.heartbeat)
     probes_cpu = CpuMeter(group.pids)
+    late_ns = time.monotonic_ns() - window.open_ns
     perf.start()
     watch = Watch(around.system, around.thermal, job.cpus)
     loopback_before = loopback_bytes(any_pid)
@@ -61,6 +64,7 @@ def observe(job: Job, group: ProbeGroup, perf: PerfMeter, around: Surroundings) 
 
     _wait(group, window.close_ns, around.heartbeat)
     cpu_percent = probes_cpu.percent()
+    late_ns = max(late_ns, time.monotonic_ns() - window.close_ns)
     harness_percent = sum(harness_cpu.percent().values())
     perf.stop()
     cpus = set().union(*map(last_cpus, group.pids.values()))
@@ -70,9 +74,8 @@ def observe(job: Job, group: ProbeGroup, perf: PerfMeter, around: Surroundings) 
     log = _drain(job, group, window)
     # Reading smaps holds a lock that the probe's allocator needs, so it waits for the drain.
     views = {p.name: view_process(p.process.pid, p.buffer.size) for p in group.probes}
-    return Observation(
-        window, log, cpu_percent, views, loopback_bytes(any_pid) - loopback_before, conditions
-    )
+    sent_bytes = loopback_bytes(any_pid) - loopback_before
+    return Observation(window, log, cpu_percent, views, sent_bytes, conditions, late_ns / 1e9)
 
 
 def _wait(group: ProbeGroup, until_ns: int, heartbeat: Callable[[], None]) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from rosbench import resources
 from rosbench.errors import InputError, suggest
+from rosbench.files import is_file
 from rosbench.model.stack import Stack
 from rosbench.suite.source import Source
 
@@ -29,7 +30,7 @@ def find_suite(name_or_path: str) -> Path:
     if name_or_path in built_in:
         return built_in[name_or_path]
     path = Path(name_or_path)
-    if (path / "suite.yaml").is_file():
+    if is_file(path / "suite.yaml"):
         return path / "suite.yaml"
     if path.exists():
         return path

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from rosbench.errors import InputError, suggest
+from rosbench.files import is_file
 from rosbench.model.graph import Graph
 from rosbench.model.suite import Method, Suite, SuiteFile, Variant, VariantEntry
 from rosbench.suite import catalog, settings
@@ -67,7 +68,7 @@ class _Resolver:
     def _graph(self, at: Location, reference: str) -> str:
         """Reads the graph once, and returns its name."""
         path = self._source.path.parent / reference
-        if not path.is_file():
+        if not is_file(path):
             built_in = catalog.graphs()
             if reference not in built_in:
                 beside = [each.name for each in sorted(path.parent.glob("*.y*ml"))]

@@ -37,8 +37,10 @@ class Source:
             raise InputError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
         except MarkedYAMLError as error:
             raise InputError(f"{path}:{_syntax_fault(error)}") from None
-        except (YAMLError, ValueError, TypeError, RecursionError) as error:
-            raise InputError(f"{path}: not valid YAML: {str(error).splitlines()[0]}.") from None
+        except (YAMLError, ValueError, TypeError, LookupError, RecursionError) as error:
+            raise InputError(
+                f"{path}: not valid YAML: {(str(error).splitlines() or [''])[0]}."
+            ) from None
         if not isinstance(self.data, dict):
             found = "is empty" if self.data is None else "is not a mapping of keys to values"
             raise InputError(f"{path}:1: the file {found}. A suite or a graph begins with 'name:'.")
