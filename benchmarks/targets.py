@@ -12,12 +12,14 @@ from pathlib import Path
 
 from rosbench import resources
 from rosbench.build.libraries import find_perf
+from rosbench.files import make_folder
 from rosbench.meters import perf_output
 from rosbench.model import store
 from rosbench.model.result import Result
 
 ROOT = resources.root()
 BENCH = str(ROOT / "bench")
+LADDER_RESULT = ROOT / "results" / "benchmark"
 OUTSIDE_WINDOW_S = 10
 OUTSIDE_REPEATS = 3
 
@@ -126,7 +128,8 @@ def main() -> None:
     os.chdir(ROOT)
     with tempfile.TemporaryDirectory() as scratch:
         met = [recording(Path(sys.argv[1])), known_load(Path(scratch))]
-        ladder, more = default_ladder(Path(scratch))
+        make_folder(LADDER_RESULT)
+        ladder, more = default_ladder(LADDER_RESULT)
         met += more + outside_perf(Path(scratch), ladder)
     sys.exit(0 if all(met) else 1)
 
