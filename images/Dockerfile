@@ -23,7 +23,7 @@ COPY results-schema results-schema
 COPY suites suites
 COPY src src
 COPY bench ./
-RUN export PIP_NO_CACHE_DIR=1 && ./bench setup && ./bench setup ladder-rcl \
+RUN export PIP_NO_CACHE_DIR=1 && ./bench setup ladder >/dev/null && ./bench setup ladder-rcl >/dev/null \
  && rm -rf /var/lib/apt/lists/*
 COPY --from=commit /COMMIT ./
 ARG BASE

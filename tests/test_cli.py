@@ -75,7 +75,9 @@ def test_validate_tells_the_three_kinds_of_file_apart(path, kind):
 
 def test_validate_gives_the_file_and_line_of_a_fault(tmp_path):
     (tmp_path / "bad.yaml").write_text("name: x\ntopics: {}\nnodez: {}\n")
-    finished = rosbench("validate", "bad.yaml", cwd=tmp_path)
+    finished = rosbench("validate", "bad.yaml", "ladder", "gone.yaml", cwd=tmp_path)
+    assert "ladder: a valid suite" in finished.stdout
+    assert "there is no file gone.yaml" in finished.stderr
     assert finished.returncode == 2
     assert "bad.yaml:3: unknown key 'nodez'. Did you mean 'nodes'?" in finished.stderr
 
@@ -84,6 +86,12 @@ def test_show_prints_a_saved_results_table():
     finished = rosbench("show", EXAMPLE)
     assert finished.returncode == 0
     assert "camera_to_path" in finished.stdout
+
+
+def test_show_points_into_a_folder_of_runs(tmp_path):
+    (tmp_path / "ladder-1").mkdir()
+    (tmp_path / "ladder-1/result.json").touch()
+    assert "The newest is ladder-1" in rosbench("show", ".", cwd=tmp_path).stderr
 
 
 def test_doctor_names_what_is_missing_and_noisy_with_a_fix(host):

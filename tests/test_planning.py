@@ -51,7 +51,10 @@ def test_without_cpufreq_the_governor_rung_is_unavailable_and_the_rest_say_so(ho
     variants = ladder_on(host)
     assert blocked(variants) == {"governor": "unavailable"}
     assert variants["tcmalloc"].settings.governor is None
-    assert "without setting the governor: this host has no cpufreq" in variants["tcmalloc"].notes[0]
+    assert (
+        "without setting the governor, because this host has no cpufreq"
+        in variants["tcmalloc"].notes[0]
+    )
 
 
 def test_a_setting_that_is_not_optional_is_never_dropped(host):
@@ -80,7 +83,9 @@ def test_a_missing_library_costs_only_its_own_rung(host):
     variants = ladder_on(host, Shelf("tcmalloc"))
     assert blocked(variants) == {"tcmalloc": "unavailable"}
     assert variants["cyclonedds"].settings.allocator == "system"
-    assert variants["cyclonedds"].notes == ["run with system in place of tcmalloc: no tcmalloc"]
+    assert variants["cyclonedds"].notes == [
+        "measured with system in place of tcmalloc, because no tcmalloc"
+    ]
 
 
 @given(st.integers(0, 2**31), st.integers(1, 7), st.booleans())

@@ -80,6 +80,21 @@ def test_a_spoiled_trial_is_warned_of_once_for_each_kind(result):
     assert cautions(result) == ["3 of 3 trials, such as floor, round 1: much"]
 
 
+def test_missing_counters_and_isolation_are_said_under_the_table(result):
+    trial = result.variants[0].trials[0]
+    trial.absent["task_clock_percent"] = "perf is not permitted"
+    trial.evidence["isolation"] = "localhost domain"
+    *_, counters, isolation = cautions(result)
+    assert "perf is not permitted" in counters
+    assert "shared localhost" in isolation
+
+
+def test_variants_that_share_a_reason_share_a_line(result):
+    for variant in result.variants[:2]:
+        variant.status, variant.reason = "unavailable", "no rclcpp"
+    assert "processes, one-process: unavailable: no rclcpp" in render(result)
+
+
 @pytest.mark.parametrize(
     ("value", "text"), [(0, "0.00"), (9.996, "10.0"), (99.96, "100"), (12345.6, "12346")]
 )

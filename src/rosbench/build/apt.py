@@ -1,5 +1,6 @@
 """System packages, through setup/apt-install."""
 
+import os
 import subprocess
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from rosbench.errors import SetupError
 
 
 def require(*packages: str) -> None:
-    if not _install(*packages):
+    if not _install("needed", *packages):
         raise SetupError(f"these packages are needed and were not installed: {' '.join(packages)}")
 
 
@@ -17,7 +18,7 @@ def offer(package: str) -> bool:
     marker = _refusals() / package
     if marker.exists():
         return False
-    if _install(package):
+    if _install("optional: without it, what needs it is left out", package):
         return True
     marker.parent.mkdir(parents=True, exist_ok=True)
     marker.touch()
@@ -37,6 +38,9 @@ def _refusals() -> Path:
     return resources.cache_dir() / "not-installed"
 
 
-def _install(*packages: str) -> bool:
+def _install(why: str, *packages: str) -> bool:
     script = resources.root() / "setup" / "apt-install"
-    return subprocess.run(["bash", str(script), *packages]).returncode == 0
+    return (
+        subprocess.run(["bash", str(script), *packages], env=os.environ | {"WHY": why}).returncode
+        == 0
+    )

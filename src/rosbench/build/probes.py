@@ -47,7 +47,7 @@ class ProbeBuilder:
         folder = resources.cache_dir() / self._name
         stamp = folder / f"{stack}.built"
         if not stamp.exists():
-            _install_toolchain()
+            install_toolchain()
             with cache_folder(self._name):
                 if not stamp.exists():
                     say(f"building the {stack} probe")
@@ -93,7 +93,7 @@ def _compiler() -> str:
     return os.environ.get("CXX", "c++")
 
 
-def _install_toolchain() -> None:
+def install_toolchain() -> None:
     programs = {"cmake": "cmake", "make": "make", _compiler(): "g++"}
     missing = [package for program, package in programs.items() if not shutil.which(program)]
     if not any(Path(each).exists() for each in _JSON_HEADERS):

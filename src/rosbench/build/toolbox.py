@@ -1,19 +1,25 @@
 """Everything that variants need, each found or installed when it is first asked for."""
 
 import functools
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
 from rosbench.build import apt, portable
 from rosbench.build.libraries import ALLOCATORS, find_library, find_perf, first_line, perf_package
-from rosbench.build.probes import Probe, ProbeBuilder
+from rosbench.build.probes import Probe, ProbeBuilder, install_toolchain
 from rosbench.build.ros import Ros, find_installed
 from rosbench.build.steps import Say
 from rosbench.model.stack import Stack
 from rosbench.model.suite import FAST_DDS
 
 _PORTABLE_PACKAGES = {"rcl", FAST_DDS, "geometry_msgs", "nav_msgs", "sensor_msgs"}
-_FULL_ROS = "Run `docker compose up bench`, or install ROS 2 Humble"
+
+
+def _how_to_get_full_ros() -> str:
+    if os.environ.get("ROSBENCH_IMAGE"):
+        return "Build this image on a base that has it, such as ROSBENCH_BASE=ros:humble"
+    return "Run `docker compose up bench`, or install ROS 2 Humble"
 
 
 class Toolbox:
@@ -37,7 +43,7 @@ class Toolbox:
                 return f"no ROS 2 is installed, and {reason}. {portable.DOCKER_ADVICE}"
             if package in _PORTABLE_PACKAGES:
                 return None
-            return f"portable ROS 2 has no {package}. {_FULL_ROS}"
+            return f"portable ROS 2 has no {package}. {_how_to_get_full_ros()}"
         if ros.version(package):
             return None
         if (deb := ros.apt_package(package)) is None:
@@ -60,6 +66,8 @@ class Toolbox:
         if stack not in self.probes:
             packages = self._stacks[stack].ros_packages
             if packages and self.ros is None:
+                if not (self.installed_ros or portable.find()):
+                    install_toolchain()  # its question should not come after the long download
                 self.ros = self.installed_ros or portable.install(self._say)
             # The floor shares a build folder, and so the compiled core, with the ROS probes.
             ros = self.ros or self.installed_ros or portable.find()

@@ -56,6 +56,8 @@ def _root(
 
 def _with_a_command(arguments: list[str]) -> list[str]:
     first = arguments[0] if arguments else "--"
+    if first == "help":
+        return [*arguments[1:], "--help"]
     if first in (*_COMMANDS, "host", *_OWN_OPTIONS):
         return arguments
     if first.startswith("-") or first in catalog.suites() or first.endswith((".yaml", ".yml")):

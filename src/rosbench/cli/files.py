@@ -7,6 +7,7 @@ import typer
 from rich.table import Table
 
 from rosbench.cli import output
+from rosbench.errors import InputError
 from rosbench.files import is_file
 from rosbench.model import store
 from rosbench.report import figures
@@ -32,8 +33,14 @@ def validate(
     files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Suite, graph or result.")],
 ) -> None:
     """Check suites, graphs or results, without running anything."""
+    faults = []
     for name in files:
-        output.out.print(f"{name}: {_describe(name)}", soft_wrap=True)
+        try:
+            output.out.print(f"{name}: {_describe(name)}", soft_wrap=True)
+        except InputError as error:
+            faults.append(str(error))
+    if faults:
+        raise InputError("\n".join(faults))
 
 
 def _describe(name: str) -> str:

@@ -6,7 +6,7 @@ from typing import TextIO
 
 from rich.console import Console
 
-_LOG_WIDTH = 100
+_LOG_WIDTH = 120
 
 
 def _console(stream: TextIO, stderr: bool) -> Console:

@@ -77,7 +77,9 @@ class RunProgress:
         output.err.print(f"[{self._done}/{self._total}] {self._label}: {outcome}", soft_wrap=True)
 
     def first_round_ended(self, result: Result) -> None:
-        output.err.print("\nFirst figures, from one trial each:")
+        output.err.print(
+            "\nFirst figures, from one trial each, so without intervals or rare tails:"
+        )
         print_result(output.err, result, brief=True)
 
     def _left(self) -> str:

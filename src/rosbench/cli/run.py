@@ -24,7 +24,7 @@ from rosbench.suite.load import load_suite
 SuiteArgument = Annotated[
     str | None,
     typer.Argument(
-        metavar="[SUITE|FILE]",
+        metavar="SUITE|FILE",
         help="A built-in suite or a suite file. By default ladder, or ladder-rcl without rclcpp.",
         show_default=False,
     ),

@@ -2,6 +2,7 @@
 
 import contextlib
 import random
+import re
 import secrets
 import socket
 import subprocess
@@ -15,6 +16,7 @@ from rosbench.errors import HostError
 # Above the domains that people pick, with ports below Linux's ephemeral range.
 _SPARE_DOMAINS = range(60, 101)
 _FIRST_PORT, _PORTS_PER_DOMAIN = 7400, 250
+_PORT_FILE = re.compile(r"(?:sem\.)?fast(?:rtps|dds)_port(\d+)(?:_\w+)?")
 
 
 @dataclass(frozen=True)
@@ -50,13 +52,34 @@ def sandbox() -> Iterator[Sandbox]:
         else:
             # A probe publishes cmd_vel. The namespace keeps it from a robot in the same domain.
             namespace = f"/rosbench_{secrets.token_hex(4)}"
-            yield Sandbox([], _free_domain(), namespace, answer or "no namespaces")
+            domain = _free_domain()
+            before = _shared_memory_ports(domain)
+            try:
+                yield Sandbox([], domain, namespace, answer or "no namespaces")
+            finally:
+                # Fast DDS leaves a port behind when its last two users close it together.
+                for path in _shared_memory_ports(domain) - before if _is_unused(domain) else ():
+                    with contextlib.suppress(OSError):
+                        path.unlink()
+
+
+def _ports(domain: int) -> range:
+    first = _FIRST_PORT + _PORTS_PER_DOMAIN * domain
+    return range(first, first + _PORTS_PER_DOMAIN)
+
+
+def _shared_memory_ports(domain: int) -> set[Path]:
+    found = ((path, _PORT_FILE.fullmatch(path.name)) for path in Path("/dev/shm").glob("*_port*"))
+    return {path for path, match in found if match and int(match[1]) in _ports(domain)}
+
+
+def _is_unused(domain: int) -> bool:
+    return all(map(_is_free, _ports(domain)))
 
 
 def _free_domain() -> int:
     for domain in random.sample(_SPARE_DOMAINS, len(_SPARE_DOMAINS)):
-        first = _FIRST_PORT + _PORTS_PER_DOMAIN * domain
-        if all(_is_free(port) for port in range(first, first + _PORTS_PER_DOMAIN)):
+        if _is_unused(domain):
             return domain
     raise HostError("every spare DDS domain is in use, and namespaces are not permitted.")
 

@@ -21,7 +21,7 @@ SOFTWARE_COUNTERS = {
 }
 
 _TIMEOUT_S = 5
-_NOT_PERMITTED = "Run as root, or set kernel.perf_event_paranoid to 1"
+_NOT_PERMITTED = "Use root or kernel.perf_event_paranoid=1, and a privileged container if any"
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def examine(path: Path | None, remedy: str) -> Perf:
 
     software = attempt("task-clock")
     if software is None or software.value is None:
-        reason = f"perf is not permitted. {_NOT_PERMITTED}, in a privileged container if any"
+        reason = f"perf is not permitted. {_NOT_PERMITTED}"
         return Perf(None, reason, reason)
     hardware = attempt("instructions")
     reason = "not supported: this host shows no hardware counters, as in many virtual machines"

@@ -71,6 +71,9 @@ def looks_like_result(path: Path) -> bool:
 def load(path: Path) -> Result:
     if not is_file(path) and path.is_dir():
         path /= FILE_NAME
+        if not is_file(path) and (inside := list(path.parent.glob(f"*/{FILE_NAME}"))):
+            newest = max(inside, key=lambda each: each.stat().st_mtime).parent
+            raise InputError(f"{path.parent} holds several runs' folders. The newest is {newest}.")
     try:
         data = json.loads(path.read_bytes())
     except OSError as error:

@@ -66,7 +66,7 @@ def host_line(host: Host) -> str:
 def software_line(result: Result) -> str:
     ros = result.provenance.ros
     if ros is None:
-        return "no ROS"
+        return "no ROS in use"
     found = (str(each.evidence.get("dds_library", "")).split("+") for each in result.variants)
     libraries = sorted({name for names in found for name in names if name})
     origin = {"packages": "from its packages", "source": "built from source"}.get(ros.origin)

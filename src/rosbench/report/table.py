@@ -10,6 +10,7 @@ from rich.text import Text
 
 from rosbench.model.result import Estimate, Result, VariantResult
 from rosbench.report import figures
+from rosbench.stats.interval import LEAST_TRIALS
 
 _STYLES = {"ok": "", "unavailable": "dim", "invalid": "yellow", "failed": "red"}
 
@@ -37,7 +38,7 @@ def print_result(console: Console, result: Result, brief: bool = False) -> None:
     console.print()
     if not brief:
         for line, style in _footnotes(result):
-            console.print(Text(line, style))
+            console.print(Text(line, style), soft_wrap=True)
 
 
 def _heading(result: Result) -> Iterator[str]:
@@ -150,6 +151,8 @@ def _footnotes(result: Result) -> Iterator[tuple[str, str]]:
         for name, estimate in variant.summary.items()
         if variant.status == "ok" and name.startswith("latency_p99_us") and ".topic." not in name
     ]
+    if result.suite.repeats < LEAST_TRIALS:
+        yield f"An interval takes {LEAST_TRIALS} trials.", "dim"
     if any(each.pooled for each in shown):
         yield f"{figures.POOLED} Pooled over all trials, because one has too few samples.", "dim"
     if any(each.median is None for each in shown):
@@ -158,9 +161,10 @@ def _footnotes(result: Result) -> Iterator[tuple[str, str]]:
         yield f"{name} includes the wait for a timer, which the graph fixes.", "dim"
     if result.suite.published_source:
         yield f"Published, not measured here: {result.suite.published_source}.", "dim"
-    for variant in result.variants:
-        if variant.status != "ok":
-            yield f"{variant.name}: {variant.status}: {variant.reason}", _STYLES[variant.status]
+    for status, reason in dict.fromkeys((each.status, each.reason) for each in result.variants):
+        if status != "ok":
+            names = [v.name for v in result.variants if (v.status, v.reason) == (status, reason)]
+            yield f"{', '.join(names)}: {status}: {reason}", _STYLES[status]
     for line in figures.note_lines(result.variants):
         yield line, ""
     for warning in result.warnings:

@@ -36,6 +36,8 @@ class Availability:
             name=name, status="unavailable", reason=NOT_RUN, settings=variant.settings
         )
         if reason := self._toolbox.why_no_stack(variant.settings.stack):
+            if variant.settings.stack == "rclcpp" and not self._toolbox.why_no_stack("rcl"):
+                reason += ". `stack: rcl` runs here, as in the suite ladder-rcl"
             return result.model_copy(update={"reason": reason})
         for key in _DEFAULTS:
             wanted = getattr(variant.settings, key)
@@ -50,7 +52,7 @@ class Availability:
             value = getattr(substitute, key)
             result.settings = result.settings.model_copy(update={key: value})
             how = f"with {value} in place of {wanted}" if value else f"without setting the {key}"
-            result.notes.append(f"run {how}: {obstacle.reason}")
+            result.notes.append(f"measured {how}, because {obstacle.reason}")
         return result
 
     def _substitute(self, variant: Variant, key: str) -> Settings | None:

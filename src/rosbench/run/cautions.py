@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from rosbench.model.host import Host
-from rosbench.model.result import Result
+from rosbench.model.result import Result, Trial
 
 
 def host_cautions(host: Host) -> list[str]:
@@ -24,18 +24,26 @@ def host_cautions(host: Host) -> list[str]:
 
 
 def cautions(result: Result) -> list[str]:
-    """One line for each kind of trouble, with its latest instance as the example."""
+    """One line for each kind of trouble, with its noisiest instance as the example."""
     trials = [(variant.name, trial) for variant in result.variants for trial in variant.trials]
     by_kind = defaultdict(list)
-    for name, trial in trials:
+    for name, trial in sorted(trials, key=lambda each: _noise(each[1])):
         for kind, text in trial.warnings.items():
             by_kind[kind].append(f"{name}, round {trial.round}: {text}")
     found = host_cautions(result.host)
     for instances in by_kind.values():
         found.append(f"{len(instances)} of {len(trials)} trials, such as {instances[-1]}")
+    if reason := next(filter(None, (t.absent.get("task_clock_percent") for _, t in trials)), None):
+        found.append(f"perf's counters are missing from the result: {reason}.")
+    if any(trial.evidence.get("isolation") == "localhost domain" for _, trial in trials):
+        found.append("Namespaces are not permitted, so trials shared localhost with the host.")
     if any(len(trial.conditions.ran_on) > 1 for _, trial in trials) and _mixed_cores(result.host):
         found.append("Trials ran on both big and little cores. Keep to one kind with --cpus.")
     return found
+
+
+def _noise(trial: Trial) -> float:
+    return (trial.conditions.other_load_percent or 0) + 5 * (trial.conditions.steal_percent or 0)
 
 
 def _mixed_cores(host: Host) -> bool:

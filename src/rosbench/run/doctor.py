@@ -77,15 +77,16 @@ def _isolation(system: System) -> Iterator[Finding]:
     with sandbox() as box:
         obstacle = box.why_shared and (
             f"no namespaces ({box.why_shared}), so trials use a spare domain on localhost. "
-            "Run as root, in a privileged container if any"
+            "Use root on the host, or a privileged container"
         )
     yield _check("isolation", obstacle, "each trial gets its own network, IPC and /dev/shm")
     dds = Dds()
     if not box.private:
-        free, needed = shutil.disk_usage("/dev/shm").free, _LADDER_PROCESSES * dds.shm_segment_bytes
+        free = shutil.disk_usage("/dev/shm").free
+        needed = (_LADDER_PROCESSES + 1) * dds.shm_segment_bytes  # one more for their ports
         text = f"{free / 2**20:.0f} MiB free"
-        remedy = f"{text}, too little for Fast DDS. Raise it (shm_size in Docker)"
-        yield _check("/dev/shm", remedy if free < 2 * needed else None, text)
+        remedy = f"{text}, and the ladder needs {needed / 2**20:.0f}. Raise it (shm_size in Docker)"
+        yield _check("/dev/shm", remedy if free < needed else None, text)
     if limit := int(system.read("proc/sys/net/core/rmem_max") or 0):
         text = f"up to {limit // 1024} KiB"
         remedy = (

@@ -56,8 +56,8 @@ def set_up(suite: Suite, say: Say) -> list[VariantResult]:
     names = [variant.name for variant in suite.variants]
     clocks = Clocks(System(), Options().usable_cpus())
     variants = prepare.survey(suite, names, toolbox, clocks, try_clocks=False)
-    prepare.build_probes(suite, variants, toolbox)
     prepare.examine_perf(toolbox)
+    prepare.build_probes(suite, variants, toolbox)
     return variants
 
 
@@ -69,8 +69,8 @@ def measure(suite: Suite, options: Options, folder: Path, observer: Observer) ->
     _restore_after_a_kill(system, observer.say)
     # The clocks are left alone until the slow and interactive steps are over.
     variants = prepare.survey(suite, names, toolbox, Clocks(system, cpus), try_clocks=False)
-    prepare.build_probes(suite, variants, toolbox)
     perf = prepare.examine_perf(toolbox)
+    prepare.build_probes(suite, variants, toolbox)
     host = describe_host(system, cpus)
     with Clocks(system, cpus) as clocks:
         variants = prepare.survey(suite, names, toolbox, clocks, try_clocks=True)

@@ -51,7 +51,10 @@ def _check_topic(at: Location, topic: Topic) -> Iterator[Problem]:
             message = f"{topic.type} has a fixed size. Remove {sizes[0]}, or use {IMAGE}."
             yield Problem((*at, sizes[0]), message)
     elif topic.type != IMAGE:
-        hint = suggest(topic.type, [IMAGE, *FIXED_PAYLOAD_BYTES])
+        known = [IMAGE, *FIXED_PAYLOAD_BYTES]
+        hint = f"Choose from {', '.join(known)}. An Image with size_bytes stands in for any other."
+        if alike := [each for each in known if _bare(each) == _bare(topic.type)]:
+            hint = f"Did you mean '{alike[0]}'?"
         yield Problem((*at, "type"), f"unknown message type '{topic.type}'. {hint}")
     elif sizes not in (["width", "height"], ["size_bytes"]):
         yield Problem(at, "an image needs one size. Give it width and height, or size_bytes.")
@@ -60,6 +63,10 @@ def _check_topic(at: Location, topic: Topic) -> Iterator[Problem]:
             (*at, sizes[0]),
             f"{topic.payload_bytes} bytes is too large. Keep a message to {MAX_PAYLOAD_BYTES}.",
         )
+
+
+def _bare(type_name: str) -> str:
+    return type_name.rpartition("/")[2].lower()
 
 
 def _check_timing(at: Location, callback: Callback) -> Iterator[Problem]:
