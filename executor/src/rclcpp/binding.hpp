@@ -1,0 +1,36 @@
+// Ties one rclcpp entity to the engine.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <rclcpp/rclcpp.hpp>
+
+#include "event_queue_executor/rcl/engine.hpp"
+
+namespace event_queue_executor {
+
+// It never keeps its entity alive. Destroying it unties the entity, if that still exists.
+class Binding {
+ public:
+  explicit Binding(std::function<void()> untie) : untie_(std::move(untie)) {}
+  ~Binding();
+  Binding(const Binding&) = delete;
+  Binding& operator=(const Binding&) = delete;
+
+ private:
+  std::function<void()> untie_;
+};
+
+struct BindingSite {
+  Engine& engine;
+  Exclusion exclusion;
+  Task& tidy_up;  // posted when an entity turns out to be gone
+};
+
+std::unique_ptr<Binding> bind(const BindingSite& site, const rclcpp::SubscriptionBase::SharedPtr&);
+std::unique_ptr<Binding> bind(const BindingSite& site, const rclcpp::ServiceBase::SharedPtr&);
+std::unique_ptr<Binding> bind(const BindingSite& site, const rclcpp::ClientBase::SharedPtr&);
+std::unique_ptr<Binding> bind(const BindingSite& site, const rclcpp::TimerBase::SharedPtr&);
+std::unique_ptr<Binding> bind(const BindingSite& site, const rclcpp::Waitable::SharedPtr&);
+
+}  // namespace event_queue_executor

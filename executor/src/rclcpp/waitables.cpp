@@ -1,0 +1,229 @@
+// Waitables: intra-process subscriptions, QoS events, actions, and users' own.
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <rclcpp/experimental/subscription_intra_process_base.hpp>
+#include <stdexcept>
+#include <utility>
+
+#include "binding.hpp"
+#include "compat.hpp"
+
+namespace event_queue_executor {
+
+namespace {
+
+using IntraProcess = rclcpp::experimental::SubscriptionIntraProcessBase;
+
+class IntraProcessTask : public ListenerTask {
+ public:
+  IntraProcessTask(const BindingSite& site, const std::shared_ptr<IntraProcess>& subscription)
+      : ListenerTask(site.engine, event_limit(subscription->get_actual_qos().get_rmw_qos_profile()),
+                     site.exclusion),
+        subscription_(subscription) {}
+
+ private:
+  // It looks at its own buffer, and ignores the wait set.
+  bool ready(IntraProcess& subscription) {
+    return subscription.is_ready(compat::wait_set(engine().probe.get()));
+  }
+
+  bool has_data() override {
+    const auto subscription = subscription_.lock();
+    return subscription && ready(*subscription);
+  }
+
+  // Early Humble releases throw on taking from an empty buffer, which an overwritten message's
+  // event can find.
+  bool take() override {
+    const auto subscription = subscription_.lock();
+    if (!subscription || !ready(*subscription)) {
+      return false;
+    }
+    auto data = subscription->take_data();
+    subscription->execute(data);
+    return true;
+  }
+
+  std::weak_ptr<IntraProcess> subscription_;
+};
+
+// One of the entities inside a waitable that has a listener, such as an action's feedback.
+class PartTask : public Task {
+ public:
+  PartTask(const Exclusion& exclusion, std::weak_ptr<rclcpp::Waitable> waitable, int id)
+      : Task(kUnlimited, exclusion), waitable_(std::move(waitable)), id_(id) {}
+
+  bool run() override {
+    const auto waitable = waitable_.lock();
+    if (!waitable) {
+      return false;
+    }
+    auto data = waitable->take_data_by_entity_id(static_cast<std::size_t>(id_));
+    waitable->execute(data);
+    return true;
+  }
+
+ private:
+  std::weak_ptr<rclcpp::Waitable> waitable_;
+  int id_;
+};
+
+// A waitable names its parts only as they fire, so each part's task is made at its first event.
+class Parts {
+ public:
+  Parts(const BindingSite& site, std::weak_ptr<rclcpp::Waitable> waitable)
+      : dispatcher_(&site.engine.dispatcher),
+        exclusion_(site.exclusion),
+        waitable_(std::move(waitable)) {}
+
+  void post(std::size_t count, int id) {
+    const std::lock_guard lock(mutex_);
+    if (dispatcher_ == nullptr) {
+      return;
+    }
+    auto& task = tasks_[id];
+    if (!task) {
+      task = std::make_shared<PartTask>(exclusion_, waitable_, id);
+      dispatcher_->add(*task);
+    }
+    dispatcher_->post(*task, count);
+  }
+
+  void close() {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [id, task] : tasks_) {
+      dispatcher_->remove(*task);
+    }
+    dispatcher_ = nullptr;
+  }
+
+ private:
+  std::mutex mutex_;
+  Dispatcher* dispatcher_;
+  Exclusion exclusion_;
+  std::weak_ptr<rclcpp::Waitable> waitable_;
+  std::map<int, std::shared_ptr<PartTask>> tasks_;
+};
+
+// A waitable that only a wait set can serve. The watcher finds it ready, and then leaves it out
+// until the executor has run it.
+class WatchedTask : public Task, public Watched {
+ public:
+  WatchedTask(const BindingSite& site, std::weak_ptr<rclcpp::Waitable> waitable)
+      : Task(1, site.exclusion), engine_(site.engine), waitable_(std::move(waitable)) {}
+
+  bool reserve(WaitSetSize& size) override {
+    held_ = queued_ ? nullptr : waitable_.lock();
+    if (held_) {
+      size += {held_->get_number_of_ready_subscriptions(),
+               held_->get_number_of_ready_guard_conditions(),
+               held_->get_number_of_ready_timers(),
+               held_->get_number_of_ready_clients(),
+               held_->get_number_of_ready_services(),
+               held_->get_number_of_ready_events()};
+    }
+    return held_ != nullptr;
+  }
+
+  void add_to(rcl_wait_set_t& set) override { held_->add_to_wait_set(compat::wait_set(set)); }
+
+  void inspect(rcl_wait_set_t& set) override {
+    const bool ready = held_->is_ready(compat::wait_set(set));
+    held_.reset();  // first, so that a waitable which only the wait kept alive is not run
+    if (ready) {
+      queued_ = true;
+      engine_.dispatcher.post(*this);
+    }
+  }
+
+  bool run() override {
+    const auto waitable = waitable_.lock();
+    if (!waitable) {
+      return false;
+    }
+    try {
+      auto data = waitable->take_data();
+      waitable->execute(data);
+    } catch (...) {
+      watch_again();
+      throw;
+    }
+    watch_again();
+    return true;
+  }
+
+ private:
+  void watch_again() {
+    queued_ = false;
+    engine_.watcher.wake();
+  }
+
+  Engine& engine_;
+  std::weak_ptr<rclcpp::Waitable> waitable_;
+  rclcpp::Waitable::SharedPtr held_;  // the watcher's, during a wait
+  std::atomic<bool> queued_{false};
+};
+
+void deafen(const std::weak_ptr<rclcpp::Waitable>& weak) {
+  if (const auto waitable = weak.lock()) {
+    waitable->clear_on_ready_callback();
+  }
+}
+
+std::unique_ptr<Binding> bind_intra_process(const BindingSite& site,
+                                            const std::shared_ptr<IntraProcess>& subscription) {
+  const auto task = std::make_shared<IntraProcessTask>(site, subscription);
+  auto binding = std::make_unique<Binding>(
+      [&engine = site.engine, task, weak = std::weak_ptr<rclcpp::Waitable>(subscription)] {
+        engine.dispatcher.remove(*task);
+        deafen(weak);
+      });
+  site.engine.dispatcher.add(*task);
+  subscription->set_on_ready_callback(
+      [post = site.engine.dispatcher.poster(task)](std::size_t count, int /*id*/) { post(count); });
+  task->look_for_backlog();
+  return binding;
+}
+
+// Null if the waitable has no listener.
+std::unique_ptr<Binding> bind_parts(const BindingSite& site,
+                                    const rclcpp::Waitable::SharedPtr& waitable) {
+  const auto parts = std::make_shared<Parts>(site, waitable);
+  try {
+    waitable->set_on_ready_callback([parts](std::size_t count, int id) { parts->post(count, id); });
+  } catch (const std::runtime_error&) {
+    parts->close();
+    return nullptr;
+  }
+  return std::make_unique<Binding>([parts, weak = std::weak_ptr(waitable)] {
+    parts->close();
+    deafen(weak);
+  });
+}
+
+std::unique_ptr<Binding> bind_watched(const BindingSite& site,
+                                      const rclcpp::Waitable::SharedPtr& waitable) {
+  const auto task = std::make_shared<WatchedTask>(site, waitable);
+  auto binding = std::make_unique<Binding>([&engine = site.engine, task] {
+    engine.watcher.remove(task);
+    engine.dispatcher.remove(*task);
+  });
+  site.engine.dispatcher.add(*task);
+  site.engine.watcher.add(task);
+  return binding;
+}
+
+}  // namespace
+
+std::unique_ptr<Binding> bind(const BindingSite& site,
+                              const rclcpp::Waitable::SharedPtr& waitable) {
+  if (const auto subscription = std::dynamic_pointer_cast<IntraProcess>(waitable)) {
+    return bind_intra_process(site, subscription);
+  }
+  // No listener covers a waitable's timers. An action server's goals would never expire.
+  auto binding = waitable->get_number_of_ready_timers() == 0 ? bind_parts(site, waitable) : nullptr;
+  return binding ? std::move(binding) : bind_watched(site, waitable);
+}
+
+}  // namespace event_queue_executor
