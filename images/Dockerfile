@@ -18,12 +18,14 @@ RUN --mount=type=bind,target=/context \
  && echo "${commit}${changes:+-dirty}" >/COMMIT
 
 FROM tools AS bench
+COPY executor executor
 COPY probes probes
 COPY results-schema results-schema
 COPY suites suites
 COPY src src
 COPY bench ./
-RUN export PIP_NO_CACHE_DIR=1 && ./bench setup ladder >/dev/null && ./bench setup ladder-rcl >/dev/null \
+RUN export PIP_NO_CACHE_DIR=1 \
+ && for suite in suites/*/suite.yaml; do ./bench setup "$suite" >/dev/null || exit; done \
  && rm -rf /var/lib/apt/lists/*
 COPY --from=commit /COMMIT ./
 ARG BASE

@@ -13,6 +13,7 @@
 #include <system_error>
 #include <vector>
 
+#include "rosbench/pool.hpp"
 #include "rosbench/probe.hpp"
 
 namespace rosbench {
@@ -36,18 +37,25 @@ class FloorSubscription : public Endpoint {
 
 class FloorPublisher : public Publisher {
  public:
-  FloorPublisher(std::size_t bytes, const std::vector<Receiver>& receivers,
+  FloorPublisher(const TopicRow& topic, const std::vector<Receiver>& receivers,
                  std::deque<Delivery>& queue)
-      : bytes_(bytes), receivers_(receivers), queue_(queue) {}
+      : bytes_(topic.bytes), pool_(pool_of(topic)), receivers_(receivers), queue_(queue) {}
 
   std::size_t matched() const override { return receivers_.size(); }
 
   const void* prepare(MessageId id) override {
-    auto payload = std::make_shared<const std::vector<std::uint8_t>>(bytes_, kFillByte);
+    auto payload = std::make_shared<Buffer>(pool_ != nullptr ? pool_->reclaim() : Buffer());
+    reused_ = !payload->empty();
+    payload->assign(bytes_, kFillByte);
+    if (pool_ != nullptr && !receivers_.empty()) {
+      pool_->hand_back(payload);  // it is free once the receivers are done with it
+    }
     const void* buffer = payload->data();
     prepared_ = {id, buffer, true, std::move(payload)};
     return buffer;
   }
+
+  bool reused() const override { return reused_; }
 
   void send() override {
     for (const Receiver& receiver : receivers_) {
@@ -58,6 +66,8 @@ class FloorPublisher : public Publisher {
 
  private:
   std::size_t bytes_;
+  Pool* pool_;
+  bool reused_ = false;
   const std::vector<Receiver>& receivers_;
   std::deque<Delivery>& queue_;
   Message prepared_;
@@ -96,7 +106,7 @@ class FloorStack : public Stack {
   void add_node(Node& /*node*/) override {}
 
   std::unique_ptr<Publisher> advertise(Node& /*node*/, const EndpointRow& row) override {
-    return std::make_unique<FloorPublisher>(row.topic.bytes, receivers_[row.topic.name], queue_);
+    return std::make_unique<FloorPublisher>(row.topic, receivers_[row.topic.name], queue_);
   }
 
   std::unique_ptr<Endpoint> subscribe(Node& node, std::size_t subscription) override {

@@ -1,1 +1,1 @@
-rosbench_add_probe(rcl SOURCES loop.cpp main.cpp ROS rcl)
+rosbench_add_probe(rcl SOURCES main.cpp wait_set_loop.cpp ${EVENT_QUEUE_RCL} ROS rcl)

@@ -74,13 +74,15 @@ class MiddlewareReader : public Reader {
     return count;
   }
 
-  void take() override {
+  bool take() override {
     auto message = std::make_shared<T>();
     const rcl_ret_t result = rcl_take(handle_.get(), message.get(), nullptr, nullptr);
-    if (result != RCL_RET_SUBSCRIPTION_TAKE_FAILED) {
-      check(result, "taking a message");
-      node_.on_message(index_, received<T>(std::move(message), false));
+    if (result == RCL_RET_SUBSCRIPTION_TAKE_FAILED) {
+      return false;
     }
+    check(result, "taking a message");
+    node_.on_message(index_, received<T>(std::move(message), false));
+    return true;
   }
 
  private:
@@ -91,7 +93,7 @@ class MiddlewareReader : public Reader {
 
 // The two ends of a topic that stays inside the process.
 struct LocalTopic {
-  std::vector<Loop::Inbox*> inboxes;
+  std::vector<Inbox*> inboxes;
   std::size_t publishers = 0;
 };
 
@@ -106,8 +108,8 @@ class LocalPublisher : public PreparingPublisher<T> {
   std::size_t matched() const override { return local_.inboxes.size(); }
 
   void send() override {
-    const Message message = received<T>(this->take_prepared(), true);
-    for (Loop::Inbox* inbox : local_.inboxes) {
+    const Message message = received<T>(this->take_prepared(), true, local_.inboxes.empty() ? nullptr : this->pool());
+    for (Inbox* inbox : local_.inboxes) {
       inbox->post(message);
     }
   }
@@ -118,7 +120,7 @@ class LocalPublisher : public PreparingPublisher<T> {
 
 class LocalSubscription : public Endpoint {
  public:
-  LocalSubscription(LocalTopic& local, Loop::Inbox& inbox) : local_(local) {
+  LocalSubscription(LocalTopic& local, Inbox& inbox) : local_(local) {
     local.inboxes.push_back(&inbox);
   }
 

@@ -1,4 +1,4 @@
-// The rcl stack: ROS 2's C layer with plain wait-set loops, and no rclcpp.
+// The rcl stack: ROS 2's C layer with plain wait sets or the event queue, and no rclcpp.
 #include <rcl/rcl.h>
 #include <rmw/rmw.h>
 
@@ -10,9 +10,10 @@
 #include <vector>
 
 #include "endpoints.hpp"
+#include "event_loop.hpp"
 #include "handle.hpp"
-#include "loop.hpp"
 #include "rosbench/probe.hpp"
+#include "wait_set_loop.hpp"
 
 namespace rosbench {
 namespace {
@@ -30,20 +31,30 @@ rcl_ret_t fini_context(rcl_context_t* context) {
   return result == RCL_RET_OK ? rcl_context_fini(context) : result;
 }
 
+rcl_ret_t init_clock(rcl_clock_t* clock) {
+  rcl_allocator_t allocator = rcl_get_default_allocator();
+  return rcl_steady_clock_init(clock, &allocator);
+}
+
+std::vector<std::string> executor_names() {
+  std::vector<std::string> names{"single-threaded", "thread-per-node"};
+  for (const auto& [name, mode] : event_queue_modes()) {
+    names.push_back(name);
+  }
+  return names;
+}
+
 class RclStack : public Stack {
  public:
   explicit RclStack(const Table& table)
       : table_(table),
         thread_per_node_(table.executor == "thread-per-node"),
-        context_("starting rcl", rcl_get_zero_initialized_context(), init_context, fini_context) {
-    if (!thread_per_node_ && table.executor != "single-threaded") {
-      throw std::invalid_argument("rcl has no executor " + table.executor);
-    }
-  }
+        context_("starting rcl", rcl_get_zero_initialized_context(), init_context, fini_context),
+        clock_("creating a clock", {}, init_clock, rcl_steady_clock_fini) {}
 
   void add_node(Node& node) override {
     if (thread_per_node_ || loops_.empty()) {
-      loops_.emplace_back(context_.get());
+      loops_.push_back(make_loop());
     }
     auto& handle = nodes_.emplace_back(
         "creating a node", rcl_get_zero_initialized_node(),
@@ -54,7 +65,7 @@ class RclStack : public Stack {
                                context_.get(), &options);
         },
         rcl_node_fini);
-    homes_[&node] = {handle.get(), &loops_.back()};
+    homes_[&node] = {handle.get(), loops_.back().get()};
   }
 
   std::unique_ptr<Publisher> advertise(Node& node, const EndpointRow& row) override {
@@ -69,32 +80,37 @@ class RclStack : public Stack {
     const TopicRow& topic = node.row().subscriptions[subscription].topic;
     const Home& home = homes_.at(&node);
     if (by_pointer(topic)) {
-      return std::make_unique<LocalSubscription>(local_[topic.name],
-                                                 home.loop->add_inbox(node, subscription));
+      home.loop->add(inboxes_.emplace_back(node, subscription));
+      return std::make_unique<LocalSubscription>(local_[topic.name], inboxes_.back());
     }
     auto reader = make_typed<Reader, MiddlewareReader>(topic.type, *home.node, node, subscription);
-    home.loop->add(*reader);
+    home.loop->add(node, *reader);
     return reader;
   }
 
   std::map<std::string, std::string> evidence() const override {
+    if (const auto* events = dynamic_cast<const EventLoop*>(loops_.at(0).get())) {
+      return {{"rmw", rmw_get_implementation_identifier()}, {"executor", name_of(events->mode())}};
+    }
     return {{"rmw", rmw_get_implementation_identifier()},
             {"executor", thread_per_node_ ? "thread-per-node" : "single-threaded"},
             {"wait_sets", std::to_string(loops_.size())}};
   }
 
   void add_timer(Node& node, std::size_t callback, Nanos first_due) override {
-    homes_.at(&node).loop->add_timer(node, callback, first_due);
+    Timer& timer = timers_.emplace_back(clock_.get(), context_.get(), node, callback);
+    align(*timer.handle.get(), first_due);
+    homes_.at(&node).loop->add(timer);
   }
 
   // An exception on any of the threads ends the process, with its text on stderr.
   void spin() override {
     std::vector<std::thread> threads;
     for (std::size_t index = 1; index < loops_.size(); ++index) {
-      threads.emplace_back(&Loop::spin, &loops_[index]);
+      threads.emplace_back(&Loop::spin, loops_[index].get());
     }
     try {
-      loops_.at(0).spin();
+      loops_.at(0)->spin();
     } catch (const std::exception& error) {
       fail(error);
     }
@@ -104,8 +120,8 @@ class RclStack : public Stack {
   }
 
   void stop() override {
-    for (Loop& loop : loops_) {
-      loop.stop();
+    for (const auto& loop : loops_) {
+      loop->stop();
     }
   }
 
@@ -115,13 +131,26 @@ class RclStack : public Stack {
     Loop* loop;
   };
 
+  std::unique_ptr<Loop> make_loop() {
+    if (event_queue_modes().count(table_.executor) > 0) {
+      return std::make_unique<EventLoop>(context_.get(), event_queue_modes().at(table_.executor));
+    }
+    if (!thread_per_node_ && table_.executor != "single-threaded") {
+      throw std::invalid_argument("rcl has no executor " + table_.executor);
+    }
+    return std::make_unique<WaitSetLoop>(context_.get());
+  }
+
   bool by_pointer(const TopicRow& topic) const { return table_.intra_process && topic.local; }
 
   const Table& table_;
   bool thread_per_node_;
   Handle<rcl_context_t> context_;
+  Handle<rcl_clock_t> clock_;
   std::deque<Handle<rcl_node_t>> nodes_;
-  std::deque<Loop> loops_;
+  std::deque<Inbox> inboxes_;
+  std::deque<Timer> timers_;
+  std::vector<std::unique_ptr<Loop>> loops_;
   std::map<const Node*, Home> homes_;
   std::map<std::string, LocalTopic> local_;
 };
@@ -134,7 +163,7 @@ int main(int argc, char** argv) {
       argc, argv,
       {"rcl",
        {"per-node", "single"},
-       {"single-threaded", "thread-per-node"},
+       rosbench::executor_names(),
        rosbench::type_names()},
       [](auto& table) { return std::make_unique<rosbench::RclStack>(table); });
 }

@@ -1,4 +1,6 @@
 summary: ROS 2's C layer, with plain wait-set loops
 ros_packages: [rcl, geometry_msgs, nav_msgs, sensor_msgs]
 layouts: [per-node, single]
-executors: [single-threaded, thread-per-node]
+executors:
+  [single-threaded, thread-per-node,
+   event-queue, event-queue-timer-thread, event-queue-direct]

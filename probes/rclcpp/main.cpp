@@ -1,4 +1,4 @@
-// The rclcpp stack, written the way applications are: default node options, stock executors.
+// The rclcpp stack, written the way applications are: default node options and callbacks.
 #include <chrono>
 #include <map>
 #include <memory>
@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "executors.hpp"
 #include "rosbench/messages.hpp"
 #include "rosbench/probe.hpp"
 #include "rosbench/rcl_support.hpp"
@@ -39,9 +40,9 @@ class TypedSubscription : public Endpoint {
     const TopicRow& topic = node.row().subscriptions[index].topic;
     subscription_ = ros_node.create_subscription<T>(
         topic.name, rclcpp_qos(topic),
-        [&node, index](std::shared_ptr<const T> message, const rclcpp::MessageInfo& info) {
+        [&node, index, pool = pool_of(topic)](std::shared_ptr<const T> message, const rclcpp::MessageInfo& info) {
           const bool intra_process = info.get_rmw_message_info().from_intra_process;
-          node.on_message(index, received(std::move(message), intra_process));
+          node.on_message(index, received(std::move(message), intra_process, pool));
         });
   }
 
@@ -50,31 +51,6 @@ class TypedSubscription : public Endpoint {
  private:
   typename rclcpp::Subscription<T>::SharedPtr subscription_;
 };
-
-std::unique_ptr<rclcpp::Executor> make_executor(const Table& table) {
-  using namespace rclcpp::executors;
-  if (table.executor == "single-threaded") {
-    return std::make_unique<SingleThreadedExecutor>();
-  }
-  if (table.executor == "multi-threaded") {
-    return std::make_unique<MultiThreadedExecutor>(rclcpp::ExecutorOptions(), table.threads);
-  }
-  if (table.executor == "static-single-threaded") {
-    return std::make_unique<StaticSingleThreadedExecutor>();
-  }
-  throw std::invalid_argument("rclcpp has no executor " + table.executor);
-}
-
-// Read from the object that spins, not from the table that asked for it.
-std::map<std::string, std::string> executor_evidence(rclcpp::Executor& executor) {
-  using namespace rclcpp::executors;
-  if (auto* pool = dynamic_cast<MultiThreadedExecutor*>(&executor)) {
-    return {{"executor", "multi-threaded"},
-            {"threads", std::to_string(pool->get_number_of_threads())}};
-  }
-  const bool is_static = dynamic_cast<StaticSingleThreadedExecutor*>(&executor) != nullptr;
-  return {{"executor", is_static ? "static-single-threaded" : "single-threaded"}};
-}
 
 struct Context {
   Context() { rclcpp::init(0, nullptr, rclcpp::InitOptions(), rclcpp::SignalHandlerOptions::None); }
@@ -145,7 +121,7 @@ int main(int argc, char** argv) {
       argc, argv,
       {"rclcpp",
        {"per-node", "single"},
-       {"single-threaded", "multi-threaded", "static-single-threaded"},
+       rosbench::executor_names(),
        rosbench::type_names()},
       [](auto& table) { return std::make_unique<rosbench::RclcppStack>(table); });
 }

@@ -1,4 +1,6 @@
 summary: ROS 2's C++ client library
 ros_packages: [rclcpp, geometry_msgs, nav_msgs, sensor_msgs]
 layouts: [per-node, single]
-executors: [single-threaded, multi-threaded, static-single-threaded]
+executors:
+  [single-threaded, multi-threaded, static-single-threaded,
+   event-queue, event-queue-timer-thread, event-queue-direct, events]

@@ -6,6 +6,11 @@ optional: [governor, allocator, rmw]
 published_source: >-
   the nearest rclcpp rung of "Is ROS 2 fit for mass production?" (2025), on a Horizon RDK X5
   (8 x Cortex-A55) with Humble
+columns: [pool_hit_percent]
+comparisons:
+  - {of: rcl-event-queue, to: rcl-tcmalloc}
+  - {of: rcl-pooled, to: rcl-event-queue}
+  - {of: rcl-pooled, to: floor-pooled}
 
 variants:
   - name: rcl-processes
@@ -48,7 +53,23 @@ variants:
     rmw: rmw_cyclonedds_cpp
     published: {cpu_percent: 3.8}
 
+  - name: rcl-event-queue
+    description: the event-queue executor
+    extends: rcl-cyclonedds
+    executor: event-queue
+
+  - name: rcl-pooled
+    description: subscribers hand image buffers back for reuse, which changes node code
+    extends: rcl-event-queue
+    pooled: true
+
   - name: floor
     description: the same graph and payload writes with no middleware
-    extends: rcl-cyclonedds
+    extends: rcl-pooled
     stack: floor
+    pooled: false
+
+  - name: floor-pooled
+    description: the floor, reusing its buffers
+    extends: floor
+    pooled: true

@@ -5,6 +5,11 @@ graph: pipeline
 optional: [governor, allocator, rmw]
 published_source: >-
   "Is ROS 2 fit for mass production?" (2025), on a Horizon RDK X5 (8 x Cortex-A55) with Humble
+columns: [pool_hit_percent]
+comparisons:
+  - {of: event-queue, to: cyclonedds}
+  - {of: pooled, to: cyclonedds, at_most: 0.6}
+  - {of: pooled, to: floor-pooled, at_most: 1.5}
 
 variants:
   - name: processes
@@ -54,7 +59,23 @@ variants:
     rmw: rmw_cyclonedds_cpp
     published: {cpu_percent: 3.8}
 
+  - name: event-queue
+    description: the event-queue executor
+    extends: cyclonedds
+    executor: event-queue
+
+  - name: pooled
+    description: subscribers hand image buffers back for reuse, which changes node code
+    extends: event-queue
+    pooled: true
+
   - name: floor
     description: the same graph and payload writes with no middleware
-    extends: cyclonedds
+    extends: pooled
     stack: floor
+    pooled: false
+
+  - name: floor-pooled
+    description: the floor, reusing its buffers
+    extends: floor
+    pooled: true

@@ -105,7 +105,8 @@ void Node::run(const CallbackRow& callback, std::uint32_t sequence, const Messag
         recorder_.record(Kind::kCause, {time, id, kept.id, source, 0});
       }
     }
-    recorder_.record(Kind::kPublish, {time, id, address(buffer), source, 0});
+    const auto reused = static_cast<std::uint16_t>(publishers_[index]->reused());
+    recorder_.record(Kind::kPublish, {time, id, address(buffer), source, reused});
     publishers_[index]->send();
   }
 }

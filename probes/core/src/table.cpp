@@ -45,6 +45,7 @@ void from_json(const nlohmann::json& json, TopicRow& row) {
   read_field(json, "depth", row.depth);
   read_field(json, "reliable", row.reliable);
   read_field(json, "local", row.local);
+  read_field(json, "pooled", row.pooled);
   if (row.depth == 0) {
     throw std::out_of_range("depth: must be at least 1");
   }

@@ -35,12 +35,11 @@ class Probe:
 class ProbeBuilder:
     def __init__(self, ros: Ros | None, ros_packages: list[str]) -> None:
         self._ros = ros
-        self._sources = resources.root() / "probes"
         digest = hashlib.sha256(repr(ros).encode())
         for package in ros_packages if ros else ():
             digest.update(f"{package} {ros and ros.version(package)}".encode())
-        for path in sorted(each for each in self._sources.rglob("*") if each.is_file()):
-            digest.update(str(path.relative_to(self._sources)).encode() + path.read_bytes())
+        for path in _source_files():
+            digest.update(str(path).encode() + (resources.root() / path).read_bytes())
         self._name = f"probes-{ros.distribution if ros else 'no-ros'}-{digest.hexdigest()[:12]}"
 
     def get(self, stack: str, say: Say) -> Probe:
@@ -57,12 +56,14 @@ class ProbeBuilder:
 
     def _compile(self, folder: Path, stack: str) -> None:
         # CMake ties a build to one source folder, and several checkouts share this cache.
-        shutil.copytree(self._sources, folder / "source", dirs_exist_ok=True)
+        for path in _source_files():
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(resources.root() / path, folder / path)
         environment = os.environ | (self._ros.environment if self._ros else {})
         options = [f"-DROSBENCH_STACKS={stack}", *cmake_options(self._ros)]
         build = str(folder / "build")
         what = f"building the {stack} probe"
-        run_step(what, ["cmake", "-S", str(folder / "source"), "-B", build, *options], environment)
+        run_step(what, ["cmake", "-S", str(folder / "probes"), "-B", build, *options], environment)
         run_step(what, ["cmake", "--build", build, "--parallel", str(_jobs())], environment)
 
     def _describe(self, path: Path, compiler: str) -> Probe:
@@ -80,6 +81,13 @@ class ProbeBuilder:
         if said["contract"] != CONTRACT:
             raise SetupError(f"{path.name} speaks contract {said['contract']}, not {CONTRACT}.")
         return Probe(path, compiler, said["layouts"], said["executors"], said["types"])
+
+
+def _source_files() -> list[Path]:
+    root = resources.root()
+    found = (path for name in ("probes", "executor") for path in (root / name).rglob("*"))
+    relative = (path.relative_to(root) for path in found if path.is_file())
+    return sorted(path for path in relative if "test" not in path.parts and path.suffix != ".md")
 
 
 def cmake_options(ros: Ros | None) -> list[str]:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from rosbench.build import apt, portable
+from rosbench.build import apt, dds, portable
 from rosbench.build.libraries import ALLOCATORS, find_library, find_perf, first_line, perf_package
 from rosbench.build.probes import Probe, ProbeBuilder, install_toolchain
 from rosbench.build.ros import Ros, find_installed
@@ -34,7 +34,21 @@ class Toolbox:
         self.allocators: dict[str, Path] = {}
 
     def why_no_stack(self, name: str) -> str | None:
-        return next(filter(None, map(self.why_no_package, self._stacks[name].ros_packages)), None)
+        stack = self._stacks[name]
+        if stack.dds:
+            return self._why_no_dds(stack.dds)
+        return next(filter(None, map(self.why_no_package, stack.ros_packages)), None)
+
+    def _why_no_dds(self, rmw: str) -> str | None:
+        """ROS's own copy comes first, so that a raw arm and an RMW's differ in ROS alone."""
+        library, ros = dds.LIBRARIES[rmw], self.installed_ros
+        if self.why_no_package(rmw) is None and (ros is None or not ros.version(rmw)):
+            return None  # portable ROS has it, or a real run would install it
+        if library.is_installed(ros) or not self._install:
+            return None
+        if apt.offer(library.debian_package) and library.is_installed(ros):
+            return None
+        return f"lib{library.name}'s headers are missing. {apt.remedy(library.debian_package)}"
 
     def why_no_package(self, package: str) -> str | None:
         ros = self.installed_ros
@@ -64,8 +78,9 @@ class Toolbox:
     def probe(self, stack: str) -> Probe:
         """Raises SetupError."""
         if stack not in self.probes:
-            packages = self._stacks[stack].ros_packages
-            if packages and self.ros is None:
+            declared = self._stacks[stack]
+            dds_in_ros = declared.dds and self.why_no_package(declared.dds) is None
+            if (declared.ros_packages or dds_in_ros) and self.ros is None:
                 if not (self.installed_ros or portable.find()):
                     install_toolchain()  # its question should not come after the long download
                 self.ros = self.installed_ros or portable.install(self._say)

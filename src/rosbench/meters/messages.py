@@ -8,6 +8,7 @@ import numpy as np
 from rosbench.meters.chains import chain_latency_ns
 from rosbench.meters.delivery import Delivery, Integers, Window, deliveries, published
 from rosbench.meters.records import Kind, Log
+from rosbench.model.graph import IMAGE
 from rosbench.model.metrics import Readings
 from rosbench.model.wiring import WiredCallback, Wiring
 
@@ -46,10 +47,21 @@ def measure_messages(log: Log, wiring: Wiring, window: Window, readings: Reading
     timers = [_ticks(log, each, window) for each in wiring.callbacks if each.period_ns]
     readings.values["skipped_ticks"] = sum(skipped for skipped, _ in timers)
     traffic.distributions["timer_lateness"] = _joined([lateness for _, lateness in timers])
+    ticks = len(traffic.distributions["timer_lateness"])
+    readings.values["events"] = ticks + totals["received"]
     unmatched = log.all(Kind.UNMATCHED)
     discarded = unmatched["detail"][window.holds(unmatched["time"])]
     readings.values["unmatched_sets"] = int(np.sum(discarded))
     return traffic
+
+
+def pool_hit_percent(log: Log, wiring: Wiring, window: Window) -> float | None:
+    """Of the images that somebody could have handed back. None if there were none."""
+    topics = wiring.graph.topics
+    images = [name for name in topics if topics[name].type == IMAGE and wiring.readers[name]]
+    sent = [published(log, wiring, name) for name in images]
+    reused = _joined([each["flags"][window.holds(each["time"])] for each in sent])
+    return 100 * float(np.mean(reused)) if len(reused) else None
 
 
 def _joined(parts: list[Integers]) -> Integers:

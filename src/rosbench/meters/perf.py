@@ -10,15 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rosbench.meters import perf_output
-from rosbench.model.metrics import HARDWARE_COUNTERS, Readings
+from rosbench.model.metrics import HARDWARE_COUNTERS, SOFTWARE_COUNTERS, Readings
 from rosbench.model.result import Evidence
-
-SOFTWARE_COUNTERS = {
-    "task-clock": "task_clock_percent",
-    "context-switches": "context_switches_per_s",
-    "cpu-migrations": "migrations_per_s",
-    "page-faults": "page_faults_per_s",
-}
 
 _TIMEOUT_S = 5
 _NOT_PERMITTED = "Use root or kernel.perf_event_paranoid=1, and a privileged container if any"

@@ -65,8 +65,16 @@ class Callback(Spec):
     """CPU time to burn before publishing."""
 
 
+class Idle(Spec):
+    """Entities that never fire, to see what their mere number costs."""
+
+    subscriptions: int = Field(default=0, ge=0, le=10_000)
+    timers: int = Field(default=0, ge=0, le=10_000)
+
+
 class Node(Spec):
     callbacks: list[Callback] = Field(min_length=1)
+    idle: Idle = Idle()
 
 
 class Graph(Spec):

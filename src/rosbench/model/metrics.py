@@ -12,6 +12,22 @@ HARDWARE_COUNTERS = {
     "branch-misses": "branch_misses_per_s",
 }
 
+SOFTWARE_COUNTERS = {
+    "task-clock": "task_clock_percent",
+    "context-switches": "context_switches_per_s",
+    "cpu-migrations": "migrations_per_s",
+    "page-faults": "page_faults_per_s",
+}
+
+QUANTITIES = (
+    *("cpu_percent", "cpu_per_event_us", "rss_mib", "pss_mib", "threads", "pool_hit_percent"),
+    *SOFTWARE_COUNTERS.values(),
+    *HARDWARE_COUNTERS.values(),
+    *("sent", "received", "lost", "duplicated", "reordered", "late", "too_late"),
+    *("events", "skipped_ticks", "unmatched_sets", "latency_samples", "timer_lateness_samples"),
+    *(f"{of}_{key}_us" for of in ("latency", "timer_lateness") for key in (*PERCENTILES, "max")),
+)
+
 _UNITS = {"_percent": "%", "_us": "us", "_mib": "MiB", "_per_s": "1/s"}
 
 

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from rosbench.model.base import Spec
+from rosbench.model.suite import Rmw
 
 
 class Stack(Spec):
@@ -10,5 +11,7 @@ class Stack(Spec):
 
     summary: str
     ros_packages: list[str]
+    dds: Rmw | None = None
+    """For a stack that uses a DDS directly: the RMW that wraps the same one."""
     layouts: list[Literal["per-node", "single"]]
     executors: list[str]

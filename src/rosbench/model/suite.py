@@ -31,6 +31,8 @@ class Settings(Spec):
     """The size of the multi-threaded executor's pool."""
     intra_process: bool = False
     """Hand messages over by pointer inside the process."""
+    pooled: bool = False
+    """Subscribers hand images' buffers back for reuse. This changes node code."""
     allocator: Allocator = "system"
     rmw: Rmw | None = None
     """Fast DDS by default, on a stack that uses ROS 2."""
@@ -63,6 +65,17 @@ class Dds(Spec):
     """The UDP receive buffer to ask for. The kernel caps it at net.core.rmem_max."""
 
 
+class Comparison(Spec):
+    """One variant against another, paired by round."""
+
+    of: str
+    to: str
+    metric: str = "cpu_percent"
+    by: Literal["ratio", "difference"] = "ratio"
+    at_most: float | None = None
+    """A target. Missing it is reported, and fails nothing."""
+
+
 class Method(Spec):
     """What a suite file and a resolved suite share."""
 
@@ -82,6 +95,9 @@ class Method(Spec):
     optional: list[Literal["governor", "frequency_mhz", "allocator", "rmw"]] = []
     """Settings that a variant may go without, if it only inherits them and the host lacks them."""
     dds: Dds = Dds()
+    columns: list[str] = []
+    """Metrics for the table, beside CPU, latency and memory."""
+    comparisons: list[Comparison] = []
     published_source: str = ""
     """Where the variants' published figures come from, and on what hardware."""
 

@@ -11,19 +11,23 @@ def number(value: float | None) -> str:
     """Three significant digits, and no exponent."""
     if value is None:
         return ABSENT
-    return f"{value:.{0 if value >= 99.95 else 1 if value >= 9.995 else 2}f}"
+    size = abs(value)
+    return f"{value:.{0 if size >= 99.95 else 1 if size >= 9.995 else 2}f}"
 
 
 def median(estimate: Estimate | None) -> str:
     if estimate is None:
         return ABSENT
+    if estimate.unit == "count" and estimate.median is not None:
+        return f"{estimate.median:.10g}"
     return number(estimate.median) + (POOLED if estimate.pooled else "")
 
 
 def interval(estimate: Estimate | None) -> str:
     if estimate is None or estimate.ci_low is None:
         return ABSENT
-    return f"{number(estimate.ci_low)}-{number(estimate.ci_high)}"
+    between = "-" if estimate.ci_low >= 0 else " to "
+    return f"{number(estimate.ci_low)}{between}{number(estimate.ci_high)}"
 
 
 def ratio(value: Estimate | None, base: Estimate | None) -> str:
@@ -64,11 +68,10 @@ def host_line(host: Host) -> str:
 
 
 def software_line(result: Result) -> str:
-    ros = result.provenance.ros
-    if ros is None:
-        return "no ROS in use"
     found = (str(each.evidence.get("dds_library", "")).split("+") for each in result.variants)
     libraries = sorted({name for names in found for name in names if name})
+    if (ros := result.provenance.ros) is None:
+        return ", ".join(["no ROS in use", *map(_dds, libraries)])
     origin = {"packages": "from its packages", "source": "built from source"}.get(ros.origin)
     return ", ".join([f"ROS 2 {ros.distribution} {origin or '(portable)'}", *map(_dds, libraries)])
 

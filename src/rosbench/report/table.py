@@ -1,15 +1,18 @@
 """A result as a table for the terminal."""
 
+import itertools
+import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from rosbench.model.result import Estimate, Result, VariantResult
 from rosbench.report import figures
+from rosbench.report.comparisons import comparisons_table
+from rosbench.report.style import new_table
 from rosbench.stats.interval import LEAST_TRIALS
 
 _STYLES = {"ok": "", "unavailable": "dim", "invalid": "yellow", "failed": "red"}
@@ -32,11 +35,14 @@ def print_result(console: Console, result: Result, brief: bool = False) -> None:
             console.print(Text(line, "bold" if index == 0 else ""))
     names = _Column("variant", [each.name for each in result.variants])
     groups = [_cpu_columns(result), *_latency_columns(result), _memory_columns(result)]
+    groups += [[_column(result, _two_lines(each), each)] for each in result.suite.columns]
     for columns in _fit(groups, console.width - names.width):
         console.print()
         console.print(_table(result, names, columns))
     console.print()
     if not brief:
+        if comparisons := comparisons_table(result):
+            console.print(comparisons, "")
         for line, style in _footnotes(result):
             console.print(Text(line, style), soft_wrap=True)
 
@@ -65,6 +71,11 @@ def _column(result: Result, heading: str, metric: str) -> _Column:
     return _Column(heading, [figures.median(_estimate(v, metric)) for v in result.variants])
 
 
+def _two_lines(metric: str) -> str:
+    words = metric.replace("_percent", " %").replace("_", " ")
+    return "\n".join(textwrap.wrap(words, max(8, len(words) // 2 + 3), break_long_words=False))
+
+
 def _cpu_columns(result: Result) -> list[_Column]:
     cpu = [_estimate(variant, "cpu_percent") for variant in result.variants]
     # Later rungs go on without an unavailable one's change, so ratios pass over it. They have
@@ -79,9 +90,10 @@ def _cpu_columns(result: Result) -> list[_Column]:
     columns = [
         _Column("CPU %", cells),
         _Column("95%\ninterval", [figures.interval(each) for each in cpu]),
-        _Column("ratio to\nprevious", list(map(figures.ratio, cpu, before))),
         _Column("ratio to\nfirst", [figures.ratio(each, first) for each in cpu]),
     ]
+    if all(b.extends == a.name for a, b in itertools.pairwise(result.suite.variants)):
+        columns.insert(2, _Column("ratio to\nprevious", list(map(figures.ratio, cpu, before))))
     published = {
         each.name: f"{each.published.cpu_percent:g}"
         for each in result.suite.variants
@@ -126,7 +138,7 @@ def _fit(groups: list[list[_Column]], width: int) -> list[list[_Column]]:
 
 
 def _table(result: Result, names: _Column, columns: list[_Column]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+    table = new_table()
     table.add_column(names.heading, overflow="fold")
     for column in columns:
         table.add_column(column.heading, justify="right", overflow="fold")
@@ -159,6 +171,8 @@ def _footnotes(result: Result) -> Iterator[tuple[str, str]]:
         yield "A p99 takes 100 samples. Raise --duration or --repeats for the missing ones.", "dim"
     for name in _chains_through_timers(result):
         yield f"{name} includes the wait for a timer, which the graph fixes.", "dim"
+    if pooled := [each.name for each in result.variants if each.settings.pooled]:
+        yield f"{', '.join(pooled)}: reusing buffers changes node code.", "dim"
     if result.suite.published_source:
         yield f"Published, not measured here: {result.suite.published_source}.", "dim"
     for status, reason in dict.fromkeys((each.status, each.reason) for each in result.variants):

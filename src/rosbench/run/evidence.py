@@ -54,7 +54,9 @@ def contradictions(job: Job, evidence: Evidence) -> Iterator[str]:
         yield f"intra_process is on, but only {zero_copy} of {received} messages were not copied"
     if settings.rmw and not settings.intra_process and zero_copy:
         yield f"intra_process is off, but {zero_copy} messages were handed over by pointer"
-    if settings.rmw == FAST_DDS and evidence["transport"] == "udp":
+    if settings.pooled and not evidence.get("pool_hit_percent"):
+        yield "pooled is on, but no image's buffer was reused"
+    if job.dds == FAST_DDS and evidence["transport"] == "udp":
         yield (
             "Fast DDS fell back from shared memory to UDP. Make /dev/shm larger (shm_size in "
             "Docker), or lower dds.shm_segment_bytes"

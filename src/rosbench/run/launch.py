@@ -30,6 +30,8 @@ class Job:
     environment: dict[str, str]
     identity: Identity
     cpus: list[int]
+    dds: str | None
+    """Whose configuration the probes get, by the name of its RMW."""
 
 
 @contextlib.contextmanager
@@ -58,8 +60,8 @@ def _command_prefix(job: Job, box: Sandbox, folder: Path) -> list[str]:
     home.mkdir()
     os.chown(home, job.identity.uid, job.identity.gid)
     environment = job.environment | {"HOME": str(home), "ROS_HOME": str(home)}
-    if job.settings.rmw:
-        environment |= dds.environment(job.settings.rmw, job.suite, box.domain, folder)
+    if job.dds:
+        environment |= dds.environment(job.dds, job.suite, box.domain, folder)
     return [
         *box.enter,
         *job.identity.prefix,

@@ -19,6 +19,7 @@ from rosbench.run.availability import Availability
 from rosbench.run.launch import Job
 from rosbench.run.options import Options
 from rosbench.run.plan import Plan, runnable, schedule
+from rosbench.suite import catalog
 
 _UTILITIES = ("nsenter", "setpriv", "taskset")
 
@@ -77,12 +78,13 @@ def make_jobs(plan: Plan, toolbox: Toolbox) -> dict[str, Job]:
     jobs = {}
     for variant in runnable(plan.variants):
         settings = variant.settings
-        environment = dict(ros_environment) if settings.rmw else {}
+        dds = catalog.dds_of(settings)
+        environment = dict(ros_environment) if dds else {}
         if settings.allocator != "system":
             environment["LD_PRELOAD"] = str(toolbox.allocators[settings.allocator])
         program = toolbox.probe(settings.stack).path
         wiring = Wiring(graphs[variant.name])
         jobs[variant.name] = Job(
-            plan.suite, settings, wiring, program, environment, identity, plan.cpus
+            plan.suite, settings, wiring, program, environment, identity, plan.cpus, dds
         )
     return jobs

@@ -11,18 +11,20 @@ from rosbench.build.toolbox import Toolbox
 from rosbench.model.result import Provenance, RosOrigin
 from rosbench.run import dds
 from rosbench.run.plan import Plan, runnable
+from rosbench.suite import catalog
 
 
 def describe_run(plan: Plan, toolbox: Toolbox) -> Provenance:
     ros = toolbox.ros
     rmws = {each.settings.rmw for each in runnable(plan.variants) if each.settings.rmw}
+    configured = {name for v in runnable(plan.variants) if (name := catalog.dds_of(v.settings))}
     return Provenance(
         rosbench=__version__,
         commit=_commit(),
         image=os.environ.get("ROSBENCH_IMAGE"),
         ros=RosOrigin(distribution=ros.distribution, origin=ros.origin) if ros else None,
         packages={"python": platform.python_version(), **toolbox.versions(set(rmws))},
-        dds_configuration={rmw: dds.configuration(rmw, plan.suite) for rmw in sorted(rmws)},
+        dds_configuration={rmw: dds.configuration(rmw, plan.suite) for rmw in sorted(configured)},
         seed=plan.seed,
         command_line=["rosbench", *(os.fsencode(a).decode(errors="replace") for a in sys.argv[1:])],
         started_at=datetime.now(timezone.utc).isoformat(timespec="seconds"),

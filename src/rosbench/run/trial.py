@@ -4,7 +4,7 @@ import time
 
 from rosbench.errors import ProbeError
 from rosbench.host.conditions import warnings_for
-from rosbench.meters.messages import Traffic, measure_messages
+from rosbench.meters.messages import Traffic, measure_messages, pool_hit_percent
 from rosbench.meters.perf import Perf, PerfMeter
 from rosbench.model.metrics import HARDWARE_COUNTERS, Readings
 from rosbench.model.result import Trial
@@ -50,6 +50,11 @@ def _run(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
     traffic = measure_messages(seen.log, job.wiring, seen.window, readings)
     trial.evidence |= evidence.gather(job, said, seen, traffic.deliveries, box.private)
     trial.evidence |= perf_evidence
+    if events := readings.values["events"]:
+        cpu_us = sum(seen.cpu_percent.values()) / 100 * suite.duration_s * 1e6
+        readings.values["cpu_per_event_us"] = cpu_us / events
+    if job.settings.pooled and (hits := pool_hit_percent(seen.log, job.wiring, seen.window)):
+        readings.values["pool_hit_percent"] = trial.evidence["pool_hit_percent"] = round(hits, 2)
     if perf.why_no_hardware:
         for metric in HARDWARE_COUNTERS.values():
             readings.add_absent(metric, perf.why_no_hardware)

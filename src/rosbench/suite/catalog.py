@@ -7,6 +7,7 @@ from rosbench import resources
 from rosbench.errors import InputError, suggest
 from rosbench.files import is_file
 from rosbench.model.stack import Stack
+from rosbench.model.suite import Settings
 from rosbench.suite.source import Source
 
 
@@ -23,6 +24,11 @@ def graphs() -> dict[str, Path]:
 def stacks() -> dict[str, Stack]:
     paths = sorted((resources.root() / "probes").glob("*/stack.yaml"))
     return {path.parent.name: Source(path).parse(Stack) for path in paths}
+
+
+def dds_of(settings: Settings) -> str | None:
+    """The DDS that a variant uses, through ROS or directly, by the name of its RMW."""
+    return settings.rmw or stacks()[settings.stack].dds
 
 
 def find_suite(name_or_path: str) -> Path:

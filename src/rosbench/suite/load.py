@@ -9,6 +9,7 @@ from rosbench.model.suite import Method, Suite, SuiteFile, Variant, VariantEntry
 from rosbench.suite import catalog, settings
 from rosbench.suite.explain import Location
 from rosbench.suite.graphs import read_graph
+from rosbench.suite.metric_names import check_references
 from rosbench.suite.source import Problem, Source
 
 
@@ -40,11 +41,13 @@ class _Resolver:
         default_graph = self._graph(("graph",), self._file.graph)
         for index, entry in enumerate(self._file.variants):
             self._variants[entry.name] = self._variant(("variants", index), entry, default_graph)
-        return Suite(
+        suite = Suite(
             **{key: getattr(self._file, key) for key in Method.model_fields},
             graphs={graph.name: graph for graph in self._graphs.values()},
             variants=list(self._variants.values()),
         )
+        self._source.refuse(check_references(suite))
+        return suite
 
     def _variant(self, at: Location, entry: VariantEntry, default_graph: str) -> Variant:
         if entry.name in self._variants:

@@ -32,6 +32,8 @@ def inherit(entry: VariantEntry, parent: Settings | None) -> Settings:
         reset("intra_process", False)
     elif values["rmw"] is None:
         values["rmw"] = FAST_DDS
+    if not _shares_buffers(stack, values["intra_process"]):
+        reset("pooled", False)
     return Settings(**values)
 
 
@@ -44,6 +46,10 @@ def faults(settings: Settings) -> Iterator[tuple[str, str]]:
         yield "stack", f"unknown stack '{settings.stack}'. {suggest(settings.stack, stacks)}"
 
 
+def _shares_buffers(stack: Stack, intra_process: bool) -> bool:
+    return intra_process if stack.ros_packages else stack.dds is None
+
+
 def _faults_on(settings: Settings, stack: Stack) -> Iterator[tuple[str, str]]:
     for key, known in (("layout", stack.layouts), ("executor", stack.executors)):
         value = getattr(settings, key)
@@ -51,6 +57,8 @@ def _faults_on(settings: Settings, stack: Stack) -> Iterator[tuple[str, str]]:
             yield key, f"{settings.stack} has no {key} '{value}'. {suggest(value, known)}"
     if settings.threads and settings.executor != "multi-threaded":
         yield "threads", "only the multi-threaded executor takes 'threads'. Remove it."
+    if settings.pooled and not _shares_buffers(stack, settings.intra_process):
+        yield "pooled", "only a buffer that was not copied can be handed back. Set intra_process."
     if not stack.ros_packages:
         for key in ("rmw", "intra_process"):
             if getattr(settings, key):

@@ -3,12 +3,27 @@
 from dataclasses import dataclass
 from typing import Any
 
+from rosbench.model.graph import IMAGE, Topic
 from rosbench.model.suite import Settings
 from rosbench.model.wiring import Endpoint, WiredCallback, Wiring
 
 SINGLE_PROCESS = "all"
 
 Row = dict[str, Any]
+
+# Idle entities record nothing, so they share an id. Their timers outlast the longest trial.
+_IDLE_ID = 2**31
+_IDLE = Topic(type="sensor_msgs/Imu")
+_IDLE_TIMER = {
+    "id": _IDLE_ID,
+    "period_ns": 10**16,
+    "phase_ns": 10**16 - 1,
+    "work_ns": 0,
+    "inherit_sequence": False,
+    "triggers": [],
+    "latest": [],
+    "publish": [],
+}
 
 
 @dataclass(frozen=True)
@@ -29,7 +44,7 @@ def compile_tables(wiring: Wiring, settings: Settings, namespace: str) -> list[P
                 "executor": settings.executor or "",
                 "threads": settings.threads or 0,
                 "intra_process": settings.intra_process,
-                "nodes": [_node(wiring, node, settings.layout == "single") for node in members],
+                "nodes": [_node(wiring, node, settings) for node in members],
             },
             sum(_records_per_s(wiring, node) for node in members),
         )
@@ -37,14 +52,14 @@ def compile_tables(wiring: Wiring, settings: Settings, namespace: str) -> list[P
     ]
 
 
-def _node(wiring: Wiring, node: str, local: bool) -> Row:
+def _node(wiring: Wiring, node: str, settings: Settings) -> Row:
     publishers = [each for callback in wiring.callbacks_of[node] for each in callback.publishers]
     subscriptions = wiring.subscriptions_of[node]
     publisher_index = {each.id: index for index, each in enumerate(publishers)}
     subscription_index = {each.topic: index for index, each in enumerate(subscriptions)}
 
     def endpoint(each: Endpoint, peers: dict[str, list[Endpoint]]) -> Row:
-        topic = _topic(wiring, each.topic, local)
+        topic = _topic(each.topic, wiring.graph.topics[each.topic], settings)
         return {"id": each.id, "topic": topic, "peers": len(peers[each.topic])}
 
     def callback(each: WiredCallback) -> Row:
@@ -61,16 +76,18 @@ def _node(wiring: Wiring, node: str, local: bool) -> Row:
             "publish": [publisher_index[publisher.id] for publisher in each.publishers],
         }
 
+    idle = wiring.graph.nodes[node].idle
+    idle_topics = (_topic(f"idle/{node}/n{n}", _IDLE, settings) for n in range(idle.subscriptions))
+    idle_subscriptions = [{"id": _IDLE_ID, "topic": each, "peers": 0} for each in idle_topics]
     return {
         "name": node,
         "publishers": [endpoint(each, wiring.readers) for each in publishers],
-        "subscriptions": [endpoint(each, wiring.writers) for each in subscriptions],
-        "callbacks": [callback(each) for each in wiring.callbacks_of[node]],
+        "subscriptions": [endpoint(each, wiring.writers) for each in subscriptions] + idle_subscriptions,
+        "callbacks": [callback(each) for each in wiring.callbacks_of[node]] + [_IDLE_TIMER] * idle.timers,
     }
 
 
-def _topic(wiring: Wiring, name: str, local: bool) -> Row:
-    topic = wiring.graph.topics[name]
+def _topic(name: str, topic: Topic, settings: Settings) -> Row:
     return {
         "name": name,
         "type": topic.type,
@@ -79,7 +96,8 @@ def _topic(wiring: Wiring, name: str, local: bool) -> Row:
         "height": topic.height or 1,
         "depth": topic.qos.depth,
         "reliable": topic.qos.reliability == "reliable",
-        "local": local,
+        "local": settings.layout == "single",
+        "pooled": settings.pooled and topic.type == IMAGE,
     }
 
 

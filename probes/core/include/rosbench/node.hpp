@@ -25,6 +25,8 @@ class Publisher : public Endpoint {
  public:
   // Allocates and fills a new message, and returns the address of its payload.
   virtual const void* prepare(MessageId id) = 0;
+  // Whether the prepared message's buffer came from the pool.
+  virtual bool reused() const { return false; }
   // Publishes the prepared message. It must not call back into the node.
   virtual void send() = 0;
 };

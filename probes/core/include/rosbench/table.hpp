@@ -20,6 +20,7 @@ struct TopicRow {
   std::size_t depth = 1;
   bool reliable = true;
   bool local = false;  // every endpoint of the topic is in this process
+  bool pooled = false;  // subscribers hand its buffers back for reuse
 };
 
 // A publisher or a subscription.

@@ -15,6 +15,7 @@
 
 #include "rosbench/message.hpp"
 #include "rosbench/node.hpp"
+#include "rosbench/pool.hpp"
 #include "rosbench/table.hpp"
 
 namespace rosbench {
@@ -54,9 +55,9 @@ std::unique_ptr<Base> make_typed(const std::string& type, Arguments&... argument
   return made;
 }
 
-// A new message with its id set and its payload written.
+// A new message with its id set and every byte of its payload written, into `used` if that fits.
 template <typename T>
-std::unique_ptr<T> new_message(const TopicRow& topic, MessageId id) {
+std::unique_ptr<T> new_message(const TopicRow& topic, MessageId id, Buffer used) {
   auto message = std::make_unique<T>();
   if constexpr (std::is_same_v<T, geometry_msgs::msg::Twist>) {
     message->linear.x = static_cast<double>(id);  // exact for fewer than 2^21 publishers
@@ -69,6 +70,7 @@ std::unique_ptr<T> new_message(const TopicRow& topic, MessageId id) {
     message->width = message->step = topic.width;
     message->height = topic.height;
     message->encoding = "mono8";
+    message->data = std::move(used);
     message->data.assign(topic.bytes, kFillByte);
   }
   return message;
@@ -94,7 +96,12 @@ const void* buffer_of(const T& message) {
 }
 
 template <typename T>
-Message received(std::shared_ptr<const T> message, bool intra_process) {
+Message received(std::shared_ptr<const T> message, bool intra_process, Pool* pool = nullptr) {
+  if constexpr (std::is_same_v<T, sensor_msgs::msg::Image>) {
+    if (pool != nullptr) {
+      pool->hand_back({message, &message->data});
+    }
+  }
   return {id_of(*message), buffer_of(*message), intra_process, std::move(message)};
 }
 
@@ -102,18 +109,25 @@ Message received(std::shared_ptr<const T> message, bool intra_process) {
 template <typename T>
 class PreparingPublisher : public Publisher {
  public:
-  explicit PreparingPublisher(const TopicRow& topic) : topic_(topic) {}
+  explicit PreparingPublisher(const TopicRow& topic) : topic_(topic), pool_(pool_of(topic)) {}
 
   const void* prepare(MessageId id) override {
-    prepared_ = new_message<T>(topic_, id);
+    Buffer used = pool_ != nullptr ? pool_->reclaim() : Buffer();
+    reused_ = !used.empty();
+    prepared_ = new_message<T>(topic_, id, std::move(used));
     return buffer_of(*prepared_);
   }
 
+  bool reused() const override { return reused_; }
+
  protected:
+  Pool* pool() const { return pool_; }
   std::unique_ptr<T> take_prepared() { return std::move(prepared_); }
 
  private:
   const TopicRow& topic_;
+  Pool* pool_;
+  bool reused_ = false;
   std::unique_ptr<T> prepared_;
 };
 

@@ -1,8 +1,4 @@
-#include "loop.hpp"
-
-#include <utility>
-
-#include "compat.hpp"
+#include "wait_set_loop.hpp"
 
 namespace rosbench {
 
@@ -13,37 +9,8 @@ thread_local const Loop* current_loop = nullptr;
 
 }  // namespace
 
-Loop::Inbox::Inbox(Loop& loop, Node& node, std::size_t subscription)
-    : loop(loop),
-      node(node),
-      subscription(subscription),
-      mailbox(node.row().subscriptions[subscription].topic.depth) {}
-
-void Loop::Inbox::post(Message message) {
-  mailbox.push(std::move(message));
-  if (current_loop != &loop) {
-    loop.wake();
-  }
-}
-
-Loop::Timer::Timer(Loop& loop, Node& node, std::size_t callback)
-    : node(node),
-      callback(callback),
-      period(node.row().callbacks[callback].period_ns),
-      handle(
-          "creating a timer", rcl_get_zero_initialized_timer(),
-          [&](auto* timer) { return init_timer(timer, loop.clock_.get(), loop.context_, period); },
-          rcl_timer_fini) {}
-
-Loop::Loop(rcl_context_t* context)
+WaitSetLoop::WaitSetLoop(rcl_context_t* context)
     : context_(context),
-      clock_(
-          "creating a clock", {},
-          [](auto* clock) {
-            rcl_allocator_t allocator = rcl_get_default_allocator();
-            return rcl_steady_clock_init(clock, &allocator);
-          },
-          rcl_steady_clock_fini),
       wake_(
           "creating a guard condition", rcl_get_zero_initialized_guard_condition(),
           [&](auto* guard) {
@@ -52,15 +19,16 @@ Loop::Loop(rcl_context_t* context)
           },
           rcl_guard_condition_fini) {}
 
-Loop::Inbox& Loop::add_inbox(Node& node, std::size_t subscription) {
-  return inboxes_.emplace_back(*this, node, subscription);
+void WaitSetLoop::add(Inbox& inbox) {
+  inboxes_.push_back(&inbox);
+  inbox.notify = [this] {
+    if (current_loop != this) {
+      wake();
+    }
+  };
 }
 
-void Loop::add_timer(Node& node, std::size_t callback, Nanos first_due) {
-  align(*timers_.emplace_back(*this, node, callback).handle.get(), first_due);
-}
-
-void Loop::spin() {
+void WaitSetLoop::spin() {
   current_loop = this;
   Handle<rcl_wait_set_t> set(
       "creating a wait set", rcl_get_zero_initialized_wait_set(),
@@ -76,21 +44,21 @@ void Loop::spin() {
   }
 }
 
-void Loop::stop() {
+void WaitSetLoop::stop() {
   stopped_ = true;
   wake();
 }
 
-void Loop::wake() { check(rcl_trigger_guard_condition(wake_.get()), "waking a thread"); }
+void WaitSetLoop::wake() { check(rcl_trigger_guard_condition(wake_.get()), "waking a thread"); }
 
-bool Loop::wait(rcl_wait_set_t& set, bool block) {
+bool WaitSetLoop::wait(rcl_wait_set_t& set, bool block) {
   check(rcl_wait_set_clear(&set), "clearing the wait set");
   check(rcl_wait_set_add_guard_condition(&set, wake_.get(), nullptr), "filling the wait set");
   for (const Reader* reader : readers_) {
     check(rcl_wait_set_add_subscription(&set, reader->handle(), nullptr), "filling the wait set");
   }
-  for (const Timer& timer : timers_) {
-    check(rcl_wait_set_add_timer(&set, timer.handle.get(), nullptr), "filling the wait set");
+  for (const Timer* timer : timers_) {
+    check(rcl_wait_set_add_timer(&set, timer->handle.get(), nullptr), "filling the wait set");
   }
   const rcl_ret_t result = rcl_wait(&set, block ? -1 : 0);
   if (result == RCL_RET_TIMEOUT) {
@@ -100,12 +68,11 @@ bool Loop::wait(rcl_wait_set_t& set, bool block) {
   return true;
 }
 
-void Loop::serve(const rcl_wait_set_t& set) {
+void WaitSetLoop::serve(const rcl_wait_set_t& set) {
   for (std::size_t index = 0; index < timers_.size(); ++index) {
     if (set.timers[index] != nullptr) {
-      Timer& timer = timers_[index];
-      check(rcl_timer_call(timer.handle.get()), "calling a timer");
-      timer.node.on_tick(timer.callback, next_due(*timer.handle.get()) - timer.period);
+      check(rcl_timer_call(timers_[index]->handle.get()), "calling a timer");
+      timers_[index]->tick();
     }
   }
   for (std::size_t index = 0; index < readers_.size(); ++index) {
@@ -117,14 +84,11 @@ void Loop::serve(const rcl_wait_set_t& set) {
 
 // Returns whether the inboxes are empty. The passes are bounded, so that a flood cannot starve
 // the timers; there are enough of them for a message to run down any chain of inboxes.
-bool Loop::serve_inboxes() {
+bool WaitSetLoop::serve_inboxes() {
   for (std::size_t pass = 0; pass <= inboxes_.size(); ++pass) {
     bool empty = true;
-    for (Inbox& inbox : inboxes_) {
-      if (auto message = inbox.mailbox.pop()) {
-        inbox.node.on_message(inbox.subscription, std::move(*message));
-        empty = false;
-      }
+    for (Inbox* inbox : inboxes_) {
+      empty = !inbox->take() && empty;
     }
     if (empty) {
       return true;

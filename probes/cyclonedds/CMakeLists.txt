@@ -1,0 +1,1 @@
+rosbench_add_raw_probe(cyclonedds ddsc dds/dds.h)

@@ -1,0 +1,1 @@
+rosbench_add_raw_probe(fastdds fastrtps fastdds/dds/domain/DomainParticipant.hpp)

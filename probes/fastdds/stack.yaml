@@ -1,0 +1,5 @@
+summary: Fast DDS with no ROS above it
+ros_packages: []
+dds: rmw_fastrtps_cpp
+layouts: [per-node, single]
+executors: []

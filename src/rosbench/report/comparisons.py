@@ -1,0 +1,25 @@
+"""A suite's comparisons, each with its interval and its target."""
+
+from rich.table import Table
+
+from rosbench.model.result import Result
+from rosbench.report import figures
+from rosbench.report.style import new_table
+from rosbench.stats.comparison import compare
+
+
+def comparisons_table(result: Result) -> Table | None:
+    table = new_table()
+    for heading in ("paired by round", "metric"):
+        table.add_column(heading, overflow="fold")
+    for heading in ("median", "95% interval", "target"):
+        table.add_column(heading, justify="right", no_wrap=True)
+    for each in result.suite.comparisons:
+        if (found := compare(each, result.variants)) is None or found.median is None:
+            continue
+        target = ""
+        if each.at_most is not None:
+            target = f"<= {each.at_most:g}: {'met' if found.median <= each.at_most else 'missed'}"
+        name = f"{each.of} {'-' if each.by == 'difference' else '/'} {each.to}"
+        table.add_row(name, each.metric, figures.median(found), figures.interval(found), target)
+    return table if table.rows else None

@@ -1,0 +1,8 @@
+"""How every table looks."""
+
+from rich import box
+from rich.table import Table
+
+
+def new_table() -> Table:
+    return Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))

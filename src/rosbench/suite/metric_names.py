@@ -1,0 +1,35 @@
+"""Checking the metrics and variants that a suite's columns and comparisons name."""
+
+from collections.abc import Iterator
+
+from rosbench.errors import suggest
+from rosbench.model.metrics import QUANTITIES, quantity_of
+from rosbench.model.suite import Suite
+from rosbench.suite.explain import Location
+from rosbench.suite.source import Problem
+from rosbench.suite.tables import SINGLE_PROCESS
+
+
+def check_references(suite: Suite) -> Iterator[Problem]:
+    for index, metric in enumerate(suite.columns):
+        yield from _check_metric(("columns", index), metric, suite)
+    names = [variant.name for variant in suite.variants]
+    for index, comparison in enumerate(suite.comparisons):
+        yield from _check_metric(("comparisons", index, "metric"), comparison.metric, suite)
+        for key in ("of", "to"):
+            if (name := getattr(comparison, key)) not in names:
+                message = f"no variant is '{name}'. {suggest(name, names)}"
+                yield Problem(("comparisons", index, key), message)
+
+
+def _check_metric(at: Location, metric: str, suite: Suite) -> Iterator[Problem]:
+    quantity, part = quantity_of(metric), metric.partition(".")[2]
+    parts = [f"process.{SINGLE_PROCESS}"]
+    for graph in suite.graphs.values():
+        parts += [f"process.{name}" for name in graph.nodes]
+        parts += [f"topic.{name}" for name in graph.topics]
+        parts += [f"chain.{name}" for name in graph.chains]
+    if quantity not in QUANTITIES:
+        yield Problem(at, f"unknown metric '{quantity}'. {suggest(quantity, QUANTITIES)}")
+    elif part and part not in parts:
+        yield Problem(at, f"no graph has '{part}'. {suggest(part, parts)}")

@@ -1,0 +1,10 @@
+# yaml-language-server: $schema=../../results-schema/graph.schema.json
+name: idle-10
+topics:
+  active: {type: sensor_msgs/Imu}
+nodes:
+  talker:
+    callbacks: [{rate_hz: 100, publish: active}]
+  listener:
+    callbacks: [{trigger: active}]
+    idle: {subscriptions: 10, timers: 10}

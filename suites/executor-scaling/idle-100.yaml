@@ -1,0 +1,10 @@
+# yaml-language-server: $schema=../../results-schema/graph.schema.json
+name: idle-100
+topics:
+  active: {type: sensor_msgs/Imu}
+nodes:
+  talker:
+    callbacks: [{rate_hz: 100, publish: active}]
+  listener:
+    callbacks: [{trigger: active}]
+    idle: {subscriptions: 100, timers: 100}

@@ -1,0 +1,70 @@
+# yaml-language-server: $schema=../../results-schema/suite.schema.json
+name: executors
+description: What each executor costs on Sierra Nevada, in one process with intra-process off.
+graph: sierra-nevada
+optional: [governor]
+columns: [cpu_per_event_us, late, too_late, lost]
+comparisons:
+  - {of: event-queue, to: static, at_most: 0.5}
+  - {of: event-queue, to: single-threaded, at_most: 0.25}
+  - {of: event-queue, to: static, metric: latency_p50_us, at_most: 0.5}
+  - {of: event-queue, to: static, metric: late, by: difference, at_most: 0}
+  - {of: event-queue, to: rclcpp-events, at_most: 1}
+  - {of: timer-thread, to: event-queue}
+  - {of: timer-direct, to: event-queue}
+  - {of: rcl-event-queue, to: rcl-wait-set}
+  - {of: event-queue, to: raw-fastdds, metric: cpu_per_event_us, by: difference}
+  - {of: rcl-event-queue, to: raw-fastdds, metric: cpu_per_event_us, by: difference}
+  - {of: event-queue-cyclone, to: raw-cyclonedds, metric: cpu_per_event_us, by: difference}
+
+variants:
+  - name: single-threaded
+    description: rclcpp's default executor, on Fast DDS
+    stack: rclcpp
+    layout: single
+    executor: single-threaded
+    governor: performance
+  - name: multi-threaded
+    description: a thread for each core
+    extends: single-threaded
+    executor: multi-threaded
+  - name: static
+    description: the static single-threaded executor
+    extends: single-threaded
+    executor: static-single-threaded
+  - name: rclcpp-events
+    description: rclcpp's own events executor, from Iron on
+    extends: single-threaded
+    executor: events
+  - name: event-queue
+    description: the event queue, with timers folded into its one wait
+    extends: single-threaded
+    executor: event-queue
+  - name: timer-thread
+    description: the event queue, with a timer thread that queues events
+    extends: event-queue
+    executor: event-queue-timer-thread
+  - name: timer-direct
+    description: the event queue, with a timer thread that calls back
+    extends: event-queue
+    executor: event-queue-direct
+  - name: rcl-wait-set
+    description: one wait set on rcl
+    extends: single-threaded
+    stack: rcl
+  - name: rcl-event-queue
+    description: the event queue on rcl
+    extends: rcl-wait-set
+    executor: event-queue
+  - name: raw-fastdds
+    description: Fast DDS with no ROS above it
+    extends: single-threaded
+    stack: fastdds
+  - name: event-queue-cyclone
+    description: the event queue, on Cyclone DDS
+    extends: event-queue
+    rmw: rmw_cyclonedds_cpp
+  - name: raw-cyclonedds
+    description: Cyclone DDS with no ROS above it
+    extends: single-threaded
+    stack: cyclonedds
