@@ -41,7 +41,7 @@ class Behaviour : public testing::TestWithParam<std::optional<TimerMode>> {
     return std::make_unique<Executor>(*GetParam());
   }
 
-  rclcpp::Node::SharedPtr make_node(const std::string& name, rclcpp::NodeOptions options = {}) {
+  rclcpp::Node::SharedPtr make_node(const std::string& name, rclcpp::NodeOptions options = rclcpp::NodeOptions()) {
     options.start_parameter_services(false).start_parameter_event_publisher(false);
     return std::make_shared<rclcpp::Node>(name, name_space_, options.enable_rosout(false));
   }

@@ -106,6 +106,11 @@ std::size_t EventQueue::size() {
   return queued_ + deferred_;
 }
 
+bool EventQueue::holds(const Source& source) {
+  const std::lock_guard lock(mutex_);
+  return source.attached_;
+}
+
 bool EventQueue::has_events(const Source& source) {
   const std::lock_guard lock(mutex_);
   return source.queued_ > 0;

@@ -57,7 +57,12 @@ Engine::Engine(rcl_context_t& context, TimerMode mode)
       watcher(context, [this](const std::exception_ptr& error) { dispatcher.fail(error); }) {}
 
 void ListenerTask::look_for_backlog() {
-  if (!engine_.dispatcher.has_events(*this)) {
+  const bool backlog = has_data();
+  if (engine_.dispatcher.has_events(*this)) {
+    return;  // it looks again after the last of them
+  }
+  in_step_ = !backlog;
+  if (backlog) {
     engine_.dispatcher.post(*this);
   }
 }
@@ -66,12 +71,17 @@ bool ListenerTask::run() {
   if (in_step_) {
     return take();
   }
-  if (!has_data()) {
-    in_step_ = !engine_.dispatcher.has_events(*this);
-    return false;
+  bool taken = false;
+  try {
+    taken = has_data() && take();
+  } catch (...) {
+    engine_.dispatcher.post(*this);
+    throw;
   }
-  look_for_backlog();  // before the callback, which may throw
-  return take();
+  if (engine_.dispatcher.holds(*this)) {  // its callback may have removed and destroyed it
+    look_for_backlog();
+  }
+  return taken;
 }
 
 std::shared_ptr<RclTimerTask> RclTimerTask::self() {
@@ -84,14 +94,13 @@ void RclTimerTask::start() {
 }
 
 void RclTimerTask::stop() {
-  stopped_ = true;
   engine_.watcher.remove(self());
   engine_.dispatcher.remove_timer(*this);
 }
 
 bool RclTimerTask::run() {
   const auto timer = handle_.lock();
-  if (stopped_ || abandoned() || !timer) {
+  if (abandoned() || !timer) {
     return false;
   }
   const auto left = time_left(*timer);
@@ -102,7 +111,7 @@ bool RclTimerTask::run() {
     engine_.dispatcher.post(*this);  // the timer lives on, if its owner spins again
     throw;
   }
-  if (!stopped_ && !abandoned()) {  // its callback may have removed and destroyed it
+  if (engine_.dispatcher.holds(*this) && !abandoned()) {  // its callback may have removed and destroyed it
     engine_.dispatcher.schedule(*this, next_prompt(*timer));
   }
   return fired;

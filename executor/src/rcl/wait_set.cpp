@@ -54,18 +54,21 @@ bool WaitSet::wait(std::int64_t timeout_ns) {
 }
 
 bool WaitSet::has_data(const rcl_subscription_t& subscription) {
+  const std::lock_guard lock(mutex_);
   resize({1, 0, 0, 0, 0, 0});
   check(rcl_wait_set_add_subscription(&set_, &subscription, nullptr), "adding a subscription");
   return wait(0) && set_.subscriptions[0] != nullptr;
 }
 
 bool WaitSet::has_data(const rcl_client_t& client) {
+  const std::lock_guard lock(mutex_);
   resize({0, 0, 0, 1, 0, 0});
   check(rcl_wait_set_add_client(&set_, &client, nullptr), "adding a client");
   return wait(0) && set_.clients[0] != nullptr;
 }
 
 bool WaitSet::has_data(const rcl_service_t& service) {
+  const std::lock_guard lock(mutex_);
   resize({0, 0, 0, 0, 1, 0});
   check(rcl_wait_set_add_service(&set_, &service, nullptr), "adding a service");
   return wait(0) && set_.services[0] != nullptr;

@@ -43,7 +43,9 @@ def abilities(system: System, host: Host) -> Iterator[Finding]:
     ros = toolbox.installed_ros
     origin = str(ros) if ros else "portable ROS 2, which a run installs if need be"
     for name, stack in catalog.stacks().items():
-        yield _check(name, toolbox.why_no_stack(name), origin if stack.ros_packages else stack.summary)
+        yield _check(
+            name, toolbox.why_no_stack(name), origin if stack.ros_packages else stack.summary
+        )
     for rmw in (FAST_DDS, CYCLONE_DDS):
         obstacle = toolbox.why_no_package(rmw)
         if ros and not obstacle and not ros.version(rmw):

@@ -82,8 +82,10 @@ def _node(wiring: Wiring, node: str, settings: Settings) -> Row:
     return {
         "name": node,
         "publishers": [endpoint(each, wiring.readers) for each in publishers],
-        "subscriptions": [endpoint(each, wiring.writers) for each in subscriptions] + idle_subscriptions,
-        "callbacks": [callback(each) for each in wiring.callbacks_of[node]] + [_IDLE_TIMER] * idle.timers,
+        "subscriptions": [endpoint(each, wiring.writers) for each in subscriptions]
+        + idle_subscriptions,
+        "callbacks": [callback(each) for each in wiring.callbacks_of[node]]
+        + [_IDLE_TIMER] * idle.timers,
     }
 
 

@@ -83,6 +83,7 @@ class Dispatcher {
   // dispatcher is gone, because an entity that is being destroyed cannot be told to stop.
   std::function<void(std::size_t)> poster(std::shared_ptr<Task> task);
   void schedule(TimerTask& timer, Clock::time_point due);
+  bool holds(const Task& task) { return events_->holds(task); }
   bool has_events(const Task& task) { return events_->has_events(task); }
 
   // Waits for one event and runs it. kEmpty at the deadline or after interrupt(). A callback's

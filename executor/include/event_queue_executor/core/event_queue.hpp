@@ -67,6 +67,7 @@ class EventQueue {
 
   // Events that are pending now, due alarms included.
   std::size_t size();
+  bool holds(const Source& source);
   bool has_events(const Source& source);
 
  private:

@@ -20,7 +20,7 @@ struct Engine {
   Engine(rcl_context_t& context, TimerMode mode);
 
   Dispatcher dispatcher;
-  WaitSet probe;  // for the thread that spins
+  WaitSet probe;
   Watcher watcher;
 };
 
@@ -50,7 +50,7 @@ class ListenerTask : public Task {
   virtual bool take() = 0;
 
   Engine& engine_;
-  bool in_step_ = false;
+  std::atomic<bool> in_step_{false};
 };
 
 // A timer. rcl stays the authority on when it is due, so a stale prompt is harmless.
@@ -83,7 +83,6 @@ class RclTimerTask : public TimerTask, public Watched {
   const std::weak_ptr<const rcl_timer_t> handle_;
   std::shared_ptr<const rcl_timer_t> held_;  // the watcher's, during a wait
   std::size_t index_ = 0;
-  std::atomic<bool> stopped_{false};
 };
 
 }  // namespace event_queue_executor

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <mutex>
 
 namespace event_queue_executor {
 
@@ -35,12 +36,13 @@ class WaitSet {
   // False on a timeout. A negative one never ends.
   bool wait(std::int64_t timeout_ns);
 
-  // Whether there is something to take right now.
+  // Whether there is something to take right now. Only these are safe from any thread.
   bool has_data(const rcl_subscription_t& subscription);
   bool has_data(const rcl_service_t& service);
   bool has_data(const rcl_client_t& client);
 
  private:
+  std::mutex mutex_;
   rcl_wait_set_t set_ = rcl_get_zero_initialized_wait_set();
 };
 
