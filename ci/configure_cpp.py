@@ -1,7 +1,11 @@
-"""Configures the C++ tests and every probe that this machine's ROS allows. Prints the folder."""
+"""Configures the C++ tests and every probe that this machine's ROS allows. Prints the folder.
+
+An argument names a sanitizer. The folder's `with-ros` runs a command in that ROS's environment.
+"""
 
 import hashlib
 import os
+import shlex
 import sys
 from pathlib import Path
 
@@ -27,14 +31,20 @@ def main() -> None:
             stacks.append(name)
     ros = toolbox.installed_ros or (None if portable.why_unsupported() else portable.install(say))
     sources = resources.root() / "probes"
-    key = hashlib.sha256(f"{sources} {ros!r}".encode()).hexdigest()[:12]
+    key = hashlib.sha256(f"{sources} {ros!r} {sys.argv[1:]}".encode()).hexdigest()[:12]
     build = resources.cache_dir() / f"cpp-tests-{key}"
     options = [f"-DROSBENCH_STACKS={';'.join(stacks)}", "-DROSBENCH_TESTS=ON"]
+    for sanitizer in sys.argv[1:]:
+        options += ["-DCMAKE_BUILD_TYPE=None", f"-DCMAKE_CXX_FLAGS=-g1 -fsanitize={sanitizer}"]
+    environment = ros.environment if ros else {}
     run_step(
         "configuring the C++ tests",
         ["cmake", "-S", str(sources), "-B", str(build), *options, *cmake_options(ros)],
-        os.environ | (ros.environment if ros else {}),
+        os.environ | environment,
     )
+    assignments = shlex.join(f"{name}={value}" for name, value in environment.items())
+    (build / "with-ros").write_text(f'#!/bin/sh\nexec env {assignments} "$@"\n')
+    (build / "with-ros").chmod(0o755)
     print(build)
 
 

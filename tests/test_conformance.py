@@ -35,7 +35,7 @@ GRAPH = {
                 {"rate_hz": 40, "latest": ["fused", "left"], "publish": "command"},
             ]
         },
-        "motor": {"callbacks": [{"trigger": "command"}]},
+        "motor": {"callbacks": [{"trigger": "command"}], "idle": {"subscriptions": 3, "timers": 3}},
     },
     "chains": {"reflex": ["left", "fused"], "whole": ["right", "fused", "command"]},
 }
@@ -44,10 +44,12 @@ GRAPH = {
 def ways_to_run(name, toolbox):
     stack = catalog.stacks()[name]
     if not stack.ros_packages:
-        return [{}]
-    ways = [{"layout": "single", "executor": executor} for executor in stack.executors]
+        ways = [{"layout": layout} for layout in stack.layouts]
+        return ways if stack.dds else [*ways, {"pooled": True, "timer_slack_us": 500}]
+    ways = [{"layout": "single", "executor": each} for each in toolbox.probe(name).executors]
     ways += [way | {"intra_process": True} for way in ways]
-    ways.append({"layout": "per-node"})
+    ways.append(ways[-1] | {"pooled": True, "timer_slack_us": 500})
+    ways += [{"layout": "per-node"}, {"layout": "per-node", "executor": "event-queue"}]
     if toolbox.why_no_package("rmw_cyclonedds_cpp") is None:
         ways.append({"layout": "per-node", "rmw": "rmw_cyclonedds_cpp"})
     return ways
@@ -55,7 +57,8 @@ def ways_to_run(name, toolbox):
 
 def test_a_probe_describes_itself_as_its_folder_declares(stack, toolbox):
     probe, declared = toolbox.probe(stack), catalog.stacks()[stack]
-    assert (probe.layouts, probe.executors) == (declared.layouts, declared.executors)
+    assert probe.layouts == declared.layouts
+    assert set(probe.executors) | {"events"} == set(declared.executors) | {"events"}
     assert set(probe.types) in (set(), {IMAGE, *FIXED_PAYLOAD_BYTES})
 
 
@@ -90,6 +93,7 @@ def check_evidence(settings, evidence):
     assert evidence["processes"] == (4 if settings.layout == "per-node" else 1)
     by_pointer = settings.intra_process or settings.stack == "floor"
     assert evidence["zero_copy"] == (evidence["received"] if by_pointer else 0)
-    apart = "udp" if settings.rmw == "rmw_cyclonedds_cpp" else "shared-memory"
+    apart = "udp" if catalog.dds_of(settings) == "rmw_cyclonedds_cpp" else "shared-memory"
     assert evidence["transport"] == (apart if settings.layout == "per-node" else "in-process")
+    assert (evidence.get("pool_hit_percent", 0) > 50) == settings.pooled
     assert evidence["capabilities"] is False

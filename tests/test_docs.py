@@ -5,11 +5,11 @@ import re
 import pytest
 
 from rosbench.model import graph, store, suite
-from rosbench.model.metrics import quantity_of
+from rosbench.model.metrics import QUANTITIES, quantity_of
 from rosbench.suite.load import load_suite
 from support import EXAMPLE, ROOT, rosbench
 
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("[rs]*/**/README.md")]
+PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("[ers]*/**/README.md")]
 
 
 def quoted_in(page):
@@ -36,7 +36,11 @@ def test_the_example_suite_loads(tmp_path):
 
 def test_every_key_is_documented():
     models = (suite.SuiteFile, suite.VariantEntry, suite.Dds, graph.Graph, graph.Topic)
-    keys = {key for model in (*models, graph.Qos, graph.Callback) for key in model.model_fields}
+    keys = {
+        key
+        for model in (*models, graph.Qos, graph.Callback, graph.Node, graph.Idle, suite.Comparison)
+        for key in model.model_fields
+    }
     assert keys - quoted_in("writing-suites.md") == set()
 
 
@@ -47,5 +51,6 @@ def test_every_option_of_run_is_documented():
 
 def test_every_metric_is_documented():
     quantities = {quantity_of(name) for name in store.load(EXAMPLE).variants[0].summary}
-    undocumented = quantities - quoted_in("method.md")
+    assert quantities <= set(QUANTITIES)
+    undocumented = set(QUANTITIES) - quoted_in("method.md")
     assert {each for each in undocumented if not each.startswith("timer_lateness")} == set()

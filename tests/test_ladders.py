@@ -22,9 +22,14 @@ def test_each_rung_is_the_one_before_plus_one_change():
         "static-executor": {"executor", "threads"},
         "tcmalloc": {"allocator"},
         "cyclonedds": {"rmw"},
-        "floor": {"stack", "executor", "intra_process", "rmw"},
+        "event-queue": {"executor"},
+        "pooled": {"pooled"},
+        "coalesced": {"timer_slack_us"},
+        "floor": {"stack", "executor", "intra_process", "rmw", "pooled", "timer_slack_us"},
+        "floor-pooled": {"pooled"},
+        "floor-coalesced": {"timer_slack_us"},
     }
-    published = [rung.published.cpu_percent for rung in rungs[:-1]]
+    published = [rung.published.cpu_percent for rung in rungs if rung.published]
     assert published == [144, 37.2, 26.7, 16.0, 6.9, 6.3, 3.8]
 
 

@@ -104,8 +104,9 @@ def test_a_wheel_finds_its_own_suites_and_probes(tmp_path):
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
     finished = rosbench("validate", "ladder", cwd=tmp_path, PYTHONPATH=str(tmp_path / "site"))
-    assert "a valid suite of 8 variants" in finished.stdout
+    assert "a valid suite of 13 variants" in finished.stdout
     assert (tmp_path / "site/rosbench/data/probes/rclcpp/main.cpp").is_file()
+    assert (tmp_path / "site/rosbench/data/executor/sources.cmake").is_file()
 
 
 def test_a_signal_during_a_build_ends_the_compilers_too(tmp_path):

@@ -76,6 +76,10 @@ def refusal(folder, **files):
         ("layout: single", "intra_process: yes", 10, "must be true or false"),
         ("layout: single", "threads: 4", 10, "only the multi-threaded executor"),
         ("layout: single", "rmw: cyclone", 10, "Did you mean 'rmw_cyclonedds_cpp'?"),
+        ("layout: single", "pooled: true", 10, "Set intra_process"),
+        ("repeats: 6", "columns: [cpu_pct]", 3, "Did you mean 'cpu_percent'?"),
+        ("repeats: 6", "columns: [lost.topic.lft]", 3, "Did you mean 'topic.left'?"),
+        ("repeats: 6", "comparisons: [{of: first, to: secnd}]", 3, "Did you mean 'second'?"),
         ("layout: single", "frequency_mhz: fast", 10, "a whole number, 'min' or 'max'"),
     ],
 )

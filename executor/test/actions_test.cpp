@@ -58,7 +58,8 @@ TEST_P(Actions, AFinishedGoalExpires) {
   const auto [server, goal] = begin();
   server->succeed(std::make_shared<Action::Result>());
   const auto id = goal->get_goal_id();
-  const auto asker = node->create_client<Action::Impl::GetResultService>("count/_action/get_result");
+  const auto asker =
+      node->create_client<Action::Impl::GetResultService>("count/_action/get_result");
   ASSERT_TRUE(asker->wait_for_service(20s));
   const auto status = [&] {
     const auto request = std::make_shared<Action::Impl::GetResultService::Request>();

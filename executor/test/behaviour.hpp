@@ -41,7 +41,8 @@ class Behaviour : public testing::TestWithParam<std::optional<TimerMode>> {
     return std::make_unique<Executor>(*GetParam());
   }
 
-  rclcpp::Node::SharedPtr make_node(const std::string& name, rclcpp::NodeOptions options = rclcpp::NodeOptions()) {
+  rclcpp::Node::SharedPtr make_node(const std::string& name,
+                                    rclcpp::NodeOptions options = rclcpp::NodeOptions()) {
     options.start_parameter_services(false).start_parameter_event_publisher(false);
     return std::make_shared<rclcpp::Node>(name, name_space_, options.enable_rosout(false));
   }
@@ -100,11 +101,10 @@ inline std::string executor_name(const testing::TestParamInfo<std::optional<Time
   return info.param ? names.at(static_cast<std::size_t>(*info.param)) : "Stock";
 }
 
-#define ON_EVERY_EXECUTOR(Suite)                                                        \
-  INSTANTIATE_TEST_SUITE_P(                                                             \
-      On, Suite,                                                                        \
-      testing::Values(std::nullopt, TimerMode::kFolded, TimerMode::kThreadQueued,       \
-                      TimerMode::kThreadDirect),                                        \
-      executor_name)
+#define ON_EVERY_EXECUTOR(Suite)                                                                \
+  INSTANTIATE_TEST_SUITE_P(On, Suite,                                                           \
+                           testing::Values(std::nullopt, TimerMode::kFolded,                    \
+                                           TimerMode::kThreadQueued, TimerMode::kThreadDirect), \
+                           executor_name)
 
 }  // namespace event_queue_executor

@@ -66,7 +66,8 @@ TEST_P(Entities, ANodeAddedWhileSpinningIsPickedUpAndOneRemovedIsDropped) {
 
 TEST_P(Entities, AGroupAddedWhileSpinningIsPickedUpAndOneRemovedIsDropped) {
   const auto group = keep(node->create_callback_group(rclcpp::CallbackGroupType::Reentrant, false));
-  keep(node->create_wall_timer(1ms, [this] { ++calls; }, group));
+  keep(node->create_wall_timer(
+      1ms, [this] { ++calls; }, group));
   spin();
   EXPECT_TRUE(stays_still());
   executor->add_callback_group(group, node->get_node_base_interface());
@@ -80,11 +81,13 @@ TEST_P(Entities, AGroupAddedWhileSpinningIsPickedUpAndOneRemovedIsDropped) {
 
 TEST_P(Entities, AnEntityInAGroupThatWasAddedByHandIsPickedUp) {
   const auto other = keep(make_node("other"));
-  const auto group = keep(other->create_callback_group(rclcpp::CallbackGroupType::Reentrant, false));
+  const auto group =
+      keep(other->create_callback_group(rclcpp::CallbackGroupType::Reentrant, false));
   executor->add_callback_group(group, other->get_node_base_interface());
   spin();
   settle();
-  keep(other->create_wall_timer(1ms, [this] { ++calls; }, group));
+  keep(other->create_wall_timer(
+      1ms, [this] { ++calls; }, group));
   EXPECT_TRUE(ticks());
 }
 
@@ -95,7 +98,8 @@ TEST_P(Entities, AGroupCreatedWhileIdleIsPickedUp) {
   spin();
   settle();
   const auto group = keep(node->create_callback_group(rclcpp::CallbackGroupType::Reentrant));
-  keep(node->create_wall_timer(1ms, [this] { ++calls; }, group));
+  keep(node->create_wall_timer(
+      1ms, [this] { ++calls; }, group));
   EXPECT_TRUE(ticks());
 }
 

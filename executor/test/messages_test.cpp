@@ -21,9 +21,8 @@ struct Messages : Behaviour {
 };
 
 TEST_P(Messages, ArriveOnceEachAndInOrder) {
-  const auto publish = connect("numbers", rclcpp::QoS(500), [&](int number) {
-    EXPECT_EQ(number, ++calls);
-  });
+  const auto publish =
+      connect("numbers", rclcpp::QoS(500), [&](int number) { EXPECT_EQ(number, ++calls); });
   spin();
   publish(1, 500);
   EXPECT_TRUE(eventually([&] { return calls == 500; }));
@@ -99,7 +98,8 @@ TEST_P(Messages, ASubscriptionCanBeDestroyedUnderTraffic) {
     stop();
     node = make_node("churn", rclcpp::NodeOptions().use_intra_process_comms(intra_process));
     const auto publisher = keep(node->create_publisher<Number>("numbers", 10));
-    const auto timer = node->create_wall_timer(200us, [publisher] { publisher->publish(Number()); });
+    const auto timer =
+        node->create_wall_timer(200us, [publisher] { publisher->publish(Number()); });
     spin();
     for (int round = 0; round < 30; ++round) {
       const auto seen = std::make_shared<std::atomic<bool>>(false);
@@ -126,7 +126,7 @@ TEST_P(Messages, ASerializedSubscriptionGetsThem) {
 }
 
 TEST_P(Messages, EveryRequestGetsItsOwnResponse) {
-  keep(node->create_service<Echo>("echo", [](const Echo::Request::SharedPtr request,  // NOLINT
+  keep(node->create_service<Echo>("echo", [](const Echo::Request::SharedPtr request,      // NOLINT
                                              const Echo::Response::SharedPtr response) {  // NOLINT
     response->values.resize(request->names.size());
   }));
@@ -148,7 +148,8 @@ TEST_P(Messages, AQosEventCallsBack) {
   rclcpp::SubscriptionOptions options;
   options.event_callbacks.deadline_callback = [this](auto& missed) { last = missed.total_count; };
   const auto qos = rclcpp::QoS(10).deadline(10ms);
-  keep(node->create_subscription<Number>("numbers", qos, [](const Number& /*message*/) {}, options));
+  keep(node->create_subscription<Number>(
+      "numbers", qos, [](const Number& /*message*/) {}, options));
   const auto publisher = node->create_publisher<Number>("numbers", qos);
   spin();
   ASSERT_TRUE(eventually([&] { return publisher->get_subscription_count() > 0; }));

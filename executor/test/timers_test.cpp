@@ -162,7 +162,8 @@ TEST_P(RclcppTimers, NeverOverlapACallbackOfTheirOwnExclusiveGroup) {
 TEST_P(RclcppTimers, OnlyInTheDirectModeDoTheyRunBesideAnotherGroup) {
   Gate gate;
   const auto other = node->create_callback_group(rclcpp::CallbackGroupType::MutuallyExclusive);
-  const auto publish = connect("numbers", rclcpp::QoS(1), [&](int /*n*/) { gate.pass(); }, other);
+  const auto publish = connect(
+      "numbers", rclcpp::QoS(1), [&](int /*n*/) { gate.pass(); }, other);
   keep(node->create_wall_timer(1ms, [this] { ++calls; }));
   spin();
   EXPECT_TRUE(eventually([&] { return calls > 5; }));

@@ -29,12 +29,22 @@ constexpr std::uint32_t op(std::uint32_t code, std::uint32_t type, std::uint32_t
   return code | type | subtype;
 }
 
-constexpr std::array<std::uint32_t, 5> kOps{
-    op(DDS_OP_ADR, DDS_OP_TYPE_8BY), offsetof(Sample, id),
-    op(DDS_OP_ADR, DDS_OP_TYPE_SEQ, DDS_OP_SUBTYPE_1BY), offsetof(Sample, payload), DDS_OP_RTS};
+constexpr std::array<std::uint32_t, 5> kOps{op(DDS_OP_ADR, DDS_OP_TYPE_8BY), offsetof(Sample, id),
+                                            op(DDS_OP_ADR, DDS_OP_TYPE_SEQ, DDS_OP_SUBTYPE_1BY),
+                                            offsetof(Sample, payload), DDS_OP_RTS};
 
-const dds_topic_descriptor_t kType{
-    sizeof(Sample), alignof(Sample), 0, 0, "rosbench::Sample", nullptr, 3, kOps.data(), "", {}, {}, 0};
+const dds_topic_descriptor_t kType{sizeof(Sample),
+                                   alignof(Sample),
+                                   0,
+                                   0,
+                                   "rosbench::Sample",
+                                   nullptr,
+                                   3,
+                                   kOps.data(),
+                                   "",
+                                   {},
+                                   {},
+                                   0};
 
 using Qos = std::unique_ptr<dds_qos_t, decltype(&dds_delete_qos)>;
 
@@ -120,9 +130,8 @@ class CycloneStack : public RawStack {
  public:
   explicit CycloneStack(const Table& table)
       : RawStack(table),
-        participant_(
-            check(dds_create_participant(domain_id(), nullptr, nullptr), "creating a participant")) {
-  }
+        participant_(check(dds_create_participant(domain_id(), nullptr, nullptr),
+                           "creating a participant")) {}
   ~CycloneStack() override { dds_delete(participant_); }
 
   std::unique_ptr<Publisher> advertise(Node& /*node*/, const EndpointRow& row) override {

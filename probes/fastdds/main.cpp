@@ -155,7 +155,9 @@ class Reader : public Endpoint, dds::DataReaderListener {
 
  private:
   // One call can stand for several samples, when a repair fills a gap.
-  void on_data_available(dds::DataReader* reader) override { listener_(reader->get_unread_count()); }
+  void on_data_available(dds::DataReader* reader) override {
+    listener_(reader->get_unread_count());
+  }
 
   dds::Subscriber& parent_;
   Node& node_;
@@ -168,10 +170,13 @@ class FastDdsStack : public RawStack {
  public:
   explicit FastDdsStack(const Table& table)
       : RawStack(table),
-        participant_(created(factory()->create_participant(domain_id(), dds::PARTICIPANT_QOS_DEFAULT),
-                             "a participant")),
-        publisher_(created(participant_->create_publisher(dds::PUBLISHER_QOS_DEFAULT), "a publisher")),
-        subscriber_(created(participant_->create_subscriber(dds::SUBSCRIBER_QOS_DEFAULT), "a subscriber")) {
+        participant_(
+            created(factory()->create_participant(domain_id(), dds::PARTICIPANT_QOS_DEFAULT),
+                    "a participant")),
+        publisher_(
+            created(participant_->create_publisher(dds::PUBLISHER_QOS_DEFAULT), "a publisher")),
+        subscriber_(
+            created(participant_->create_subscriber(dds::SUBSCRIBER_QOS_DEFAULT), "a subscriber")) {
     type_.register_type(participant_);
   }
 

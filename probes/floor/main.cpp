@@ -1,16 +1,15 @@
 // The floor: the same graph and payload writes on one thread, with no middleware at all.
-#include <sys/timerfd.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
-#include <cerrno>
+#include <chrono>
+#include <condition_variable>
 #include <cstdint>
 #include <deque>
 #include <map>
 #include <memory>
+#include <mutex>
+#include <stdexcept>
 #include <string>
-#include <system_error>
 #include <vector>
 
 #include "rosbench/pool.hpp"
@@ -73,34 +72,6 @@ class FloorPublisher : public Publisher {
   Message prepared_;
 };
 
-// An absolute sleep that another thread can cut short.
-class Alarm {
- public:
-  Alarm() : fd_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)) { check(fd_); }
-  ~Alarm() { close(fd_); }
-  Alarm(const Alarm&) = delete;
-  Alarm& operator=(const Alarm&) = delete;
-
-  void set(Nanos time) const {
-    const itimerspec when{{0, 0}, {time / kNanosPerSecond, time % kNanosPerSecond}};
-    check(timerfd_settime(fd_, TFD_TIMER_ABSTIME, &when, nullptr));
-  }
-
-  void wait() const {
-    std::uint64_t expirations = 0;
-    check(read(fd_, &expirations, sizeof(expirations)));
-  }
-
- private:
-  static void check(ssize_t result) {
-    if (result < 0 && errno != EINTR) {
-      throw std::system_error(errno, std::generic_category(), "timerfd");
-    }
-  }
-
-  int fd_;
-};
-
 class FloorStack : public Stack {
  public:
   void add_node(Node& /*node*/) override {}
@@ -124,13 +95,15 @@ class FloorStack : public Stack {
     if (timers_.empty()) {
       throw std::invalid_argument("the graph has no timer");
     }
+    std::unique_lock lock(mutex_);
     while (!stopped_) {
       Timer& timer = *std::min_element(timers_.begin(), timers_.end(),
                                        [](auto& a, auto& b) { return a.due < b.due; });
       const Nanos late = now() - timer.due;
       if (late < 0) {
-        alarm_.set(timer.due);
-        alarm_.wait();
+        // The same kind of sleep as the executors', so that timer slack treats it alike.
+        stopping_.wait_until(
+            lock, std::chrono::steady_clock::time_point(std::chrono::nanoseconds(timer.due)));
         continue;
       }
       // Missed periods are skipped, as ROS timers skip them.
@@ -143,7 +116,7 @@ class FloorStack : public Stack {
 
   void stop() override {
     stopped_ = true;
-    alarm_.set(now());
+    stopping_.notify_one();
   }
 
  private:
@@ -164,7 +137,8 @@ class FloorStack : public Stack {
   std::map<std::string, std::vector<Receiver>> receivers_;
   std::deque<Delivery> queue_;
   std::vector<Timer> timers_;
-  Alarm alarm_;
+  std::mutex mutex_;  // only for the wait: a notification that is missed comes again
+  std::condition_variable stopping_;
   std::atomic<bool> stopped_{false};
 };
 

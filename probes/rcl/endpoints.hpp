@@ -108,7 +108,8 @@ class LocalPublisher : public PreparingPublisher<T> {
   std::size_t matched() const override { return local_.inboxes.size(); }
 
   void send() override {
-    const Message message = received<T>(this->take_prepared(), true, local_.inboxes.empty() ? nullptr : this->pool());
+    const Message message =
+        received<T>(this->take_prepared(), true, local_.inboxes.empty() ? nullptr : this->pool());
     for (Inbox* inbox : local_.inboxes) {
       inbox->post(message);
     }

@@ -20,18 +20,20 @@ class EventLoop : public Loop {
   TimerMode mode() const { return executor_.timer_mode(); }
 
   void add(Node& node, Reader& reader) override {
-    executor_.add(*reader.handle(), [&reader] { return reader.take(); }, exclusion_of(node));
+    executor_.add(
+        *reader.handle(), [&reader] { return reader.take(); }, exclusion_of(node));
     subscriptions_.push_back(reader.handle());
   }
 
   void add(Inbox& inbox) override {
     const std::size_t depth = inbox.node.row().subscriptions[inbox.subscription].topic.depth;
-    inbox.notify =
-        executor_.add_trigger(depth, [&inbox] { return inbox.take(); }, exclusion_of(inbox.node));
+    inbox.notify = executor_.add_trigger(
+        depth, [&inbox] { return inbox.take(); }, exclusion_of(inbox.node));
   }
 
   void add(Timer& timer) override {
-    executor_.add(*timer.handle.get(), [&timer] { timer.tick(); }, exclusion_of(timer.node));
+    executor_.add(
+        *timer.handle.get(), [&timer] { timer.tick(); }, exclusion_of(timer.node));
   }
 
   void spin() override {

@@ -161,9 +161,6 @@ class RclStack : public Stack {
 int main(int argc, char** argv) {
   return rosbench::probe_main(
       argc, argv,
-      {"rcl",
-       {"per-node", "single"},
-       rosbench::executor_names(),
-       rosbench::type_names()},
+      {"rcl", {"per-node", "single"}, rosbench::executor_names(), rosbench::type_names()},
       [](auto& table) { return std::make_unique<rosbench::RclStack>(table); });
 }

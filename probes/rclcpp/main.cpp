@@ -40,7 +40,8 @@ class TypedSubscription : public Endpoint {
     const TopicRow& topic = node.row().subscriptions[index].topic;
     subscription_ = ros_node.create_subscription<T>(
         topic.name, rclcpp_qos(topic),
-        [&node, index, pool = pool_of(topic)](std::shared_ptr<const T> message, const rclcpp::MessageInfo& info) {
+        [&node, index, pool = pool_of(topic)](std::shared_ptr<const T> message,
+                                              const rclcpp::MessageInfo& info) {
           const bool intra_process = info.get_rmw_message_info().from_intra_process;
           node.on_message(index, received(std::move(message), intra_process, pool));
         });
@@ -119,9 +120,6 @@ class RclcppStack : public Stack {
 int main(int argc, char** argv) {
   return rosbench::probe_main(
       argc, argv,
-      {"rclcpp",
-       {"per-node", "single"},
-       rosbench::executor_names(),
-       rosbench::type_names()},
+      {"rclcpp", {"per-node", "single"}, rosbench::executor_names(), rosbench::type_names()},
       [](auto& table) { return std::make_unique<rosbench::RclcppStack>(table); });
 }

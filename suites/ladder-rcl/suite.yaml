@@ -6,11 +6,13 @@ optional: [governor, allocator, rmw]
 published_source: >-
   the nearest rclcpp rung of "Is ROS 2 fit for mass production?" (2025), on a Horizon RDK X5
   (8 x Cortex-A55) with Humble
-columns: [pool_hit_percent]
+columns: [pool_hit_percent, timer_lateness_p50_us]
 comparisons:
   - {of: rcl-event-queue, to: rcl-tcmalloc}
   - {of: rcl-pooled, to: rcl-event-queue}
   - {of: rcl-pooled, to: floor-pooled}
+  - {of: rcl-coalesced, to: rcl-pooled}
+  - {of: rcl-coalesced, to: floor-coalesced}
 
 variants:
   - name: rcl-processes
@@ -63,13 +65,24 @@ variants:
     extends: rcl-event-queue
     pooled: true
 
+  - name: rcl-coalesced
+    description: timers may run 2.6 ms late, so that the three share one wake-up
+    extends: rcl-pooled
+    timer_slack_us: 2600
+
   - name: floor
     description: the same graph and payload writes with no middleware
-    extends: rcl-pooled
+    extends: rcl-coalesced
     stack: floor
     pooled: false
+    timer_slack_us: null
 
   - name: floor-pooled
     description: the floor, reusing its buffers
     extends: floor
     pooled: true
+
+  - name: floor-coalesced
+    description: the pooled floor, with the same timer slack
+    extends: floor-pooled
+    timer_slack_us: 2600

@@ -5,11 +5,14 @@ graph: pipeline
 optional: [governor, allocator, rmw]
 published_source: >-
   "Is ROS 2 fit for mass production?" (2025), on a Horizon RDK X5 (8 x Cortex-A55) with Humble
-columns: [pool_hit_percent]
+columns: [pool_hit_percent, timer_lateness_p50_us]
 comparisons:
   - {of: event-queue, to: cyclonedds}
   - {of: pooled, to: cyclonedds, at_most: 0.6}
   - {of: pooled, to: floor-pooled, at_most: 1.5}
+  - {of: coalesced, to: cyclonedds, at_most: 0.6}
+  - {of: coalesced, to: floor-pooled, at_most: 1.5}
+  - {of: coalesced, to: floor-coalesced}
 
 variants:
   - name: processes
@@ -69,13 +72,24 @@ variants:
     extends: event-queue
     pooled: true
 
+  - name: coalesced
+    description: timers may run 2.6 ms late, so that the three share one wake-up
+    extends: pooled
+    timer_slack_us: 2600
+
   - name: floor
     description: the same graph and payload writes with no middleware
-    extends: pooled
+    extends: coalesced
     stack: floor
     pooled: false
+    timer_slack_us: null
 
   - name: floor-pooled
     description: the floor, reusing its buffers
     extends: floor
     pooled: true
+
+  - name: floor-coalesced
+    description: the pooled floor, with the same timer slack
+    extends: floor-pooled
+    timer_slack_us: 2600

@@ -138,9 +138,8 @@ bool Dispatcher::run_ready(const std::function<bool()>& go_on, std::size_t most)
 }
 
 std::function<void(std::size_t)> Dispatcher::poster(std::shared_ptr<Task> task) {
-  return [events = events_, task = std::move(task)](std::size_t count) {
-    events->post(*task, count);
-  };
+  return
+      [events = events_, task = std::move(task)](std::size_t count) { events->post(*task, count); };
 }
 
 void Dispatcher::fail(const std::exception_ptr& error) {

@@ -111,7 +111,8 @@ bool RclTimerTask::run() {
     engine_.dispatcher.post(*this);  // the timer lives on, if its owner spins again
     throw;
   }
-  if (engine_.dispatcher.holds(*this) && !abandoned()) {  // its callback may have removed and destroyed it
+  if (engine_.dispatcher.holds(*this) &&
+      !abandoned()) {  // its callback may have removed and destroyed it
     engine_.dispatcher.schedule(*this, next_prompt(*timer));
   }
   return fired;

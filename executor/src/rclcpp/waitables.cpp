@@ -116,12 +116,10 @@ class WatchedTask : public Task, public Watched {
   bool reserve(WaitSetSize& size) override {
     held_ = queued_ ? nullptr : waitable_.lock();
     if (held_) {
-      size += {held_->get_number_of_ready_subscriptions(),
-               held_->get_number_of_ready_guard_conditions(),
-               held_->get_number_of_ready_timers(),
-               held_->get_number_of_ready_clients(),
-               held_->get_number_of_ready_services(),
-               held_->get_number_of_ready_events()};
+      size += {
+          held_->get_number_of_ready_subscriptions(), held_->get_number_of_ready_guard_conditions(),
+          held_->get_number_of_ready_timers(),        held_->get_number_of_ready_clients(),
+          held_->get_number_of_ready_services(),      held_->get_number_of_ready_events()};
     }
     return held_ != nullptr;
   }

@@ -1,5 +1,7 @@
 #include "rosbench/probe.hpp"
 
+#include <sys/prctl.h>
+
 #include <atomic>
 #include <chrono>
 #include <cstdlib>
@@ -101,6 +103,9 @@ void run(const std::string& table_path, const Channel& channel, int records_fd,
     throw std::runtime_error("cannot read " + table_path);
   }
   const Table table = read_table(file);
+  if (table.timer_slack_ns > 0) {  // before any thread is made, so that all inherit it
+    prctl(PR_SET_TIMERSLACK, table.timer_slack_ns);
+  }
   Recorder recorder(records_fd);
   std::deque<Node> nodes;
   for (const NodeRow& row : table.nodes) {
@@ -109,7 +114,9 @@ void run(const std::string& table_path, const Channel& channel, int records_fd,
   const auto stack = factory(table);
   const auto links = connect(nodes, *stack);
   await_matches(links, channel);
-  channel.send({{"event", "ready"}, {"evidence", stack->evidence()}});
+  auto evidence = stack->evidence();
+  evidence["timer_slack_us"] = std::to_string(prctl(PR_GET_TIMERSLACK) / 1000);
+  channel.send({{"event", "ready"}, {"evidence", evidence}});
 
   const auto start = channel.expect("start");
   start_timers(nodes, *stack,

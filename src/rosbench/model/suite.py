@@ -33,6 +33,8 @@ class Settings(Spec):
     """Hand messages over by pointer inside the process."""
     pooled: bool = False
     """Subscribers hand images' buffers back for reuse. This changes node code."""
+    timer_slack_us: int | None = Field(default=None, ge=1, le=1_000_000)
+    """How late the kernel may end a sleep, so that nearby timers share one wake-up."""
     allocator: Allocator = "system"
     rmw: Rmw | None = None
     """Fast DDS by default, on a stack that uses ROS 2."""

@@ -45,7 +45,7 @@ def gather(
 
 def contradictions(job: Job, evidence: Evidence) -> Iterator[str]:
     settings = job.settings
-    for key in ("rmw", "executor", "threads", "allocator"):
+    for key in ("rmw", "executor", "threads", "allocator", "timer_slack_us"):
         wanted = getattr(settings, key)
         if wanted is not None and str(wanted) != evidence.get(key):
             yield f"{key} should be {wanted}, but the probe ran with {evidence.get(key, 'none')}"

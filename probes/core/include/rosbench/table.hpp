@@ -19,7 +19,7 @@ struct TopicRow {
   std::uint32_t height = 0;
   std::size_t depth = 1;
   bool reliable = true;
-  bool local = false;  // every endpoint of the topic is in this process
+  bool local = false;   // every endpoint of the topic is in this process
   bool pooled = false;  // subscribers hand its buffers back for reuse
 };
 
@@ -53,6 +53,7 @@ struct Table {
   std::string executor;
   std::size_t threads = 0;  // 0 leaves the choice to the executor
   bool intra_process = false;
+  Nanos timer_slack_ns = 0;  // 0 keeps the kernel's default
   std::vector<NodeRow> nodes;
 };
 
