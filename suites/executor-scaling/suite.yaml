@@ -3,6 +3,8 @@ name: executor-scaling
 description: What idle subscriptions and timers add to the cost of one active topic.
 graph: idle-10.yaml
 optional: [governor]
+duration_s: 2
+warmup_s: 0.5
 timeout_s: 120
 # A wait set of 2,000 entities may not keep up with 100 Hz, which is the finding.
 skip_tolerance_percent: 100
