@@ -110,7 +110,10 @@ void RclExecutor::add_listener(const Entity& entity, std::size_t depth, Take tak
 void RclExecutor::add(const rcl_subscription_t& subscription, Take take,
                       const Exclusion& exclusion) {
   const rmw_qos_profile_t* qos = rcl_subscription_get_actual_qos(&subscription);
-  check(qos != nullptr ? RCL_RET_OK : RCL_RET_ERROR, "reading a subscription's QoS");
+  if (qos == nullptr) {
+    rcl_reset_error();
+    throw std::invalid_argument("the subscription is not valid");
+  }
   add_listener(subscription, event_limit(*qos), std::move(take), exclusion);
 }
 

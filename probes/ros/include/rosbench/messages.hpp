@@ -57,7 +57,7 @@ std::unique_ptr<Base> make_typed(const std::string& type, Arguments&... argument
 
 // A new message with its id set and every byte of its payload written, into `used` if that fits.
 template <typename T>
-std::unique_ptr<T> new_message(const TopicRow& topic, MessageId id, Buffer used) {
+std::unique_ptr<T> new_message(const TopicRow& topic, MessageId id, Buffer&& used) {
   auto message = std::make_unique<T>();
   if constexpr (std::is_same_v<T, geometry_msgs::msg::Twist>) {
     message->linear.x = static_cast<double>(id);  // exact for fewer than 2^21 publishers
