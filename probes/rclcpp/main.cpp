@@ -1,22 +1,13 @@
 // The rclcpp stack, written the way applications are: default node options and callbacks.
-#include <chrono>
-#include <map>
 #include <memory>
 #include <rclcpp/rclcpp.hpp>
-#include <string>
-#include <vector>
 
-#include "executors.hpp"
+#include "rclcpp_stack.hpp"
 #include "rosbench/messages.hpp"
 #include "rosbench/probe.hpp"
-#include "rosbench/rcl_support.hpp"
 
 namespace rosbench {
 namespace {
-
-rclcpp::QoS rclcpp_qos(const TopicRow& topic) {
-  return rclcpp::QoS(rclcpp::KeepLast(topic.depth), qos_of(topic));
-}
 
 template <typename T>
 class TypedPublisher : public PreparingPublisher<T> {
@@ -53,22 +44,9 @@ class TypedSubscription : public Endpoint {
   typename rclcpp::Subscription<T>::SharedPtr subscription_;
 };
 
-struct Context {
-  Context() { rclcpp::init(0, nullptr, rclcpp::InitOptions(), rclcpp::SignalHandlerOptions::None); }
-  ~Context() { rclcpp::shutdown(); }
-  Context(const Context&) = delete;
-  Context& operator=(const Context&) = delete;
-};
-
-class RclcppStack : public Stack {
+class StandardStack : public RclcppStack {
  public:
-  explicit RclcppStack(const Table& table) : table_(table), executor_(make_executor(table)) {}
-
-  void add_node(Node& node) override {
-    nodes_[node.row().name] = std::make_shared<rclcpp::Node>(
-        node.row().name, table_.ros_namespace,
-        rclcpp::NodeOptions().use_intra_process_comms(table_.intra_process));
-  }
+  using RclcppStack::RclcppStack;
 
   std::unique_ptr<Publisher> advertise(Node& node, const EndpointRow& row) override {
     return make_typed<Publisher, TypedPublisher>(row.topic.type, ros_node(node), row.topic);
@@ -78,40 +56,6 @@ class RclcppStack : public Stack {
     return make_typed<Endpoint, TypedSubscription>(
         node.row().subscriptions[subscription].topic.type, ros_node(node), node, subscription);
   }
-
-  std::map<std::string, std::string> evidence() const override {
-    auto evidence = executor_evidence(*executor_);
-    evidence["rmw"] = rmw_get_implementation_identifier();
-    return evidence;
-  }
-
-  void add_timer(Node& node, std::size_t callback, Nanos first_due) override {
-    const Nanos period = node.row().callbacks[callback].period_ns;
-    timers_.push_back(ros_node(node).create_wall_timer(
-        std::chrono::nanoseconds(period), [&node, callback, period](rclcpp::TimerBase& timer) {
-          node.on_tick(callback, next_due(*timer.get_timer_handle()) - period);
-        }));
-    // rclcpp itself resets timers through this handle, but shares it only as const.
-    align(const_cast<rcl_timer_t&>(*timers_.back()->get_timer_handle()), first_due);
-  }
-
-  void spin() override {
-    for (const NodeRow& row : table_.nodes) {
-      executor_->add_node(nodes_.at(row.name));
-    }
-    executor_->spin();
-  }
-
-  void stop() override { executor_->cancel(); }
-
- private:
-  rclcpp::Node& ros_node(const Node& node) { return *nodes_.at(node.row().name); }
-
-  const Table& table_;
-  Context context_;
-  std::map<std::string, rclcpp::Node::SharedPtr> nodes_;
-  std::vector<rclcpp::TimerBase::SharedPtr> timers_;
-  std::unique_ptr<rclcpp::Executor> executor_;
 };
 
 }  // namespace
@@ -121,5 +65,5 @@ int main(int argc, char** argv) {
   return rosbench::probe_main(
       argc, argv,
       {"rclcpp", {"per-node", "single"}, rosbench::executor_names(), rosbench::type_names()},
-      [](auto& table) { return std::make_unique<rosbench::RclcppStack>(table); });
+      [](auto& table) { return std::make_unique<rosbench::StandardStack>(table); });
 }

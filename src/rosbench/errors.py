@@ -23,7 +23,7 @@ class HostError(RosbenchError):
 
 
 class ProbeError(RosbenchError):
-    """A probe crashed, hung or broke the contract."""
+    """A probe or a companion crashed, hung or broke the contract."""
 
 
 def suggest(wrong: object, known: Iterable[str]) -> str:

@@ -13,7 +13,7 @@ using Indices = std::vector<std::size_t>;
 
 constexpr const char* kTable = R"({
   "ros_namespace": "/run", "executor": "multi-threaded", "threads": 3, "intra_process": true,
-  "timer_slack_ns": 0,
+  "timer_slack_ns": 0, "allocation": "loaned",
   "nodes": [{
     "name": "camera",
     "publishers": [{"id": 7, "peers": 2, "topic": {
@@ -58,6 +58,7 @@ TEST(Table, ReadsTheSettingsOfTheProcess) {
   EXPECT_EQ(table.executor, "multi-threaded");
   EXPECT_EQ(table.threads, 3U);
   EXPECT_TRUE(table.intra_process);
+  EXPECT_EQ(table.allocation, "loaned");
   ASSERT_EQ(table.nodes.size(), 1U);
   EXPECT_EQ(table.nodes[0].name, "camera");
 }

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from rosbench.build.probes import Probe, ProbeBuilder, install_toolchain
 from rosbench.build.ros import Ros, find_installed
 from rosbench.build.steps import Say
 from rosbench.model.stack import Stack
-from rosbench.model.suite import FAST_DDS
+from rosbench.model.suite import FAST_DDS, ROUDI
 
 _PORTABLE_PACKAGES = {"rcl", FAST_DDS, "geometry_msgs", "nav_msgs", "sensor_msgs"}
 
@@ -74,6 +75,21 @@ class Toolbox:
             self.allocators[name] = found
             return None
         return f"{library} is not installed. {apt.remedy(package)}"
+
+    def why_no_roudi(self) -> str | None:
+        if self.find_roudi() or not self._install:
+            return None
+        ros = self.installed_ros
+        package = (ros and ros.apt_package("iceoryx_posh")) or "iceoryx"
+        if apt.offer(package) and self.find_roudi():
+            return None
+        return f"{ROUDI} is not installed. {apt.remedy(package)}"
+
+    def find_roudi(self) -> Path | None:
+        """ROS's own comes first, because it must be of the release that Cyclone links."""
+        prefix = self.installed_ros and self.installed_ros.prefix_of("iceoryx_posh")
+        found = shutil.which(ROUDI, path=prefix / "bin" if prefix else None)
+        return Path(found).absolute() if found else None
 
     def probe(self, stack: str) -> Probe:
         """Raises SetupError."""

@@ -7,7 +7,7 @@ import secrets
 import socket
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,10 +33,12 @@ class Sandbox:
 
 
 @contextlib.contextmanager
-def sandbox() -> Iterator[Sandbox]:
+def sandbox(private_tmp: bool = False, needed: Iterable[Path] = ()) -> Iterator[Sandbox]:
+    """A private /tmp keeps only those of the host's folders that hold a `needed` path."""
+    options = ["--private-tmp", *_folders_in_tmp(needed)] if private_tmp else []
     holder_program = str(Path(__file__).with_name("holder.py"))
     with subprocess.Popen(
-        [sys.executable, "-I", "-S", holder_program],
+        [sys.executable, "-I", "-S", holder_program, *options],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -75,6 +77,12 @@ def _shared_memory_ports(domain: int) -> set[Path]:
 
 def _is_unused(domain: int) -> bool:
     return all(map(_is_free, _ports(domain)))
+
+
+def _folders_in_tmp(paths: Iterable[Path]) -> list[str]:
+    forms = (each for path in paths if path.is_absolute() for each in (path, path.resolve()))
+    lineage = (each for path in forms for each in (path, *path.parents))
+    return sorted({str(each) for each in lineage if each.parent == Path("/tmp") and each.is_dir()})
 
 
 def _free_domain() -> int:

@@ -4,6 +4,16 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+_SHARED = re.compile(r"^(\w+)-(\w+) ...s (\w+) \S+ \d+ +(/dev/shm/\S+)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class SharedMapping:
+    path: str
+    start: int
+    end: int
+    offset: int
+
 
 @dataclass(frozen=True)
 class ProcessView:
@@ -14,6 +24,7 @@ class ProcessView:
     privileged: bool
     cpus: str
     mapped_files: frozenset[str]
+    shared_memory: tuple[SharedMapping, ...]
 
 
 def view_process(pid: int, record_buffer_bytes: int) -> ProcessView:
@@ -35,6 +46,10 @@ def view_process(pid: int, record_buffer_bytes: int) -> ProcessView:
         privileged=int(fields["CapEff"], 16) != 0,
         cpus=fields["Cpus_allowed_list"],
         mapped_files=frozenset(re.findall(r" (/.*?)(?: \(deleted\))?$", maps, re.MULTILINE)),
+        shared_memory=tuple(
+            SharedMapping(path, int(start, 16), int(end, 16), int(offset, 16))
+            for start, end, offset, path in _SHARED.findall(maps)
+        ),
     )
 
 

@@ -17,6 +17,16 @@ FIXED_PAYLOAD_BYTES = {
     "geometry_msgs/Twist": 48,
 }
 
+# The types in probes/interfaces, which hold no string or sequence, and the size of their arrays.
+LOANABLE_PAYLOAD_BYTES = {
+    "rosbench_interfaces/Bytes1K": 2**10,
+    "rosbench_interfaces/Bytes64K": 2**16,
+    "rosbench_interfaces/Bytes1M": 2**20,
+    "rosbench_interfaces/Bytes8M": 2**23,
+    "rosbench_interfaces/LidarFrame": 131_072 * 16,
+}
+PAYLOAD_BYTES = FIXED_PAYLOAD_BYTES | LOANABLE_PAYLOAD_BYTES
+
 _TOKEN = "[A-Za-z_][A-Za-z0-9_]*"
 NodeName = Annotated[str, Field(pattern=f"^{_TOKEN}$", max_length=100)]
 TopicName = Annotated[str, Field(pattern=f"^{_TOKEN}(/{_TOKEN})*$", max_length=200)]
@@ -36,7 +46,7 @@ class Qos(Spec):
 
 
 class Topic(Spec):
-    type: str = Field(json_schema_extra={"examples": [IMAGE, *FIXED_PAYLOAD_BYTES]})
+    type: str = Field(json_schema_extra={"examples": [IMAGE, *PAYLOAD_BYTES]})
     width: int | None = Field(default=None, ge=1)
     """With height, the size of a mono8 image."""
     height: int | None = Field(default=None, ge=1)
@@ -47,7 +57,7 @@ class Topic(Spec):
     @property
     def payload_bytes(self) -> int:
         if self.type != IMAGE:
-            return FIXED_PAYLOAD_BYTES[self.type]
+            return PAYLOAD_BYTES[self.type]
         return self.size_bytes or (self.width or 0) * (self.height or 0)
 
 

@@ -93,7 +93,7 @@ class Provenance(Record):
     ros: RosOrigin | None
     packages: dict[str, str]
     dds_configuration: dict[str, str]
-    """The XML that each RMW was given."""
+    """The XML of each RMW or RMW/TRANSPORT, and the pools of each iox-roudi/GRAPH."""
     seed: int
     command_line: list[str]
     started_at: str

@@ -13,5 +13,7 @@ class Stack(Spec):
     ros_packages: list[str]
     dds: Rmw | None = None
     """For a stack that uses a DDS directly: the RMW that wraps the same one."""
+    loanable_types: bool = False
+    """It sends the fixed-size types of probes/interfaces in place of the standard ones."""
     layouts: list[Literal["per-node", "single"]]
     executors: list[str]

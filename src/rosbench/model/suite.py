@@ -9,9 +9,11 @@ from rosbench.model.graph import Graph
 
 FAST_DDS = "rmw_fastrtps_cpp"
 CYCLONE_DDS = "rmw_cyclonedds_cpp"
+ROUDI = "iox-roudi"
 
 Rmw = Literal["rmw_fastrtps_cpp", "rmw_cyclonedds_cpp"]
 Allocator = Literal["system", "tcmalloc", "mimalloc", "jemalloc"]
+Transport = Literal["udp", "shared-memory", "data-sharing"]
 Governor = Literal[
     "dynamic", "performance", "powersave", "schedutil", "ondemand", "conservative", "interactive"
 ]
@@ -38,6 +40,10 @@ class Settings(Spec):
     allocator: Allocator = "system"
     rmw: Rmw | None = None
     """Fast DDS by default, on a stack that uses ROS 2."""
+    transport: Transport | None = None
+    """Between processes. By default shared memory on Fast DDS, and UDP on Cyclone."""
+    allocation: Literal["heap", "preallocated", "loaned"] = "heap"
+    """Where publishers and subscriptions get each message from."""
     governor: Governor | None = None
     """'dynamic' is whichever governor scales with load here. By default the host's is kept."""
     frequency_mhz: Frequency | None = None

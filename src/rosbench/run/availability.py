@@ -1,13 +1,16 @@
 """Which variants this host can run, and what each must go without."""
 
+import functools
 from dataclasses import dataclass
 from typing import Literal
 
 from rosbench.build.toolbox import Toolbox
 from rosbench.errors import HostError
 from rosbench.host.clocks import Clocks
+from rosbench.host.isolation import sandbox
 from rosbench.model.result import VariantResult
-from rosbench.model.suite import FAST_DDS, Settings, Suite, Variant
+from rosbench.model.suite import FAST_DDS, ROUDI, Settings, Suite, Variant
+from rosbench.run import roudi
 
 NOT_RUN = "the run ended before this variant's first trial"
 
@@ -53,12 +56,26 @@ class Availability:
             result.settings = result.settings.model_copy(update={key: value})
             how = f"with {value} in place of {wanted}" if value else f"without setting the {key}"
             result.notes.append(f"measured {how}, because {obstacle.reason}")
+        if result.reason == NOT_RUN and roudi.is_needed(result.settings):
+            result.reason = self._why_no_roudi or NOT_RUN
         return result
+
+    @functools.cached_property
+    def _why_no_roudi(self) -> str | None:
+        with sandbox(private_tmp=True) as box:
+            if not box.private:
+                return (
+                    f"{ROUDI} needs namespaces to keep it from any other on this machine "
+                    f"({box.why_shared}). Run as root, or in a privileged container"
+                )
+        return self._toolbox.why_no_roudi()
 
     def _substitute(self, variant: Variant, key: str) -> Settings | None:
         """The nearest ancestor's value that works, unless the setting is this variant's point."""
         if key not in self._suite.optional or self._changes(variant, key):
             return None
+        if key == "rmw" and variant.settings.transport:
+            return None  # a transport is another mechanism on another RMW
         while variant.extends:
             variant = self._variants[variant.extends]
             value = getattr(variant.settings, key)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from rosbench.model.suite import CYCLONE_DDS, FAST_DDS, Suite
+from rosbench.model.suite import CYCLONE_DDS, FAST_DDS, Settings, Suite, Transport
 
 # Discovery tries one port for each possible participant. A few spare ones cover a port in use.
 _SPARE_PARTICIPANTS = 3
@@ -35,13 +35,12 @@ _FAST_DDS = """\
         </initialPeersList>
       </builtin>
       <userTransports>
-        <transport_id>shm</transport_id>
-        <transport_id>udp</transport_id>
+{shm_transport}        <transport_id>udp</transport_id>
       </userTransports>
       <useBuiltinTransports>false</useBuiltinTransports>
     </rtps>
   </participant>
-</profiles>
+{endpoints}</profiles>
 """
 
 _CYCLONE_DDS = """\
@@ -60,28 +59,60 @@ _CYCLONE_DDS = """\
     <Internal>
       <SocketReceiveBufferSize max="{socket_buffer_bytes} B"/>
     </Internal>
-  </Domain>
+{iceoryx}  </Domain>
 </CycloneDDS>
+"""
+
+_SHM_TRANSPORT = "        <transport_id>shm</transport_id>\n"
+_ICEORYX = "    <SharedMemory><Enable>true</Enable></SharedMemory>\n"
+
+# But for data sharing, these are what the RMW sets when it is not told to take QoS from the XML.
+_DATA_SHARING = """\
+  <data_writer profile_name="rosbench_writer" is_default_profile="true">
+    <qos>
+      <publishMode><kind>SYNCHRONOUS</kind></publishMode>
+      <data_sharing><kind>AUTOMATIC</kind></data_sharing>
+    </qos>
+    <historyMemoryPolicy>PREALLOCATED_WITH_REALLOC</historyMemoryPolicy>
+  </data_writer>
+  <data_reader profile_name="rosbench_reader" is_default_profile="true">
+    <qos><data_sharing><kind>AUTOMATIC</kind></data_sharing></qos>
+    <historyMemoryPolicy>PREALLOCATED_WITH_REALLOC</historyMemoryPolicy>
+  </data_reader>
 """
 
 _TEMPLATES = {FAST_DDS: _FAST_DDS, CYCLONE_DDS: _CYCLONE_DDS}
 _FILE_VARIABLES = {FAST_DDS: "FASTRTPS_DEFAULT_PROFILES_FILE", CYCLONE_DDS: "CYCLONEDDS_URI"}
 
 
-def configuration(rmw: str, suite: Suite) -> str:
+def configuration(rmw: str, transport: Transport | None, suite: Suite) -> str:
+    """Data sharing has only UDP beside it, so that a fallback shows on the loopback device."""
     participants = max(len(graph.nodes) for graph in suite.graphs.values()) + _SPARE_PARTICIPANTS
-    return _TEMPLATES[rmw].format(participants=participants, **suite.dds.model_dump())
+    return _TEMPLATES[rmw].format(
+        participants=participants,
+        shm_transport=_SHM_TRANSPORT if transport in (None, "shared-memory") else "",
+        endpoints=_DATA_SHARING if transport == "data-sharing" else "",
+        iceoryx=_ICEORYX if transport == "shared-memory" else "",
+        **suite.dds.model_dump(),
+    )
 
 
-def environment(rmw: str, suite: Suite, domain: int, folder: Path) -> dict[str, str]:
+def environment(
+    rmw: str, settings: Settings, suite: Suite, domain: int, folder: Path
+) -> dict[str, str]:
     """Writes the configuration into `folder`."""
     path = folder / "dds.xml"
-    path.write_text(configuration(rmw, suite))
+    path.write_text(configuration(rmw, settings.transport, suite))
     path.chmod(0o644)
-    return {
+    variables = {
         "RMW_IMPLEMENTATION": rmw,
         "ROS_DOMAIN_ID": str(domain),
         # Left to themselves, ROS's own localhost options add transports beside the ones above.
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",
         _FILE_VARIABLES[rmw]: str(path),
     }
+    if settings.transport == "data-sharing":
+        variables["RMW_FASTRTPS_USE_QOS_FROM_XML"] = "1"
+    if settings.transport:  # whether subscriptions take loans by default depends on the release
+        variables["ROS_DISABLE_LOANED_MESSAGES"] = "0" if settings.allocation == "loaned" else "1"
+    return variables

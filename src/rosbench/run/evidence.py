@@ -8,12 +8,15 @@ from rosbench.build.libraries import ALLOCATORS
 from rosbench.meters.delivery import Delivery
 from rosbench.model.result import Evidence
 from rosbench.model.suite import FAST_DDS
+from rosbench.run import allocation, roudi
 from rosbench.run.launch import Job
 from rosbench.run.window import Observation
 
 _BOTH = "shared-memory+udp"
 _DDS_LIBRARY = re.compile(r"lib(fastrtps|fastdds|ddsc)(-\w+)?\.so.*")
 _DDS_SEGMENT = re.compile(r"/dev/shm/fast(rtps|dds)_[0-9a-f]+")
+_DATA_SHARING_POOL = "/dev/shm/fast_datasharing_"
+_ICEORYX_PORTS = "/dev/shm/iceoryx_mgmt"
 
 
 def gather(
@@ -35,6 +38,13 @@ def gather(
         evidence["dds_library"] = _joined(dds)
     evidence["received"] = sum(len(each.ids) for each in delivered)
     evidence["zero_copy"] = sum(each.zero_copy for each in delivered)
+    if evidence.pop("preallocated_at", None) is not None:
+        pools = {
+            node: [int(address) for address in each["preallocated_at"].split()]
+            for node, each in zip(job.wiring.graph.nodes, said, strict=True)
+        }
+        evidence["preallocated"] = allocation.count_preallocated(job.wiring, seen, delivered, pools)
+        evidence["loaned"] = allocation.count_loaned(job.wiring, seen, delivered)
     evidence["transport"] = _transport(job, seen, delivered, private)
     evidence["isolation"] = "namespaces" if private else "localhost domain"
     evidence["cpus"] = _joined({view.cpus for view in views})
@@ -56,11 +66,27 @@ def contradictions(job: Job, evidence: Evidence) -> Iterator[str]:
         yield f"intra_process is off, but {zero_copy} messages were handed over by pointer"
     if settings.pooled and not evidence.get("pool_hit_percent"):
         yield "pooled is on, but no image's buffer was reused"
-    if job.dds == FAST_DDS and evidence["transport"] == "udp":
+    for kind in ("preallocated", "loaned"):
+        count, due = evidence.get(kind, 0), received if kind == settings.allocation else 0
+        if count != due:
+            yield (
+                f"allocation is {settings.allocation}, but {count} of {received} messages "
+                f"were {kind} at both ends"
+            )
+    yield from _transport_contradictions(job, str(evidence["transport"]))
+
+
+def _transport_contradictions(job: Job, used: str) -> Iterator[str]:
+    asked = job.settings.transport
+    if job.dds == FAST_DDS and asked in (None, "shared-memory") and used == "udp":
         yield (
             "Fast DDS fell back from shared memory to UDP. Make /dev/shm larger (shm_size in "
             "Docker), or lower dds.shm_segment_bytes"
         )
+    elif asked and used != asked:
+        advice = f". iceoryx needs a qos.depth of at most {roudi.DEEPEST_HISTORY}"
+        fault = f"transport should be {asked}, but it was {used}"
+        yield fault + advice if roudi.is_needed(job.settings) else fault
 
 
 def warnings_for(evidence: Evidence) -> dict[str, str]:
@@ -95,12 +121,22 @@ def _transport(job: Job, seen: Observation, delivered: list[Delivery], private: 
         return "in-process"
     if not crossing:
         return "none"
+    topics = wiring.graph.topics
+    payloads = [e.expected * topics[e.subscription.topic].payload_bytes for e in crossing]
+    for name, prefix in (("data-sharing", _DATA_SHARING_POOL), ("shared-memory", _ICEORYX_PORTS)):
+        if all(_both_ends_map(prefix, job, seen, each) for each in crossing):
+            # Had any one topic fallen back, all of its payload would have crossed the loopback.
+            return "udp" if private and seen.loopback_bytes >= min(payloads) else name
     # A reader maps its writer's segment beside its own once data has come through it.
     readers = (seen.views[each.subscription.node] for each in crossing)
     if any(sum(map(bool, map(_DDS_SEGMENT.fullmatch, r.mapped_files))) < 2 for r in readers):
         return "udp"
-    topics = wiring.graph.topics
-    payload = sum(e.expected * topics[e.subscription.topic].payload_bytes for e in crossing)
     # Discovery's own packets can outweigh a small payload.
-    by_udp_too = private and seen.loopback_bytes > max(payload / 2, 2**20)
+    by_udp_too = private and seen.loopback_bytes > max(sum(payloads) / 2, 2**20)
     return _BOTH if by_udp_too else "shared-memory"
+
+
+def _both_ends_map(prefix: str, job: Job, seen: Observation, delivery: Delivery) -> bool:
+    reader = delivery.subscription
+    files = {each for each in seen.views[reader.node].mapped_files if each.startswith(prefix)}
+    return all(files & seen.views[w.node].mapped_files for w in job.wiring.writers[reader.topic])

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from rosbench.errors import ProbeError
 from rosbench.host.isolation import Sandbox, sandbox
 from rosbench.host.privilege import Identity
 from rosbench.host.system import format_cpus
@@ -15,8 +16,11 @@ from rosbench.meters.records import RecordBuffer, buffer_bytes
 from rosbench.model.suite import Settings, Suite
 from rosbench.model.wiring import Wiring
 from rosbench.run import dds
+from rosbench.run.companion import Companion, CompanionProcess
 from rosbench.run.probe_group import ProbeGroup, ProbeProcess
 from rosbench.suite.tables import compile_tables
+
+_HOME = "home"
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,7 @@ class Job:
     cpus: list[int]
     dds: str | None
     """Whose configuration the probes get, by the name of its RMW."""
+    companions: tuple[Companion, ...] = ()
 
 
 @contextlib.contextmanager
@@ -39,35 +44,57 @@ def launch(job: Job, recording_s: float) -> Iterator[tuple[ProbeGroup, Sandbox]]
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rosbench-")))
         folder.chmod(0o755)
-        box = stack.enter_context(sandbox())
+        box = stack.enter_context(_sandbox(job, folder))
         prefix = _command_prefix(job, box, folder)
+        companions = []
+        for companion in job.companions:
+            for name, text in companion.files.items():
+                (folder / _HOME / name).write_text(text)
+                (folder / _HOME / name).chmod(0o644)
+            companions.append(CompanionProcess(companion, prefix, folder))
+            stack.callback(companions[-1].stop, job.suite.timeout_s)
+            companions[-1].await_ready(job.suite.timeout_s)
         group = stack.enter_context(ProbeGroup())
+        for process in companions:
+            group.watch(process)
         for each in compile_tables(job.wiring, job.settings, box.ros_namespace):
             table = folder / f"{each.name}.json"
             table.write_text(json.dumps(each.table))
             table.chmod(0o644)
             buffer = RecordBuffer(buffer_bytes(each.records_per_s, recording_s))
             stack.callback(buffer.close)
-            group.add(ProbeProcess(each.name, [*prefix, str(table)], folder, buffer))
+            group.add(
+                ProbeProcess(each.name, [*prefix, str(job.program), str(table)], folder, buffer)
+            )
         if not box.private:
             stack.callback(_remove_shared_memory, group)
         yield group, box
 
 
+@contextlib.contextmanager
+def _sandbox(job: Job, folder: Path) -> Iterator[Sandbox]:
+    demanding = [each.name for each in job.companions if each.private_tmp]
+    programs = [job.program, *(Path(each.command[0]) for each in job.companions)]
+    searched = [Path(each) for value in job.environment.values() for each in value.split(":")]
+    with sandbox(bool(demanding), [folder, *programs, *searched]) as box:
+        if demanding and not box.private:
+            raise ProbeError(f"{demanding[0]} needs a /tmp of its own: {box.why_shared}")
+        yield box
+
+
 def _command_prefix(job: Job, box: Sandbox, folder: Path) -> list[str]:
     """Each program execs the next, so the probe keeps the first one's process id."""
-    home = folder / "home"
+    home = folder / _HOME
     home.mkdir()
     os.chown(home, job.identity.uid, job.identity.gid)
     environment = job.environment | {"HOME": str(home), "ROS_HOME": str(home)}
     if job.dds:
-        environment |= dds.environment(job.dds, job.suite, box.domain, folder)
+        environment |= dds.environment(job.dds, job.settings, job.suite, box.domain, folder)
     return [
         *box.enter,
         *job.identity.prefix,
         *("taskset", "--cpu-list", format_cpus(job.cpus)),
         *("env", f"--chdir={home}", *(f"{name}={value}" for name, value in environment.items())),
-        str(job.program),
     ]
 
 

@@ -15,6 +15,7 @@ from rosbench.meters import perf
 from rosbench.model.result import VariantResult
 from rosbench.model.suite import Suite
 from rosbench.model.wiring import Wiring
+from rosbench.run import roudi
 from rosbench.run.availability import Availability
 from rosbench.run.launch import Job
 from rosbench.run.options import Options
@@ -67,10 +68,13 @@ def build_probes(suite: Suite, variants: list[VariantResult], toolbox: Toolbox) 
 def make_jobs(plan: Plan, toolbox: Toolbox) -> dict[str, Job]:
     ros_environment = toolbox.ros.environment if toolbox.ros else {}
     libraries = [Path(each) for each in ros_environment.get("LD_LIBRARY_PATH", "").split(":")]
+    needs_roudi = any(roudi.is_needed(each.settings) for each in runnable(plan.variants))
+    daemons = [found] if needs_roudi and (found := toolbox.find_roudi()) else []
     identity = identity_for(
         [
             Path(tempfile.gettempdir()),
             *(probe.path for probe in toolbox.probes.values()),
+            *daemons,
             *(each for each in libraries if each.is_absolute() and each.exists()),
         ]
     )
@@ -84,7 +88,10 @@ def make_jobs(plan: Plan, toolbox: Toolbox) -> dict[str, Job]:
             environment["LD_PRELOAD"] = str(toolbox.allocators[settings.allocator])
         program = toolbox.probe(settings.stack).path
         wiring = Wiring(graphs[variant.name])
+        companions = tuple(
+            roudi.companion(each, wiring) for each in daemons if roudi.is_needed(settings)
+        )
         jobs[variant.name] = Job(
-            plan.suite, settings, wiring, program, environment, identity, plan.cpus, dds
+            plan.suite, settings, wiring, program, environment, identity, plan.cpus, dds, companions
         )
     return jobs

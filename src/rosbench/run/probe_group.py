@@ -2,41 +2,26 @@
 
 import contextlib
 import json
-import os
 import selectors
-import signal
-import socket
-import subprocess
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from rosbench.errors import ProbeError
 from rosbench.meters.records import RecordBuffer
-
-_STDERR_CHARACTERS = 1500
-_EXIT_GRACE_S = 1
+from rosbench.run.child import Child
 
 
-class ProbeProcess:
+class ProbeProcess(Child):
+    role = "probe"
+
     def __init__(self, name: str, command: list[str], folder: Path, buffer: RecordBuffer) -> None:
         """`command` ends with the table's path; the two descriptors are added here."""
-        self.name, self.buffer = name, buffer
+        super().__init__(name, folder)
+        self.buffer = buffer
         self.events: dict[str, dict[str, Any]] = {}
-        self.channel, theirs = socket.socketpair()
         self._unread = b""
-        self._log = folder / f"{name}.log"
-        with theirs, self._log.open("wb") as log:
-            self.process = subprocess.Popen(
-                [*command, str(theirs.fileno()), str(buffer.fd)],
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                env={"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C"},
-                pass_fds=(theirs.fileno(), buffer.fd),
-                start_new_session=True,
-            )
+        self._start([*command, str(self._theirs.fileno()), str(buffer.fd)], buffer.fd)
 
     def send(self, command: dict[str, object]) -> None:
         with contextlib.suppress(OSError):  # the closed socket reports a dead probe
@@ -57,37 +42,13 @@ class ProbeProcess:
                 raise self.error(f"sent {line[:80]!r}, which is not an event") from None
         return bool(data)
 
-    def ending(self) -> str:
-        try:
-            code = self.process.wait(_EXIT_GRACE_S)
-        except subprocess.TimeoutExpired:
-            return "closed its control socket"
-        if code < 0:
-            return f"was killed by signal {-code} ({signal.strsignal(-code)})"
-        return f"exited with status {code}"
-
-    def error(self, what: str) -> ProbeError:
-        return ProbeError(f"probe '{self.name}' {what}{self.stderr()}")
-
-    def stderr(self) -> str:
-        with self._log.open("rb") as log:
-            log.seek(max(0, self._log.stat().st_size - _STDERR_CHARACTERS))
-            text = log.read().decode(errors="replace").strip()
-        return f". Its stderr:\n{text}" if text else ""
-
-    def kill(self) -> None:
-        if self.process.returncode is None:  # until it is reaped, the id is still this group's
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(self.process.pid, signal.SIGKILL)
-        self.process.wait()
-        self.channel.close()
-
 
 class ProbeGroup:
-    """A context that leaves no probe running. Every wait raises ProbeError if one dies."""
+    """A context that leaves no probe running. Every wait raises ProbeError if a process dies."""
 
     def __init__(self) -> None:
         self.probes: list[ProbeProcess] = []
+        self.companions: list[Child] = []
         self._selector = selectors.DefaultSelector()
 
     def __enter__(self) -> "ProbeGroup":
@@ -100,11 +61,16 @@ class ProbeGroup:
 
     @property
     def pids(self) -> dict[str, int]:
-        return {probe.name: probe.process.pid for probe in self.probes}
+        return {each.name: each.process.pid for each in (*self.probes, *self.companions)}
 
     def add(self, probe: ProbeProcess) -> None:
         self.probes.append(probe)
         self._selector.register(probe.channel, selectors.EVENT_READ, probe)
+
+    def watch(self, companion: Child) -> None:
+        """Stopping it is left to the caller."""
+        self.companions.append(companion)
+        self._selector.register(companion.channel, selectors.EVENT_READ, companion)
 
     def await_ready(self, timeout_s: float) -> None:
         if late := self._await("ready", timeout_s):
@@ -128,7 +94,8 @@ class ProbeGroup:
             raise late[0].error(f"hung: it did not stop within {timeout_s:g} s")
 
     def await_exit(self, timeout_s: float) -> None:
-        self._listen(time.monotonic() + timeout_s, lambda: not self._selector.get_map())
+        watched = self._selector.get_map()
+        self._listen(time.monotonic() + timeout_s, lambda: len(watched) == len(self.companions))
 
     def _await(self, event: str, timeout_s: float) -> list[ProbeProcess]:
         """Returns the probes that have not sent it."""
@@ -143,7 +110,9 @@ class ProbeGroup:
         while not finished():
             remaining = deadline - time.monotonic()
             for key, _ in self._selector.select(max(0, remaining)):
-                probe: ProbeProcess = key.data
+                probe: Child = key.data
+                if not isinstance(probe, ProbeProcess):
+                    raise probe.error(probe.ending())
                 if not probe.receive():
                     if "done" not in probe.events:
                         raise probe.error(probe.ending())

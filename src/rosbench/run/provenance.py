@@ -9,7 +9,9 @@ from rosbench import __version__, resources
 from rosbench.build.libraries import first_line
 from rosbench.build.toolbox import Toolbox
 from rosbench.model.result import Provenance, RosOrigin
-from rosbench.run import dds
+from rosbench.model.suite import ROUDI
+from rosbench.model.wiring import Wiring
+from rosbench.run import dds, roudi
 from rosbench.run.plan import Plan, runnable
 from rosbench.suite import catalog
 
@@ -17,18 +19,30 @@ from rosbench.suite import catalog
 def describe_run(plan: Plan, toolbox: Toolbox) -> Provenance:
     ros = toolbox.ros
     rmws = {each.settings.rmw for each in runnable(plan.variants) if each.settings.rmw}
-    configured = {name for v in runnable(plan.variants) if (name := catalog.dds_of(v.settings))}
     return Provenance(
         rosbench=__version__,
         commit=_commit(),
         image=os.environ.get("ROSBENCH_IMAGE"),
         ros=RosOrigin(distribution=ros.distribution, origin=ros.origin) if ros else None,
         packages={"python": platform.python_version(), **toolbox.versions(set(rmws))},
-        dds_configuration={rmw: dds.configuration(rmw, plan.suite) for rmw in sorted(configured)},
+        dds_configuration=_configurations(plan),
         seed=plan.seed,
         command_line=["rosbench", *(os.fsencode(a).decode(errors="replace") for a in sys.argv[1:])],
         started_at=datetime.now(timezone.utc).isoformat(timespec="seconds"),
     )
+
+
+def _configurations(plan: Plan) -> dict[str, str]:
+    graphs = {each.name: plan.suite.graphs[each.graph] for each in plan.suite.variants}
+    found = {}
+    for variant in runnable(plan.variants):
+        transport, graph = variant.settings.transport, graphs[variant.name]
+        if rmw := catalog.dds_of(variant.settings):
+            key = f"{rmw}/{transport}" if transport else rmw
+            found[key] = dds.configuration(rmw, transport, plan.suite)
+        if roudi.is_needed(variant.settings):
+            found[f"{ROUDI}/{graph.name}"] = roudi.configuration(Wiring(graph))
+    return dict(sorted(found.items()))
 
 
 def _commit() -> str | None:

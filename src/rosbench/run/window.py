@@ -74,6 +74,7 @@ def observe(job: Job, group: ProbeGroup, perf: PerfMeter, around: Surroundings) 
     log = _drain(job, group, window)
     # Reading smaps holds a lock that the probe's allocator needs, so it waits for the drain.
     views = {p.name: view_process(p.process.pid, p.buffer.size) for p in group.probes}
+    views |= {each.name: view_process(each.process.pid, 0) for each in group.companions}
     sent_bytes = loopback_bytes(any_pid) - loopback_before
     return Observation(window, log, cpu_percent, views, sent_bytes, conditions, late_ns / 1e9)
 

@@ -7,9 +7,9 @@ from graphlib import CycleError
 
 from rosbench.errors import suggest
 from rosbench.model.graph import (
-    FIXED_PAYLOAD_BYTES,
     IMAGE,
     MAX_PAYLOAD_BYTES,
+    PAYLOAD_BYTES,
     Callback,
     Graph,
     Topic,
@@ -46,12 +46,12 @@ def _check_parts(graph: Graph) -> Iterator[Problem]:
 
 def _check_topic(at: Location, topic: Topic) -> Iterator[Problem]:
     sizes = [key for key in ("width", "height", "size_bytes") if getattr(topic, key)]
-    if topic.type in FIXED_PAYLOAD_BYTES:
+    if topic.type in PAYLOAD_BYTES:
         if sizes:
             message = f"{topic.type} has a fixed size. Remove {sizes[0]}, or use {IMAGE}."
             yield Problem((*at, sizes[0]), message)
     elif topic.type != IMAGE:
-        known = [IMAGE, *FIXED_PAYLOAD_BYTES]
+        known = [IMAGE, *PAYLOAD_BYTES]
         hint = f"Choose from {', '.join(known)}. An Image with size_bytes stands in for any other."
         if alike := [each for each in known if _bare(each) == _bare(topic.type)]:
             hint = f"Did you mean '{alike[0]}'?"

@@ -59,11 +59,16 @@ class _Resolver:
         resolved = settings.inherit(entry, parent.settings if parent else None)
         self._source.refuse(Problem((*at, key), text) for key, text in settings.faults(resolved))
         graph = parent.graph if parent else default_graph
+        if entry.graph is not None:
+            graph = self._graph((*at, "graph"), entry.graph)
+        workload = next(each for each in self._graphs.values() if each.name == graph)
+        faults = settings.faults_with(workload, resolved)
+        self._source.refuse(Problem((*at, key), text) for key, text in faults)
         return Variant(
             name=entry.name,
             description=entry.description,
             extends=entry.extends,
-            graph=graph if entry.graph is None else self._graph((*at, "graph"), entry.graph),
+            graph=graph,
             settings=resolved,
             published=entry.published,
         )

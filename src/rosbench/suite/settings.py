@@ -4,9 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from rosbench.errors import suggest
+from rosbench.model.graph import LOANABLE_PAYLOAD_BYTES, Graph
 from rosbench.model.stack import Stack
-from rosbench.model.suite import FAST_DDS, Settings, VariantEntry
+from rosbench.model.suite import CYCLONE_DDS, FAST_DDS, Settings, VariantEntry
 from rosbench.suite import catalog
+
+_LOANING_TRANSPORTS = {FAST_DDS: "data-sharing", CYCLONE_DDS: "shared-memory"}
 
 
 def inherit(entry: VariantEntry, parent: Settings | None) -> Settings:
@@ -34,6 +37,10 @@ def inherit(entry: VariantEntry, parent: Settings | None) -> Settings:
         values["rmw"] = FAST_DDS
     if not _shares_buffers(stack, values["intra_process"]):
         reset("pooled", False)
+    if not stack.ros_packages or values["layout"] == "single":
+        reset("transport", None)
+    if not stack.loanable_types:
+        reset("allocation", "heap")
     return Settings(**values)
 
 
@@ -42,8 +49,45 @@ def faults(settings: Settings) -> Iterator[tuple[str, str]]:
     stacks = catalog.stacks()
     if settings.stack in stacks:
         yield from _faults_on(settings, stacks[settings.stack])
+        yield from _transport_faults(settings, stacks[settings.stack])
     else:
         yield "stack", f"unknown stack '{settings.stack}'. {suggest(settings.stack, stacks)}"
+
+
+def faults_with(graph: Graph, settings: Settings) -> Iterator[tuple[str, str]]:
+    """Like `faults`, for settings that have none by themselves."""
+    stack = catalog.stacks()[settings.stack]
+    if not stack.ros_packages:
+        return  # it sends bytes in place of any type
+    for name, topic in graph.topics.items():
+        loanable = topic.type in LOANABLE_PAYLOAD_BYTES
+        if loanable != stack.loanable_types:
+            able = (n for n, each in catalog.stacks().items() if each.loanable_types == loanable)
+            lacks = f"{settings.stack} has no {topic.type}, the type of '{name}'"
+            yield "stack", f"{lacks}. Use {' or '.join(able)}."
+            return
+    nodes = graph.nodes.values()
+    if stack.loanable_types and any(node.idle.subscriptions for node in nodes):
+        yield "stack", f"{settings.stack} has no idle subscriptions. Remove them from the graph."
+    keeps = any(each.latest or len(each.trigger) > 1 for node in nodes for each in node.callbacks)
+    if keeps and settings.allocation != "heap":
+        lasts = f"a {settings.allocation} message lasts only as long as its callback"
+        yield "allocation", f"{lasts}. Use a graph without 'latest' and matched sets."
+
+
+def _transport_faults(settings: Settings, stack: Stack) -> Iterator[tuple[str, str]]:
+    if settings.transport and not stack.ros_packages:
+        yield "transport", f"{settings.stack} does not use ROS 2. Remove 'transport'."
+    elif settings.transport and settings.layout == "single":
+        yield "transport", "a transport runs between processes. Set 'layout: per-node'."
+    elif settings.transport == "data-sharing" and settings.rmw != FAST_DDS:
+        yield "transport", "only Fast DDS has data sharing. Set 'transport: shared-memory'."
+    elif settings.allocation != "heap" and not stack.loanable_types:
+        yield "allocation", f"{settings.stack} has no fixed-size types. Use rclcpp-fixed."
+    elif settings.allocation == "loaned" and settings.rmw:
+        needed = _LOANING_TRANSPORTS[settings.rmw]
+        if settings.transport != needed:
+            yield "allocation", f"{settings.rmw} loans only with 'transport: {needed}'. Set that."
 
 
 def _shares_buffers(stack: Stack, intra_process: bool) -> bool:

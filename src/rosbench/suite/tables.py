@@ -45,6 +45,7 @@ def compile_tables(wiring: Wiring, settings: Settings, namespace: str) -> list[P
                 "threads": settings.threads or 0,
                 "intra_process": settings.intra_process,
                 "timer_slack_ns": (settings.timer_slack_us or 0) * 1000,
+                "allocation": settings.allocation,
                 "nodes": [_node(wiring, node, settings) for node in members],
             },
             sum(_records_per_s(wiring, node) for node in members),

@@ -54,6 +54,7 @@ struct Table {
   std::size_t threads = 0;  // 0 leaves the choice to the executor
   bool intra_process = false;
   Nanos timer_slack_ns = 0;  // 0 keeps the kernel's default
+  std::string allocation;    // heap, preallocated or loaned
   std::vector<NodeRow> nodes;
 };
 

@@ -1,0 +1,3 @@
+# 1 KiB of payload.
+uint64 id
+uint8[1024] data

@@ -1,0 +1,74 @@
+// All of an rclcpp stack but its endpoints: nodes with default options, timers and the executor.
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <memory>
+#include <rclcpp/rclcpp.hpp>
+#include <string>
+#include <vector>
+
+#include "executors.hpp"
+#include "rosbench/probe.hpp"
+#include "rosbench/rcl_support.hpp"
+
+namespace rosbench {
+
+inline rclcpp::QoS rclcpp_qos(const TopicRow& topic) {
+  return rclcpp::QoS(rclcpp::KeepLast(topic.depth), qos_of(topic));
+}
+
+struct Context {
+  Context() { rclcpp::init(0, nullptr, rclcpp::InitOptions(), rclcpp::SignalHandlerOptions::None); }
+  ~Context() { rclcpp::shutdown(); }
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+};
+
+class RclcppStack : public Stack {
+ public:
+  explicit RclcppStack(const Table& table) : table_(table), executor_(make_executor(table)) {}
+
+  void add_node(Node& node) override {
+    nodes_[node.row().name] = std::make_shared<rclcpp::Node>(
+        node.row().name, table_.ros_namespace,
+        rclcpp::NodeOptions().use_intra_process_comms(table_.intra_process));
+  }
+
+  std::map<std::string, std::string> evidence() const override {
+    auto evidence = executor_evidence(*executor_);
+    evidence["rmw"] = rmw_get_implementation_identifier();
+    return evidence;
+  }
+
+  void add_timer(Node& node, std::size_t callback, Nanos first_due) override {
+    const Nanos period = node.row().callbacks[callback].period_ns;
+    timers_.push_back(ros_node(node).create_wall_timer(
+        std::chrono::nanoseconds(period), [&node, callback, period](rclcpp::TimerBase& timer) {
+          node.on_tick(callback, next_due(*timer.get_timer_handle()) - period);
+        }));
+    // rclcpp itself resets timers through this handle, but shares it only as const.
+    align(const_cast<rcl_timer_t&>(*timers_.back()->get_timer_handle()), first_due);
+  }
+
+  void spin() override {
+    for (const NodeRow& row : table_.nodes) {
+      executor_->add_node(nodes_.at(row.name));
+    }
+    executor_->spin();
+  }
+
+  void stop() override { executor_->cancel(); }
+
+ protected:
+  rclcpp::Node& ros_node(const Node& node) { return *nodes_.at(node.row().name); }
+
+ private:
+  const Table& table_;
+  Context context_;
+  std::map<std::string, rclcpp::Node::SharedPtr> nodes_;
+  std::vector<rclcpp::TimerBase::SharedPtr> timers_;
+  std::unique_ptr<rclcpp::Executor> executor_;
+};
+
+}  // namespace rosbench

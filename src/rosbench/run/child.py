@@ -1,0 +1,65 @@
+"""A process that a trial starts: its log, how it ended, and ending it."""
+
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from rosbench.errors import ProbeError
+
+_STDERR_CHARACTERS = 1500
+_EXIT_GRACE_S = 1
+
+
+class Child:
+    """It holds the other end of `channel`, which therefore closes when it dies."""
+
+    role: str
+
+    def __init__(self, name: str, folder: Path) -> None:
+        self.name = name
+        self.channel, self._theirs = socket.socketpair()
+        self._log = folder / f"{name}.log"
+
+    def _start(self, command: Sequence[str], *descriptors: int) -> None:
+        with self._theirs, self._log.open("wb") as log:
+            self.process = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                env={"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C"},
+                pass_fds=(self._theirs.fileno(), *descriptors),
+                start_new_session=True,
+            )
+
+    def ending(self) -> str:
+        try:
+            code = self.process.wait(_EXIT_GRACE_S)
+        except subprocess.TimeoutExpired:
+            return "closed its control socket"
+        if code < 0:
+            return f"was killed by signal {-code} ({signal.strsignal(-code)})"
+        return f"exited with status {code}"
+
+    def error(self, what: str) -> ProbeError:
+        return ProbeError(f"{self.role} '{self.name}' {what}{self.stderr()}")
+
+    def stderr(self) -> str:
+        with self._log.open("rb") as log:
+            log.seek(max(0, self._log.stat().st_size - _STDERR_CHARACTERS))
+            text = log.read().decode(errors="replace").strip()
+        return f". Its stderr:\n{text}" if text else ""
+
+    def send_signal(self, number: signal.Signals) -> None:
+        if self.process.returncode is None:  # until it is reaped, the id is still this group's
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self.process.pid, number)
+
+    def kill(self) -> None:
+        self.send_signal(signal.SIGKILL)
+        self.process.wait()
+        self.channel.close()

@@ -1,0 +1,53 @@
+"""A program that runs beside a trial's probes, and is measured as a process of the variant."""
+
+import select
+import signal
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rosbench.run.child import Child
+
+_POLL_S = 0.01
+
+
+@dataclass(frozen=True)
+class Companion:
+    name: str
+    """Its name in metrics. With a hyphen in it, it cannot be a node's."""
+    command: list[str]
+    """Run in the probes' working folder, with their environment, user and cores."""
+    ready_text: str
+    """What it prints once the probes may start."""
+    files: dict[str, str] = field(default_factory=dict)
+    """Written into the working folder first."""
+    stop_signal: signal.Signals = signal.SIGKILL
+    private_tmp: bool = False
+    """It keeps files under fixed names in /tmp, so it runs only where the trial has its own."""
+
+
+class CompanionProcess(Child):
+    role = "companion"
+
+    def __init__(self, companion: Companion, prefix: list[str], folder: Path) -> None:
+        super().__init__(companion.name, folder)
+        self._companion = companion
+        self._start([*prefix, *companion.command])
+
+    def await_ready(self, timeout_s: float) -> None:
+        deadline = time.monotonic() + timeout_s
+        while self._companion.ready_text.encode() not in self._log.read_bytes():
+            if self._ends_within(_POLL_S):
+                raise self.error(self.ending())
+            if time.monotonic() > deadline:
+                raise self.error(f"was not ready within {timeout_s:g} s")
+
+    def stop(self, timeout_s: float) -> None:
+        try:
+            self.send_signal(self._companion.stop_signal)
+            self._ends_within(timeout_s)
+        finally:
+            self.kill()
+
+    def _ends_within(self, seconds: float) -> bool:
+        return bool(select.select([self.channel], [], [], seconds)[0])

@@ -1,0 +1,9 @@
+# yaml-language-server: $schema=../../results-schema/graph.schema.json
+name: frames-64k
+topics:
+  frames: {type: rosbench_interfaces/Bytes64K, qos: {depth: 4}}
+nodes:
+  sensor:
+    callbacks: [{rate_hz: 20, publish: frames}]
+  consumer:
+    callbacks: [{trigger: frames}]
