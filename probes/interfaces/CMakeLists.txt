@@ -1,5 +1,6 @@
 # Added by the probe that sends these types, so that no other build needs ROS's generators.
 project(rosbench_interfaces C CXX)
+set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)  # generated code is not linted
 
 find_package(ament_cmake REQUIRED)
 find_package(rosidl_default_generators REQUIRED)

@@ -8,7 +8,7 @@ from rosbench.build.libraries import ALLOCATORS
 from rosbench.meters.delivery import Delivery
 from rosbench.model.result import Evidence
 from rosbench.model.suite import FAST_DDS
-from rosbench.run import allocation, roudi
+from rosbench.run import allocation
 from rosbench.run.launch import Job
 from rosbench.run.window import Observation
 
@@ -17,6 +17,8 @@ _DDS_LIBRARY = re.compile(r"lib(fastrtps|fastdds|ddsc)(-\w+)?\.so.*")
 _DDS_SEGMENT = re.compile(r"/dev/shm/fast(rtps|dds)_[0-9a-f]+")
 _DATA_SHARING_POOL = "/dev/shm/fast_datasharing_"
 _ICEORYX_PORTS = "/dev/shm/iceoryx_mgmt"
+# Fast DDS's discovery and acknowledgements can outweigh a small payload.
+_CHATTER_BYTES = 2**20
 
 
 def gather(
@@ -46,6 +48,8 @@ def gather(
         evidence["preallocated"] = allocation.count_preallocated(job.wiring, seen, delivered, pools)
         evidence["loaned"] = allocation.count_loaned(job.wiring, seen, delivered)
     evidence["transport"] = _transport(job, seen, delivered, private)
+    if private and job.settings.transport:
+        evidence["loopback_bytes"] = seen.loopback_bytes
     evidence["isolation"] = "namespaces" if private else "localhost domain"
     evidence["cpus"] = _joined({view.cpus for view in views})
     evidence["root"] = any(view.uid == 0 for view in views)
@@ -84,9 +88,7 @@ def _transport_contradictions(job: Job, used: str) -> Iterator[str]:
             "Docker), or lower dds.shm_segment_bytes"
         )
     elif asked and used != asked:
-        advice = f". iceoryx needs a qos.depth of at most {roudi.DEEPEST_HISTORY}"
-        fault = f"transport should be {asked}, but it was {used}"
-        yield fault + advice if roudi.is_needed(job.settings) else fault
+        yield f"transport should be {asked}, but it was {used}"
 
 
 def warnings_for(evidence: Evidence) -> dict[str, str]:
@@ -123,17 +125,17 @@ def _transport(job: Job, seen: Observation, delivered: list[Delivery], private: 
         return "none"
     topics = wiring.graph.topics
     payloads = [e.expected * topics[e.subscription.topic].payload_bytes for e in crossing]
-    for name, prefix in (("data-sharing", _DATA_SHARING_POOL), ("shared-memory", _ICEORYX_PORTS)):
-        if all(_both_ends_map(prefix, job, seen, each) for each in crossing):
-            # Had any one topic fallen back, all of its payload would have crossed the loopback.
-            return "udp" if private and seen.loopback_bytes >= min(payloads) else name
+    # Had any one topic fallen back, all of its payload would have crossed the loopback device.
+    carried = seen.loopback_bytes if private else 0
+    if all(_both_ends_map(_ICEORYX_PORTS, job, seen, each) for each in crossing):
+        return "udp" if carried >= min(payloads) else "shared-memory"
+    if all(_both_ends_map(_DATA_SHARING_POOL, job, seen, each) for each in crossing):
+        return "udp" if carried >= max(min(payloads), _CHATTER_BYTES) else "data-sharing"
     # A reader maps its writer's segment beside its own once data has come through it.
     readers = (seen.views[each.subscription.node] for each in crossing)
     if any(sum(map(bool, map(_DDS_SEGMENT.fullmatch, r.mapped_files))) < 2 for r in readers):
         return "udp"
-    # Discovery's own packets can outweigh a small payload.
-    by_udp_too = private and seen.loopback_bytes > max(sum(payloads) / 2, 2**20)
-    return _BOTH if by_udp_too else "shared-memory"
+    return _BOTH if carried > max(sum(payloads) / 2, _CHATTER_BYTES) else "shared-memory"
 
 
 def _both_ends_map(prefix: str, job: Job, seen: Observation, delivery: Delivery) -> bool:

@@ -7,14 +7,13 @@ from rosbench.model.suite import CYCLONE_DDS, ROUDI, Settings
 from rosbench.model.wiring import Wiring
 from rosbench.run.companion import Companion
 
-DEEPEST_HISTORY = 16
-"""Past this, Cyclone sends a topic by UDP."""
-
 _PAGE = 4096
 # For ROS's own topics.
 _SMALL_CHUNKS = {4 * _PAGE: 64}
 # One that is being written or read, and one that its owner has yet to release.
 _IN_HAND = 2
+# iceoryx lets a subscriber queue no more, and hold no more.
+_MOST_CHUNKS = 256
 
 
 def is_needed(settings: Settings) -> bool:
@@ -27,7 +26,7 @@ def configuration(wiring: Wiring) -> str:
     for name, topic in wiring.graph.topics.items():
         size = (topic.payload_bytes // _PAGE + 2) * _PAGE  # with room for headers
         # A reader has a queue in iceoryx and a history in Cyclone.
-        held = 2 * min(topic.qos.depth, DEEPEST_HISTORY) + _IN_HAND
+        held = 2 * min(topic.qos.depth, _MOST_CHUNKS) + _IN_HAND
         chunks[size] += held * len(wiring.readers[name]) + _IN_HAND * len(wiring.writers[name])
     pools = (
         f"\n[[segment.mempool]]\nsize = {size}\ncount = {count}\n"
