@@ -122,7 +122,7 @@ TEST(Table, NamesTheNodeAndTheFieldOfAnIndexThatIsOutOfRange) {
 }
 
 TEST(Table, SaysWhereTheTextStopsBeingJson) {
-  EXPECT_TRUE(says(error_after(R"("nodes":)", "nodes:"), "line 3"));
+  EXPECT_TRUE(says(error_after(R"("nodes":)", "nodes:"), "line 4"));
 }
 
 }  // namespace
