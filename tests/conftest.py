@@ -24,8 +24,9 @@ def toolbox():
     return Toolbox(catalog.stacks(), print)
 
 
-@pytest.fixture(params=list(catalog.stacks()))
+@pytest.fixture(params=[name for name, each in catalog.stacks().items() if not each.loanable_types])
 def stack(request, toolbox):
+    """Each one that sends the standard types. test_zero_copy.py covers the fixed-size ones."""
     if reason := toolbox.why_no_stack(request.param):
         pytest.skip(reason)
     return request.param
