@@ -24,8 +24,10 @@ COPY results-schema results-schema
 COPY suites suites
 COPY src src
 COPY bench ./
-RUN export PIP_NO_CACHE_DIR=1 \
- && for suite in suites/*/suite.yaml; do ./bench setup "$suite" >/dev/null || exit; done \
+# The container has no network, so every suite is set up now. One that cannot be says why when it
+# is run, and does not keep the ladder from running.
+RUN export PIP_NO_CACHE_DIR=1 && ./bench setup >/dev/null \
+ && for suite in suites/*/suite.yaml; do ./bench setup "$suite" >/dev/null || true; done \
  && rm -rf /var/lib/apt/lists/*
 COPY --from=commit /COMMIT ./
 ARG BASE
