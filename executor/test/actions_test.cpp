@@ -69,6 +69,16 @@ TEST_P(Actions, AFinishedGoalExpires) {
   EXPECT_TRUE(eventually([&] { return status() == action_msgs::msg::GoalStatus::STATUS_UNKNOWN; }));
 }
 
+TEST_P(Actions, FeedbackThatOneExecutorNeverTookGoesToTheNext) {
+  const auto [server, goal] = begin();
+  stop();
+  server->publish_feedback(std::make_shared<Action::Feedback>());
+  settle();
+  executor = make_executor();
+  spin();
+  EXPECT_TRUE(eventually([&] { return calls == 1; }));
+}
+
 ON_EVERY_EXECUTOR(Actions);
 
 }  // namespace

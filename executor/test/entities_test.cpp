@@ -154,6 +154,24 @@ TEST_P(Entities, AWaitableWithNoListenerIsServed) {
   }
 }
 
+TEST_P(Entities, AWaitableThatThrowsIsReportedAndTheOthersGoOn) {
+  if (stock()) {
+    GTEST_SKIP() << "the stock executor throws at every wait";
+  }
+  struct Broken : Doorbell {
+    using Doorbell::Doorbell;
+    std::size_t get_number_of_ready_events() override { throw std::domain_error("broken"); }
+  };
+  const auto doorbell = keep(std::make_shared<Doorbell>(calls));
+  node->get_node_waitables_interface()->add_waitable(doorbell, nullptr);
+  node->get_node_waitables_interface()->add_waitable(keep(std::make_shared<Broken>(last)), nullptr);
+  executor->add_node(node);
+  EXPECT_THROW(executor->spin_some(), std::domain_error);
+  doorbell->ring();
+  executor->spin_some();
+  EXPECT_EQ(calls, 1);
+}
+
 ON_EVERY_EXECUTOR(Entities);
 
 }  // namespace

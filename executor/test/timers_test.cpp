@@ -180,6 +180,18 @@ TEST_P(RclcppTimers, OnlyInTheDirectModeDoTheyRunBesideAnotherGroup) {
   stop();
 }
 
+TEST_P(RclcppTimers, OneThatAlwaysOverrunsStarvesNeitherMessagesNorCancel) {
+  if (stock()) {
+    GTEST_SKIP() << "the stock executor serves timers first";
+  }
+  const auto publish = connect("numbers", rclcpp::QoS(50), [this](int /*number*/) { ++calls; });
+  keep(node->create_wall_timer(1ms, [] { std::this_thread::sleep_for(2ms); }));
+  spin();
+  settle();
+  publish(1, 50);
+  EXPECT_TRUE(eventually([&] { return calls == 50; }));
+}
+
 ON_EVERY_EXECUTOR(RclcppTimers);
 
 }  // namespace

@@ -49,13 +49,12 @@ class Dispatcher::Flush : public Source {
 };
 
 Dispatcher::DirectScope::DirectScope(Dispatcher& dispatcher) : dispatcher_(dispatcher) {
-  const std::lock_guard lock(dispatcher_.direct_mutex_);
   dispatcher_.direct_ = dispatcher_.mode_ == TimerMode::kThreadDirect;
 }
 
 Dispatcher::DirectScope::~DirectScope() {
-  const std::lock_guard lock(dispatcher_.direct_mutex_);
-  dispatcher_.direct_ = false;
+  dispatcher_.direct_ = false;  // first, or a timer that overruns could keep the lock for ever
+  dispatcher_.await_timer_thread();
 }
 
 Dispatcher::Dispatcher(TimerMode mode) : mode_(mode) {
@@ -114,7 +113,9 @@ Dispatcher::Outcome Dispatcher::run_next(Clock::time_point deadline) {
   auto& task = static_cast<Task&>(*source);
   std::unique_lock<std::mutex> exclusion;
   if (mode_ == TimerMode::kThreadDirect && task.exclusion_) {
+    awaited_ = task.exclusion_.get();
     exclusion = std::unique_lock(*task.exclusion_);
+    awaited_ = nullptr;
   }
   return task.run() ? Outcome::kWorked : Outcome::kNothingToDo;
 }
@@ -158,7 +159,8 @@ void Dispatcher::on_alarm(TimerTask& timer) {
   const std::lock_guard lock(direct_mutex_);
   // Waiting for a busy group here would hold up the timers of every other group.
   std::unique_lock exclusion(*timer.exclusion_, std::defer_lock);
-  if (!direct_ || !exclusion.try_lock()) {
+  // A mutex is not fair, so a timer that overruns has to stand back for the thread that spins.
+  if (!direct_ || awaited_ == timer.exclusion_.get() || !exclusion.try_lock()) {
     events_->post(timer);
     return;
   }

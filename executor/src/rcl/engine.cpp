@@ -113,7 +113,10 @@ bool RclTimerTask::run() {
   }
   if (engine_.dispatcher.holds(*this) &&
       !abandoned()) {  // its callback may have removed and destroyed it
-    engine_.dispatcher.schedule(*this, next_prompt(*timer));
+    parked_ = true;    // before the timer is read, so that the watcher misses no reset
+    const auto due = next_prompt(*timer);
+    parked_ = due == kNever;
+    engine_.dispatcher.schedule(*this, due);
   }
   return fired;
 }
@@ -130,7 +133,8 @@ void RclTimerTask::add_to(rcl_wait_set_t& set) {
 }
 
 void RclTimerTask::inspect(rcl_wait_set_t& set) {
-  if (set.guard_conditions[index_] != nullptr) {
+  // Fast DDS forgets a trigger that comes just as a wait ends.
+  if (set.guard_conditions[index_] != nullptr || (parked_ && time_left(*held_))) {
     engine_.dispatcher.post(*this);
   }
   held_.reset();

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <utility>
-#include <vector>
 
 namespace event_queue_executor {
 
@@ -65,26 +64,40 @@ void Watcher::watch() {
   }
 }
 
+// A member that throws is reported and watched no more. The rest go on.
+void Watcher::keep_those(Members& members, const std::function<bool(Watched&)>& step) {
+  const auto leaves = [&](const std::shared_ptr<Watched>& each) {
+    try {
+      return !step(*each);
+    } catch (...) {
+      remove(each);
+      on_error_(std::current_exception());
+      return true;
+    }
+  };
+  members.erase(std::remove_if(members.begin(), members.end(), leaves), members.end());
+}
+
 void Watcher::wait_once(std::unique_lock<std::mutex>& lock) {
   const std::uint64_t ticket = syncs_asked_;
   const bool poll = ticket > syncs_done_;
-  std::vector<std::shared_ptr<Watched>> members(watched_.begin(), watched_.end());
+  Members members(watched_.begin(), watched_.end());
   lock.unlock();
 
   WaitSetSize size;
   size.guard_conditions = 1;
-  const auto sits_out = [&](const auto& each) { return !each->reserve(size); };
-  members.erase(std::remove_if(members.begin(), members.end(), sits_out), members.end());
+  keep_those(members, [&](Watched& each) { return each.reserve(size); });
   set_.resize(size);
   check(rcl_wait_set_add_guard_condition(&set_.get(), &wake_, nullptr), "adding a guard condition");
-  for (const auto& each : members) {
-    each->add_to(set_.get());
-  }
+  keep_those(members, [&](Watched& each) {
+    each.add_to(set_.get());
+    return true;
+  });
   set_.wait(poll ? 0 : -1);
-  for (const auto& each : members) {
-    each->inspect(set_.get());
-  }
-  members.clear();
+  keep_those(members, [&](Watched& each) {
+    each.inspect(set_.get());
+    return false;
+  });
 
   lock.lock();
   if (poll) {

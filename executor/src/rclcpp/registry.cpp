@@ -30,10 +30,19 @@ class Registry::Refresh : public Task {
   Registry& registry_;
 };
 
-// Holds the lock, and keeps all that was looked at alive until the lock is released.
+// Holds the lock, and keeps all that was looked at alive until the lock is released. Only then
+// does it wake the watcher, which would otherwise take hold of a dropped waitable again.
 class Registry::Change {
  public:
-  explicit Change(Registry& registry) : lock_(registry.mutex_) {}
+  explicit Change(Registry& registry)
+      : watcher_(registry.engine_.watcher), lock_(registry.mutex_) {}
+  ~Change() {
+    lock_.unlock();
+    held_.clear();
+    watcher_.wake();
+  }
+  Change(const Change&) = delete;
+  Change& operator=(const Change&) = delete;
 
   template <typename T>
   std::shared_ptr<T> hold(std::shared_ptr<T> object) {
@@ -43,7 +52,8 @@ class Registry::Change {
 
  private:
   std::vector<std::shared_ptr<void>> held_;
-  std::lock_guard<std::recursive_mutex> lock_;
+  Watcher& watcher_;
+  std::unique_lock<std::recursive_mutex> lock_;
 };
 
 bool Registry::Refresh::run() {
@@ -198,7 +208,6 @@ void Registry::refresh(Change& change) {
       entry = release(entry, change);
     }
   }
-  engine_.watcher.wake();
 }
 
 void Registry::refresh_entities(rclcpp::CallbackGroup& group, Group& entry, Change& change) {

@@ -48,7 +48,7 @@ class IntraProcessTask : public ListenerTask {
   std::weak_ptr<IntraProcess> subscription_;
 };
 
-// One of the entities inside a waitable that has a listener, such as an action's feedback.
+// One of the entities inside a waitable that has a listener, such as a QoS event.
 class PartTask : public Task {
  public:
   PartTask(const Exclusion& exclusion, std::weak_ptr<rclcpp::Waitable> waitable, int id)
@@ -136,7 +136,7 @@ class WatchedTask : public Task, public Watched {
   }
 
   bool run() override {
-    const auto waitable = waitable_.lock();
+    auto waitable = waitable_.lock();
     if (!waitable) {
       return false;
     }
@@ -147,6 +147,7 @@ class WatchedTask : public Task, public Watched {
       watch_again();
       throw;
     }
+    waitable.reset();
     watch_again();
     return true;
   }
@@ -219,8 +220,12 @@ std::unique_ptr<Binding> bind(const BindingSite& site,
   if (const auto subscription = std::dynamic_pointer_cast<IntraProcess>(waitable)) {
     return bind_intra_process(site, subscription);
   }
-  // No listener covers a waitable's timers. An action server's goals would never expire.
-  auto binding = waitable->get_number_of_ready_timers() == 0 ? bind_parts(site, waitable) : nullptr;
+  // Actions have listeners, but none for the timer that expires goals, and none that would tell a
+  // later executor of a message that this one heard of and never took.
+  const std::size_t inner =
+      waitable->get_number_of_ready_timers() + waitable->get_number_of_ready_subscriptions() +
+      waitable->get_number_of_ready_services() + waitable->get_number_of_ready_clients();
+  auto binding = inner == 0 ? bind_parts(site, waitable) : nullptr;
   return binding ? std::move(binding) : bind_watched(site, waitable);
 }
 

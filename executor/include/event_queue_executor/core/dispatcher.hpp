@@ -111,7 +111,8 @@ class Dispatcher {
   std::shared_ptr<Flush> flush_;
 
   std::mutex direct_mutex_;
-  bool direct_ = false;
+  std::atomic<bool> direct_{false};
+  std::atomic<const std::mutex*> awaited_{nullptr};  // by the thread that spins
 
   std::mutex error_mutex_;
   std::exception_ptr error_;

@@ -83,6 +83,7 @@ class RclTimerTask : public TimerTask, public Watched {
   const std::weak_ptr<const rcl_timer_t> handle_;
   std::shared_ptr<const rcl_timer_t> held_;  // the watcher's, during a wait
   std::size_t index_ = 0;
+  std::atomic<bool> parked_{false};  // cancelled, with no alarm to bring it back
 };
 
 }  // namespace event_queue_executor

@@ -11,6 +11,7 @@
 #include <mutex>
 #include <thread>
 #include <unordered_set>
+#include <vector>
 
 #include "event_queue_executor/rcl/wait_set.hpp"
 
@@ -29,7 +30,7 @@ class Watched {
 
 class Watcher {
  public:
-  // `on_error` is called on the watcher's thread, which then ends.
+  // `on_error` is called on the watcher's thread.
   Watcher(rcl_context_t& context, std::function<void(std::exception_ptr)> on_error);
   ~Watcher();
   Watcher(const Watcher&) = delete;
@@ -45,7 +46,10 @@ class Watcher {
   void sync();
 
  private:
+  using Members = std::vector<std::shared_ptr<Watched>>;
+
   void watch();
+  void keep_those(Members& members, const std::function<bool(Watched&)>& step);
   void wait_once(std::unique_lock<std::mutex>& lock);
 
   const std::function<void(std::exception_ptr)> on_error_;
