@@ -99,15 +99,14 @@ class FloorStack : public Stack {
     while (!stopped_) {
       Timer& timer = *std::min_element(timers_.begin(), timers_.end(),
                                        [](auto& a, auto& b) { return a.due < b.due; });
-      const Nanos late = now() - timer.due;
-      if (late < 0) {
+      const Nanos time = now();
+      if (time < timer.due) {
         // The same kind of sleep as the executors', so that timer slack treats it alike.
         stopping_.wait_until(
             lock, std::chrono::steady_clock::time_point(std::chrono::nanoseconds(timer.due)));
         continue;
       }
-      // Missed periods are skipped, as ROS timers skip them.
-      const Nanos due = timer.due + late - late % timer.period;
+      const Nanos due = latest_due(timer.due, timer.period, time);
       timer.due = due + timer.period;
       timer.node->on_tick(timer.callback, due);
       deliver();

@@ -1,5 +1,6 @@
 // The rcl stack: ROS 2's C layer with plain wait sets or the event queue, and no rclcpp.
 #include <rcl/rcl.h>
+#include <rcutils/logging_macros.h>
 #include <rmw/rmw.h>
 
 #include <deque>
@@ -86,6 +87,13 @@ class RclStack : public Stack {
     auto reader = make_typed<Reader, MiddlewareReader>(topic.type, *home.node, node, subscription);
     home.loop->add(node, *reader);
     return reader;
+  }
+
+  // To the console only: this stack sets up neither /rosout nor a log file.
+  Logger logger(Node& node) override {
+    return [name = node.row().name](const char* what, std::uint32_t number) {
+      RCUTILS_LOG_INFO_NAMED(name.c_str(), "handled %s %u", what, number);
+    };
   }
 
   std::map<std::string, std::string> evidence() const override {

@@ -35,6 +35,12 @@ class RclcppStack : public Stack {
         rclcpp::NodeOptions().use_intra_process_comms(table_.intra_process));
   }
 
+  Logger logger(Node& node) override {
+    return [logger = ros_node(node).get_logger()](const char* what, std::uint32_t number) {
+      RCLCPP_INFO(logger, "handled %s %u", what, number);
+    };
+  }
+
   std::map<std::string, std::string> evidence() const override {
     auto evidence = executor_evidence(*executor_);
     evidence["rmw"] = rmw_get_implementation_identifier();

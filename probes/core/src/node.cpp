@@ -54,6 +54,7 @@ void Node::on_tick(std::size_t callback, Nanos due) {
                    {now(), sequence, static_cast<std::uint64_t>(state.next_due), row.id, 0});
   state.next_sequence = sequence + 1;
   state.next_due = due + row.period_ns;
+  log("tick", sequence);
   run(row, sequence, nullptr);
 }
 
@@ -61,12 +62,19 @@ void Node::on_message(std::size_t subscription, Message message) {
   recorder_.record(Kind::kReceive,
                    {now(), message.id, address(message.buffer), row_.subscriptions[subscription].id,
                     static_cast<std::uint16_t>(message.intra_process)});
+  log("message", sequence_of(message.id));
   SubscriptionState& state = subscriptions_[subscription];
   for (const Trigger& each : state.triggers) {
     trigger(each, message);
   }
   if (state.keeps_latest) {
     state.latest = std::move(message);
+  }
+}
+
+void Node::log(const char* what, std::uint32_t number) const {
+  if (logger_) {
+    logger_(what, number);
   }
 }
 

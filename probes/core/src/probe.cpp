@@ -25,11 +25,14 @@ struct Link {
   std::unique_ptr<Endpoint> endpoint;
 };
 
-std::vector<Link> connect(std::deque<Node>& nodes, Stack& stack) {
+std::vector<Link> connect(const Table& table, std::deque<Node>& nodes, Stack& stack) {
   std::vector<Link> links;
   for (Node& node : nodes) {
     const NodeRow& row = node.row();
     stack.add_node(node);
+    if (table.log_per_callback) {
+      node.log_to(stack.logger(node));
+    }
     for (const EndpointRow& each : row.publishers) {
       auto publisher = stack.advertise(node, each);
       node.attach(*publisher);
@@ -112,7 +115,7 @@ void run(const std::string& table_path, const Channel& channel, int records_fd,
     nodes.emplace_back(row, recorder);
   }
   const auto stack = factory(table);
-  const auto links = connect(nodes, *stack);
+  const auto links = connect(table, nodes, *stack);
   await_matches(links, channel);
   auto evidence = stack->evidence();
   evidence["timer_slack_us"] = std::to_string(prctl(PR_GET_TIMERSLACK) / 1000);

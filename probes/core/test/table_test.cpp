@@ -13,7 +13,7 @@ using Indices = std::vector<std::size_t>;
 
 constexpr const char* kTable = R"({
   "ros_namespace": "/run", "executor": "multi-threaded", "threads": 3, "intra_process": true,
-  "timer_slack_ns": 0, "allocation": "loaned",
+  "timer_slack_ns": 0, "allocation": "loaned", "log_per_callback": false,
   "nodes": [{
     "name": "camera",
     "publishers": [{"id": 7, "peers": 2, "topic": {

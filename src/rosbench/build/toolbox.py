@@ -3,8 +3,9 @@
 import functools
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import TypeVar
 
 from rosbench.build import apt, dds, portable
 from rosbench.build.libraries import ALLOCATORS, find_library, find_perf, first_line, perf_package
@@ -12,8 +13,11 @@ from rosbench.build.probes import Probe, ProbeBuilder, install_toolchain
 from rosbench.build.ros import Ros, find_installed
 from rosbench.build.steps import Say
 from rosbench.model.stack import Stack
-from rosbench.model.suite import FAST_DDS, ROUDI
+from rosbench.model.suite import FAST_DDS, ROUDI, Storage
 
+Found = TypeVar("Found")
+
+_STORAGE_PLUGINS = {"sqlite3": "rosbag2_storage_default_plugins", "mcap": "rosbag2_storage_mcap"}
 _PORTABLE_PACKAGES = {"rcl", FAST_DDS, "geometry_msgs", "nav_msgs", "sensor_msgs"}
 
 
@@ -45,11 +49,8 @@ class Toolbox:
         library, ros = dds.LIBRARIES[rmw], self.installed_ros
         if self.why_no_package(rmw) is None and (ros is None or not ros.version(rmw)):
             return None  # portable ROS has it, or a real run would install it
-        if library.is_installed(ros) or not self._install:
-            return None
-        if apt.offer(library.debian_package) and library.is_installed(ros):
-            return None
-        return f"lib{library.name}'s headers are missing. {apt.remedy(library.debian_package)}"
+        lack = f"lib{library.name}'s headers are missing"
+        return self._why_not(lambda: library.is_installed(ros), library.debian_package, lack)
 
     def why_no_package(self, package: str) -> str | None:
         ros = self.installed_ros
@@ -63,33 +64,35 @@ class Toolbox:
             return None
         if (deb := ros.apt_package(package)) is None:
             return f"{ros} has no {package}. Add it to that workspace"
-        if not self._install or (apt.offer(deb) and ros.version(package)):
-            return None
-        return f"{ros} has no {package}. {apt.remedy(deb)}"
+        return self._why_not(lambda: ros.version(package), deb, f"{ros} has no {package}")
 
     def why_no_allocator(self, name: str) -> str | None:
         if name == "system" or name in self.allocators or not self._install:
             return None
         library, package = ALLOCATORS[name]
-        if found := find_library(library) or (apt.offer(package) and find_library(library)):
+        if found := self._obtain(lambda: find_library(library), package):
             self.allocators[name] = found
             return None
         return f"{library} is not installed. {apt.remedy(package)}"
 
     def why_no_roudi(self) -> str | None:
-        if self.find_roudi() or not self._install:
-            return None
         ros = self.installed_ros
         package = (ros and ros.apt_package("iceoryx_posh")) or "iceoryx"
-        if apt.offer(package) and self.find_roudi():
-            return None
-        return f"{ROUDI} is not installed. {apt.remedy(package)}"
+        return self._why_not(self.find_roudi, package, f"{ROUDI} is not installed")
 
     def find_roudi(self) -> Path | None:
         """ROS's own comes first, because it must be of the release that Cyclone links."""
         prefix = self.installed_ros and self.installed_ros.prefix_of("iceoryx_posh")
         found = shutil.which(ROUDI, path=prefix / "bin" if prefix else None)
         return Path(found).absolute() if found else None
+
+    def why_no_recorder(self, storage: Storage) -> str | None:
+        packages = ("ros2bag", "ros2cli", _STORAGE_PLUGINS[storage])
+        return next(filter(None, map(self.why_no_package, packages)), None)
+
+    def find_ros2(self) -> Path | None:
+        prefix = self.installed_ros and self.installed_ros.prefix_of("ros2cli")
+        return prefix / "bin" / "ros2" if prefix else None
 
     def probe(self, stack: str) -> Probe:
         """Raises SetupError."""
@@ -108,16 +111,24 @@ class Toolbox:
 
     @functools.cached_property
     def perf(self) -> Path | None:
-        found = find_perf()
-        return find_perf() if not found and self._install and apt.offer(perf_package()) else found
+        return self._obtain(find_perf, perf_package())
 
-    def versions(self, rmws: set[str]) -> dict[str, str]:
-        """Of what has been asked for so far."""
+    def _obtain(self, find: Callable[[], Found], package: str) -> Found:
+        found = find()
+        return find() if not found and self._install and apt.offer(package) else found
+
+    def _why_not(self, find: Callable[[], object], package: str, lack: str) -> str | None:
+        if not self._install or self._obtain(find, package):
+            return None
+        return f"{lack}. {apt.remedy(package)}"
+
+    def versions(self, others: set[str]) -> dict[str, str]:
+        """Of what has been asked for so far, and of `others`, which are ROS packages."""
         compilers = sorted({probe.compiler for probe in self.probes.values()})
         found = {"c++": ", ".join(compilers)} if compilers else {}
         if self.ros:
             packages = {p for stack in self.probes for p in self._stacks[stack].ros_packages}
-            found |= {each: self.ros.version(each) or "" for each in sorted(packages | rmws)}
+            found |= {each: self.ros.version(each) or "" for each in sorted(packages | others)}
         found |= {name: path.resolve().name for name, path in self.allocators.items()}
         if self.perf:
             found["perf"] = (first_line(str(self.perf), "--version") or "").rpartition(" ")[2]

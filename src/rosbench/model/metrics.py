@@ -1,5 +1,6 @@
 """Metric names: `QUANTITY` for a total, `QUANTITY.SCOPE.NAME` for one part."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 # Each percentile, and the least number of samples that puts one beyond it.
@@ -24,6 +25,7 @@ QUANTITIES = (
     *SOFTWARE_COUNTERS.values(),
     *HARDWARE_COUNTERS.values(),
     *("sent", "received", "lost", "duplicated", "reordered", "late", "too_late"),
+    *("bag_messages", "bag_missing", "bag_mib"),
     *("events", "skipped_ticks", "unmatched_sets", "latency_samples", "timer_lateness_samples"),
     *(f"{of}_{key}_us" for of in ("latency", "timer_lateness") for key in (*PERCENTILES, "max")),
 )
@@ -53,10 +55,13 @@ class Readings:
     values: dict[str, float | None] = field(default_factory=dict)
     absent: dict[str, str] = field(default_factory=dict)
 
-    def add_per_process(self, quantity: str, by_process: dict[str, float]) -> None:
-        self.values[quantity] = sum(by_process.values())
-        for process, value in by_process.items():
-            self.values[f"{quantity}.process.{process}"] = value
+    def add_parts(self, quantity: str, scope: str, parts: Mapping[str, float]) -> None:
+        self.values[quantity] = sum(parts.values())
+        for name, value in parts.items():
+            self.values[f"{quantity}.{scope}.{name}"] = value
+
+    def add_per_process(self, quantity: str, by_process: Mapping[str, float]) -> None:
+        self.add_parts(quantity, "process", by_process)
 
     def add_absent(self, quantity: str, reason: str) -> None:
         self.values[quantity] = None

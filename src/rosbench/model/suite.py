@@ -10,10 +10,12 @@ from rosbench.model.graph import Graph
 FAST_DDS = "rmw_fastrtps_cpp"
 CYCLONE_DDS = "rmw_cyclonedds_cpp"
 ROUDI = "iox-roudi"
+RECORDER = "ros2-bag"
 
 Rmw = Literal["rmw_fastrtps_cpp", "rmw_cyclonedds_cpp"]
 Allocator = Literal["system", "tcmalloc", "mimalloc", "jemalloc"]
 Transport = Literal["udp", "shared-memory", "data-sharing"]
+Storage = Literal["sqlite3", "mcap"]
 Governor = Literal[
     "dynamic", "performance", "powersave", "schedutil", "ondemand", "conservative", "interactive"
 ]
@@ -44,6 +46,10 @@ class Settings(Spec):
     """Between processes. By default shared memory on Fast DDS, and UDP on Cyclone."""
     allocation: Literal["heap", "preallocated", "loaned"] = "heap"
     """Where publishers and subscriptions get each message from."""
+    record: Storage | None = None
+    """Runs `ros2 bag record` on every topic, into this storage."""
+    log_per_callback: bool = False
+    """Every tick and every message logs one line at the info level."""
     governor: Governor | None = None
     """'dynamic' is whichever governor scales with load here. By default the host's is kept."""
     frequency_mhz: Frequency | None = None
@@ -131,3 +137,6 @@ class Suite(Method):
 
     graphs: dict[str, Graph]
     variants: list[Variant]
+
+    def graph_of(self, variant: str) -> Graph:
+        return next(self.graphs[each.graph] for each in self.variants if each.name == variant)

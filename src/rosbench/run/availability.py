@@ -58,6 +58,8 @@ class Availability:
             result.notes.append(f"measured {how}, because {obstacle.reason}")
         if result.reason == NOT_RUN and roudi.is_needed(result.settings):
             result.reason = self._why_no_roudi or NOT_RUN
+        if result.reason == NOT_RUN and result.settings.record:
+            result.reason = self._toolbox.why_no_recorder(result.settings.record) or NOT_RUN
         return result
 
     @functools.cached_property

@@ -54,6 +54,10 @@ class Child:
             text = log.read().decode(errors="replace").strip()
         return f". Its stderr:\n{text}" if text else ""
 
+    def count_in_log(self, text: str) -> int:
+        with self._log.open("rb") as log:
+            return sum(text.encode() in line for line in log)
+
     def send_signal(self, number: signal.Signals) -> None:
         if self.process.returncode is None:  # until it is reaped, the id is still this group's
             with contextlib.suppress(ProcessLookupError):

@@ -8,6 +8,9 @@ from pathlib import Path
 
 from rosbench.run.child import Child
 
+NAMESPACE = "<namespace>"
+"""In a command, it stands for the trial's ROS namespace, without a final slash."""
+
 _POLL_S = 0.01
 
 
@@ -29,10 +32,13 @@ class Companion:
 class CompanionProcess(Child):
     role = "companion"
 
-    def __init__(self, companion: Companion, prefix: list[str], folder: Path) -> None:
+    def __init__(
+        self, companion: Companion, prefix: list[str], folder: Path, namespace: str = "/"
+    ) -> None:
         super().__init__(companion.name, folder)
         self._companion = companion
-        self._start([*prefix, *companion.command])
+        command = [each.replace(NAMESPACE, namespace.rstrip("/")) for each in companion.command]
+        self._start([*prefix, *command])
 
     def await_ready(self, timeout_s: float) -> None:
         deadline = time.monotonic() + timeout_s
@@ -43,6 +49,9 @@ class CompanionProcess(Child):
                 raise self.error(f"was not ready within {timeout_s:g} s")
 
     def stop(self, timeout_s: float) -> None:
+        if self.process.returncode is not None:
+            self.channel.close()
+            return
         try:
             self.send_signal(self._companion.stop_signal)
             self._ends_within(timeout_s)

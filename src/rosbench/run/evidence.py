@@ -6,13 +6,16 @@ from pathlib import PurePath
 
 from rosbench.build.libraries import ALLOCATORS
 from rosbench.meters.delivery import Delivery
+from rosbench.meters.records import Kind
 from rosbench.model.result import Evidence
 from rosbench.model.suite import FAST_DDS
 from rosbench.run import allocation
 from rosbench.run.launch import Job
+from rosbench.run.probe_group import ProbeGroup
 from rosbench.run.window import Observation
 
 _BOTH = "shared-memory+udp"
+_LOG_LINE = "]: handled "
 _DDS_LIBRARY = re.compile(r"lib(fastrtps|fastdds|ddsc)(-\w+)?\.so.*")
 _DDS_SEGMENT = re.compile(r"/dev/shm/fast(rtps|dds)_[0-9a-f]+")
 _DATA_SHARING_POOL = "/dev/shm/fast_datasharing_"
@@ -57,9 +60,18 @@ def gather(
     return evidence
 
 
+def of_logging(group: ProbeGroup) -> Evidence:
+    """Over the whole trial, once the probes have stopped."""
+    log = group.read_log()
+    return {
+        "callbacks": len(log.all(Kind.TICK)) + len(log.all(Kind.RECEIVE)),
+        "log_lines": sum(probe.count_in_log(_LOG_LINE) for probe in group.probes),
+    }
+
+
 def contradictions(job: Job, evidence: Evidence) -> Iterator[str]:
     settings = job.settings
-    for key in ("rmw", "executor", "threads", "allocator", "timer_slack_us"):
+    for key in ("rmw", "executor", "threads", "allocator", "timer_slack_us", "record"):
         wanted = getattr(settings, key)
         if wanted is not None and str(wanted) != evidence.get(key):
             yield f"{key} should be {wanted}, but the probe ran with {evidence.get(key, 'none')}"
@@ -70,6 +82,8 @@ def contradictions(job: Job, evidence: Evidence) -> Iterator[str]:
         yield f"intra_process is off, but {zero_copy} messages were handed over by pointer"
     if settings.pooled and not evidence.get("pool_hit_percent"):
         yield "pooled is on, but no image's buffer was reused"
+    if (lines := evidence.get("log_lines")) != (callbacks := evidence.get("callbacks")):
+        yield f"log_per_callback is on, but {callbacks} callbacks logged {lines} lines"
     for kind in ("preallocated", "loaned"):
         count, due = evidence.get(kind, 0), received if kind == settings.allocation else 0
         if count != due:
@@ -119,7 +133,7 @@ def _transport(job: Job, seen: Observation, delivered: list[Delivery], private: 
         if any(w.node != each.subscription.node for w in wiring.writers[each.subscription.topic])
         and each.expected
     ]
-    if len(seen.views) == 1:
+    if job.settings.layout == "single" or len(wiring.graph.nodes) == 1:
         return "in-process"
     if not crossing:
         return "none"

@@ -39,8 +39,16 @@ class Job:
     companions: tuple[Companion, ...] = ()
 
 
+@dataclass(frozen=True)
+class Launched:
+    group: ProbeGroup
+    box: Sandbox
+    home: Path
+    """The processes' working folder, which goes when the trial ends."""
+
+
 @contextlib.contextmanager
-def launch(job: Job, recording_s: float) -> Iterator[tuple[ProbeGroup, Sandbox]]:
+def launch(job: Job, recording_s: float) -> Iterator[Launched]:
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rosbench-")))
         folder.chmod(0o755)
@@ -51,7 +59,7 @@ def launch(job: Job, recording_s: float) -> Iterator[tuple[ProbeGroup, Sandbox]]
             for name, text in companion.files.items():
                 (folder / _HOME / name).write_text(text)
                 (folder / _HOME / name).chmod(0o644)
-            companions.append(CompanionProcess(companion, prefix, folder))
+            companions.append(CompanionProcess(companion, prefix, folder, box.ros_namespace))
             stack.callback(companions[-1].stop, job.suite.timeout_s)
             companions[-1].await_ready(job.suite.timeout_s)
         group = stack.enter_context(ProbeGroup())
@@ -68,7 +76,7 @@ def launch(job: Job, recording_s: float) -> Iterator[tuple[ProbeGroup, Sandbox]]
             )
         if not box.private:
             stack.callback(_remove_shared_memory, group)
-        yield group, box
+        yield Launched(group, box, folder / _HOME)
 
 
 @contextlib.contextmanager

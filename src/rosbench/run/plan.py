@@ -9,7 +9,9 @@ from rosbench.meters.records import buffer_bytes
 from rosbench.model.result import TrialKind, VariantResult
 from rosbench.model.suite import Suite
 from rosbench.model.wiring import Wiring
+from rosbench.run import bag
 from rosbench.run.availability import NOT_RUN
+from rosbench.run.window import EXTRA_RECORDING_S
 from rosbench.suite.tables import compile_tables
 
 _DISCOVERY_AND_OVERHEAD_S = 0.5
@@ -54,11 +56,14 @@ def schedule(names: list[str], repeats: int, counters: bool, seed: int) -> list[
     ]
 
 
-def check_memory(suite: Suite, names: list[str], system: System) -> None:
+def check_room(suite: Suite, names: list[str], system: System) -> None:
     available = system.memory_bytes("MemAvailable")
     for variant in (each for each in suite.variants if each.name in names):
-        tables = compile_tables(Wiring(suite.graphs[variant.graph]), variant.settings, "/")
+        wiring = Wiring(suite.graphs[variant.graph])
+        tables = compile_tables(wiring, variant.settings, "/")
         seconds = suite.warmup_s + suite.duration_s
+        if variant.settings.record:
+            bag.check_space(wiring, seconds + EXTRA_RECORDING_S)
         needed = _ANALYSIS_COPIES * sum(buffer_bytes(t.records_per_s, seconds) for t in tables)
         if available and needed > available:
             raise InputError(

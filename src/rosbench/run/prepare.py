@@ -3,6 +3,7 @@
 import secrets
 import shutil
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from rosbench.build import apt
@@ -13,10 +14,11 @@ from rosbench.host.clocks import Clocks
 from rosbench.host.privilege import identity_for
 from rosbench.meters import perf
 from rosbench.model.result import VariantResult
-from rosbench.model.suite import Suite
+from rosbench.model.suite import Settings, Suite
 from rosbench.model.wiring import Wiring
-from rosbench.run import roudi
+from rosbench.run import bag, roudi
 from rosbench.run.availability import Availability
+from rosbench.run.companion import Companion
 from rosbench.run.launch import Job
 from rosbench.run.options import Options
 from rosbench.run.plan import Plan, runnable, schedule
@@ -48,11 +50,10 @@ def build_probes(suite: Suite, variants: list[VariantResult], toolbox: Toolbox) 
     """Marks unavailable the variants that the built probes do not support. Raises SetupError."""
     if missing := [each for each in _UTILITIES if not shutil.which(each)]:
         raise SetupError(f"{missing[0]} is not on the PATH. Install util-linux.")
-    graphs = {each.name: suite.graphs[each.graph] for each in suite.variants}
     for variant in runnable(variants):
         settings = variant.settings
         probe = toolbox.probe(settings.stack)
-        types = {topic.type for topic in graphs[variant.name].topics.values()}
+        types = {topic.type for topic in suite.graph_of(variant.name).topics.values()}
         lacking = [
             *({settings.layout} - set(probe.layouts)),
             *({settings.executor} - {None, *probe.executors}),
@@ -68,30 +69,34 @@ def build_probes(suite: Suite, variants: list[VariantResult], toolbox: Toolbox) 
 def make_jobs(plan: Plan, toolbox: Toolbox) -> dict[str, Job]:
     ros_environment = toolbox.ros.environment if toolbox.ros else {}
     libraries = [Path(each) for each in ros_environment.get("LD_LIBRARY_PATH", "").split(":")]
-    needs_roudi = any(roudi.is_needed(each.settings) for each in runnable(plan.variants))
-    daemons = [found] if needs_roudi and (found := toolbox.find_roudi()) else []
+    variants = runnable(plan.variants)
+    wirings = {each.name: Wiring(plan.suite.graph_of(each.name)) for each in variants}
+    beside = {v.name: tuple(_companions(v.settings, wirings[v.name], toolbox)) for v in variants}
     identity = identity_for(
         [
             Path(tempfile.gettempdir()),
             *(probe.path for probe in toolbox.probes.values()),
-            *daemons,
+            *{Path(each.command[0]) for found in beside.values() for each in found},
             *(each for each in libraries if each.is_absolute() and each.exists()),
         ]
     )
-    graphs = {each.name: plan.suite.graphs[each.graph] for each in plan.suite.variants}
     jobs = {}
-    for variant in runnable(plan.variants):
+    for variant in variants:
         settings = variant.settings
         dds = catalog.dds_of(settings)
         environment = dict(ros_environment) if dds else {}
         if settings.allocator != "system":
             environment["LD_PRELOAD"] = str(toolbox.allocators[settings.allocator])
         program = toolbox.probe(settings.stack).path
-        wiring = Wiring(graphs[variant.name])
-        companions = tuple(
-            roudi.companion(each, wiring) for each in daemons if roudi.is_needed(settings)
-        )
+        wiring, companions = wirings[variant.name], beside[variant.name]
         jobs[variant.name] = Job(
             plan.suite, settings, wiring, program, environment, identity, plan.cpus, dds, companions
         )
     return jobs
+
+
+def _companions(settings: Settings, wiring: Wiring, toolbox: Toolbox) -> Iterator[Companion]:
+    if roudi.is_needed(settings) and (program := toolbox.find_roudi()):
+        yield roudi.companion(program, wiring)
+    if settings.record and (program := toolbox.find_ros2()):
+        yield bag.companion(program, settings.record, wiring)

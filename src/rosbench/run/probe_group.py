@@ -8,8 +8,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from rosbench.meters.records import RecordBuffer
+from rosbench.meters.records import Log, RecordBuffer
 from rosbench.run.child import Child
+from rosbench.run.companion import CompanionProcess
 
 
 class ProbeProcess(Child):
@@ -48,7 +49,7 @@ class ProbeGroup:
 
     def __init__(self) -> None:
         self.probes: list[ProbeProcess] = []
-        self.companions: list[Child] = []
+        self.companions: list[CompanionProcess] = []
         self._selector = selectors.DefaultSelector()
 
     def __enter__(self) -> "ProbeGroup":
@@ -67,8 +68,8 @@ class ProbeGroup:
         self.probes.append(probe)
         self._selector.register(probe.channel, selectors.EVENT_READ, probe)
 
-    def watch(self, companion: Child) -> None:
-        """Stopping it is left to the caller."""
+    def watch(self, companion: CompanionProcess) -> None:
+        """The caller stops it, unless `stop_companion` has."""
         self.companions.append(companion)
         self._selector.register(companion.channel, selectors.EVENT_READ, companion)
 
@@ -92,6 +93,15 @@ class ProbeGroup:
             probe.send({"command": "stop"})
         if late := self._await("done", timeout_s):
             raise late[0].error(f"hung: it did not stop within {timeout_s:g} s")
+
+    def stop_companion(self, name: str, timeout_s: float) -> None:
+        companion = next(each for each in self.companions if each.name == name)
+        self._selector.unregister(companion.channel)
+        self.companions.remove(companion)
+        companion.stop(timeout_s)
+
+    def read_log(self) -> Log:
+        return Log(probe.buffer.read() for probe in self.probes)
 
     def await_exit(self, timeout_s: float) -> None:
         watched = self._selector.get_map()

@@ -18,13 +18,14 @@ from rosbench.suite import catalog
 
 def describe_run(plan: Plan, toolbox: Toolbox) -> Provenance:
     ros = toolbox.ros
-    rmws = {each.settings.rmw for each in runnable(plan.variants) if each.settings.rmw}
+    used = [each.settings for each in runnable(plan.variants)]
+    packages = {each.rmw for each in used if each.rmw} | {"ros2bag" for each in used if each.record}
     return Provenance(
         rosbench=__version__,
         commit=_commit(),
         image=os.environ.get("ROSBENCH_IMAGE"),
         ros=RosOrigin(distribution=ros.distribution, origin=ros.origin) if ros else None,
-        packages={"python": platform.python_version(), **toolbox.versions(set(rmws))},
+        packages={"python": platform.python_version(), **toolbox.versions(packages)},
         dds_configuration=_configurations(plan),
         seed=plan.seed,
         command_line=["rosbench", *(os.fsencode(a).decode(errors="replace") for a in sys.argv[1:])],
@@ -33,10 +34,9 @@ def describe_run(plan: Plan, toolbox: Toolbox) -> Provenance:
 
 
 def _configurations(plan: Plan) -> dict[str, str]:
-    graphs = {each.name: plan.suite.graphs[each.graph] for each in plan.suite.variants}
     found = {}
     for variant in runnable(plan.variants):
-        transport, graph = variant.settings.transport, graphs[variant.name]
+        transport, graph = variant.settings.transport, plan.suite.graph_of(variant.name)
         if rmw := catalog.dds_of(variant.settings):
             key = f"{rmw}/{transport}" if transport else rmw
             found[key] = dds.configuration(rmw, transport, plan.suite)

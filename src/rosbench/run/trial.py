@@ -8,11 +8,12 @@ from rosbench.meters.messages import Traffic, measure_messages, pool_hit_percent
 from rosbench.meters.perf import Perf, PerfMeter
 from rosbench.model.metrics import HARDWARE_COUNTERS, Readings
 from rosbench.model.result import Trial
-from rosbench.run import evidence
-from rosbench.run.launch import Job, launch
+from rosbench.model.suite import RECORDER
+from rosbench.run import bag, evidence
+from rosbench.run.launch import Job, Launched, launch
 from rosbench.run.probe_group import ProbeGroup
-from rosbench.run.verdict import remedy_for_loss
-from rosbench.run.window import EXTRA_RECORDING_S, Observation, Surroundings, observe
+from rosbench.run.verdict import mark_stalled, remedy_for_loss
+from rosbench.run.window import EXTRA_RECORDING_S, Observation, Surroundings, await_silence, observe
 from rosbench.stats import distribution
 
 _EXIT_S = 2
@@ -32,16 +33,20 @@ def run_trial(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
 
 def _run(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
     suite, readings = job.suite, Readings()
-    with launch(job, suite.warmup_s + suite.duration_s + EXTRA_RECORDING_S) as (group, box):
-        launched = time.monotonic()
+    with launch(job, suite.warmup_s + suite.duration_s + EXTRA_RECORDING_S) as launched:
+        group, box, began = launched.group, launched.box, time.monotonic()
         group.await_ready(suite.timeout_s)
-        trial.phases.discovery_s = round(time.monotonic() - launched, 4)
+        trial.phases.discovery_s = round(time.monotonic() - began, 4)
         with PerfMeter(perf, group.pids, hardware=trial.kind == "counters") as meter:
             meter.await_attached()
             seen = _observe(job, group, meter, around)
             perf_evidence = meter.read(readings)
+        if job.settings.record:
+            trial.evidence["record"] = _close_bag(job, launched, seen, readings)
         overflowed = [probe.name for probe in group.probes if probe.buffer.overflowed()]
         group.stop(suite.timeout_s)
+        if job.settings.log_per_callback:
+            trial.evidence |= evidence.of_logging(group)
         if not box.private:  # namespaces take what DDS leaves in /dev/shm with them
             group.await_exit(_EXIT_S)
         said = [probe.events["ready"].get("evidence", {}) for probe in group.probes]
@@ -61,10 +66,7 @@ def _run(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
     _record(trial, seen, traffic, readings)
 
     if seen.late_s > min(_LATE_S, max(suite.duration_s / 2, _LATE_S / 4)):
-        trial.warnings["stall"] = (
-            f"rosbench was held up for {seen.late_s:.1f} s at a window's edge."
-        )
-        trial.status, trial.reason = "invalid", trial.warnings["stall"]
+        mark_stalled(trial, seen.late_s)
         return
     faults = [f"the record buffer of probe '{name}' overflowed" for name in overflowed]
     faults += evidence.contradictions(job, trial.evidence)
@@ -83,6 +85,14 @@ def _observe(job: Job, group: ProbeGroup, meter: PerfMeter, around: Surroundings
         # A probe that dies while /proc is read has a better story to tell than the read has.
         group.sleep_until(time.monotonic_ns() + _EXIT_S * 10**9)
         raise
+
+
+def _close_bag(job: Job, launched: Launched, seen: Observation, readings: Readings) -> str:
+    group = launched.group
+    await_silence(group, seen.window)
+    group.stop_companion(RECORDER, job.suite.timeout_s)
+    namespace = launched.box.ros_namespace
+    return bag.measure(launched.home, namespace, group.read_log(), job.wiring, readings)
 
 
 def _record(trial: Trial, seen: Observation, traffic: Traffic, readings: Readings) -> None:

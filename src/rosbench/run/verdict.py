@@ -9,6 +9,7 @@ from rosbench.model.wiring import Wiring
 from rosbench.stats.summary import summarize
 
 _NOTABLE_SHORTFALL = 0.01
+_STALL = "stall"
 _DISTURBANCES = {
     "steal": "the hypervisor took CPU time",
     "load": "other programs were busy",
@@ -39,6 +40,11 @@ def judge(variant: VariantResult, suite: Suite, wiring: Wiring) -> None:
         variant.status, variant.reason = "ok", None
 
 
+def mark_stalled(trial: Trial, late_s: float) -> None:
+    trial.warnings[_STALL] = f"rosbench was held up for {late_s:.1f} s at a window's edge."
+    trial.status, trial.reason = "invalid", trial.warnings[_STALL]
+
+
 def set_aside_if_spoiled(trial: Trial, earlier: list[Trial], suite: Suite, wiring: Wiring) -> None:
     """Marks a trial that fell short while the host was disturbed, so that it is run again.
 
@@ -46,7 +52,7 @@ def set_aside_if_spoiled(trial: Trial, earlier: list[Trial], suite: Suite, wirin
     """
     chances = math.ceil(suite.repeats / 2) - sum(each.status == "spoiled" for each in earlier)
     cause = _disturbance(trial)
-    if chances and "stall" in trial.warnings:
+    if chances and _STALL in trial.warnings:
         trial.status = "spoiled"
     elif chances and trial.status == "ok" and cause and _delivery_faults([trial], suite, wiring):
         trial.status = "spoiled"
@@ -83,20 +89,41 @@ def _disturbance(trial: Trial) -> str | None:
 
 
 def _delivery_faults(trials: list[Trial], suite: Suite, wiring: Wiring) -> list[str]:
-    return [*_losses(trials, suite, wiring), *_shortfalls(trials, suite, wiring)]
+    checks = (_losses, _gaps_in_bag, _shortfalls)
+    return [fault for check in checks for fault in check(trials, suite, wiring)]
+
+
+def _past_tolerance(
+    trials: list[Trial], suite: Suite, bad: str, good: str, part: str
+) -> str | None:
+    """`bad` and `good` are the quantities that count the two fates of a message or a call."""
+    count = _total(trials, f"{bad}.{part}")
+    expected = count + _total(trials, f"{good}.{part}")
+    if 100 * count <= suite.loss_tolerance_percent * expected:
+        return None
+    return f"{count} of {expected} on {part.partition('.')[2]}"
+
+
+def _topics_past_tolerance(
+    trials: list[Trial], suite: Suite, wiring: Wiring, bad: str, good: str
+) -> str:
+    parts = (f"topic.{name}" for name in wiring.graph.topics)
+    return ", ".join(filter(None, (_past_tolerance(trials, suite, bad, good, p) for p in parts)))
 
 
 def _losses(trials: list[Trial], suite: Suite, wiring: Wiring) -> Iterator[str]:
-    found = []
-    for topic in wiring.graph.topics:
-        lost = _total(trials, f"lost.topic.{topic}")
-        expected = lost + _total(trials, f"received.topic.{topic}")
-        if 100 * lost > suite.loss_tolerance_percent * expected:
-            found.append(f"{lost} of {expected} on {topic}")
-    if found:
+    if found := _topics_past_tolerance(trials, suite, wiring, "lost", "received"):
         yield (
             f"more than {suite.loss_tolerance_percent:g}% of the messages were lost: "
-            f"{', '.join(found)}. {remedy_for_loss(trials[-1])}"
+            f"{found}. {remedy_for_loss(trials[-1])}"
+        )
+
+
+def _gaps_in_bag(trials: list[Trial], suite: Suite, wiring: Wiring) -> Iterator[str]:
+    if found := _topics_past_tolerance(trials, suite, wiring, "bag_missing", "bag_messages"):
+        yield (
+            f"the bag lacks more than {suite.loss_tolerance_percent:g}% of the messages: {found}. "
+            "The recorder or the disk cannot keep up. Set TMPDIR to a faster disk"
         )
 
 

@@ -21,6 +21,7 @@ from rosbench.run.probe_group import ProbeGroup
 _LEAD_NS = 50_000_000
 # After the window, looks at whether every message has arrived. The rest are lost.
 _DRAIN_LOOKS_NS = (10_000_000, 100_000_000, 400_000_000, 1_000_000_000)
+_SETTLE_NS = 200_000_000
 _HEARTBEAT_NS = 5_000_000_000
 
 EXTRA_RECORDING_S = (_LEAD_NS + _DRAIN_LOOKS_NS[-1]) / 1e9
@@ -79,6 +80,11 @@ def observe(job: Job, group: ProbeGroup, perf: PerfMeter, around: Surroundings) 
     return Observation(window, log, cpu_percent, views, sent_bytes, conditions, late_ns / 1e9)
 
 
+def await_silence(group: ProbeGroup, window: Window) -> None:
+    """Until the timers have ended, and their last messages have had time to arrive."""
+    group.sleep_until(window.close_ns + _DRAIN_LOOKS_NS[-1] + _SETTLE_NS)
+
+
 def _wait(group: ProbeGroup, until_ns: int, heartbeat: Callable[[], None]) -> None:
     while until_ns - time.monotonic_ns() > _HEARTBEAT_NS + 1e9:
         group.sleep_until(time.monotonic_ns() + _HEARTBEAT_NS)
@@ -89,7 +95,7 @@ def _wait(group: ProbeGroup, until_ns: int, heartbeat: Callable[[], None]) -> No
 def _drain(job: Job, group: ProbeGroup, window: Window) -> Log:
     for delay_ns in _DRAIN_LOOKS_NS:
         group.sleep_until(window.close_ns + delay_ns)
-        log = Log(probe.buffer.read() for probe in group.probes)
+        log = group.read_log()
         if not any(each.lost for each in deliveries(log, job.wiring, window)):
             break
     return log

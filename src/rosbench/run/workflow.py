@@ -16,7 +16,7 @@ from rosbench.model.result import Result, VariantResult
 from rosbench.model.suite import Suite
 from rosbench.run import prepare
 from rosbench.run.options import Options
-from rosbench.run.plan import Plan, check_memory
+from rosbench.run.plan import Plan, check_room
 from rosbench.run.provenance import describe_run
 from rosbench.run.runner import Observer, Runner
 from rosbench.suite import catalog
@@ -97,7 +97,7 @@ def measure(suite: Suite, options: Options, folder: Path, observer: Observer) ->
 def _checked(suite: Suite, options: Options) -> tuple[System, Suite, list[str]]:
     require_linux()
     system, suite, names = System(), options.applied_to(suite), options.selection(suite)
-    check_memory(suite, names, system)
+    check_room(suite, names, system)
     return system, suite, names
 
 

@@ -33,6 +33,8 @@ def inherit(entry: VariantEntry, parent: Settings | None) -> Settings:
     if not stack.ros_packages:
         reset("rmw", None)
         reset("intra_process", False)
+        reset("record", None)
+        reset("log_per_callback", False)
     elif values["rmw"] is None:
         values["rmw"] = FAST_DDS
     if not _shares_buffers(stack, values["intra_process"]):
@@ -50,6 +52,7 @@ def faults(settings: Settings) -> Iterator[tuple[str, str]]:
     if settings.stack in stacks:
         yield from _faults_on(settings, stacks[settings.stack])
         yield from _transport_faults(settings, stacks[settings.stack])
+        yield from _recording_faults(settings, stacks[settings.stack])
     else:
         yield "stack", f"unknown stack '{settings.stack}'. {suggest(settings.stack, stacks)}"
 
@@ -90,6 +93,16 @@ def _transport_faults(settings: Settings, stack: Stack) -> Iterator[tuple[str, s
             yield "allocation", f"{settings.rmw} loans only with 'transport: {needed}'. Set that."
 
 
+def _recording_faults(settings: Settings, stack: Stack) -> Iterator[tuple[str, str]]:
+    if settings.record and stack.loanable_types:
+        yield "record", f"the recorder does not know {settings.stack}'s types. Use rclcpp."
+    elif settings.record and settings.intra_process and settings.stack == "rcl":
+        yield (
+            "record",
+            "rcl's intra_process bypasses DDS, so the recorder sees nothing. Use rclcpp.",
+        )
+
+
 def _shares_buffers(stack: Stack, intra_process: bool) -> bool:
     return intra_process if stack.ros_packages else stack.dds is None
 
@@ -104,7 +117,7 @@ def _faults_on(settings: Settings, stack: Stack) -> Iterator[tuple[str, str]]:
     if settings.pooled and not _shares_buffers(stack, settings.intra_process):
         yield "pooled", "only a buffer that was not copied can be handed back. Set intra_process."
     if not stack.ros_packages:
-        for key in ("rmw", "intra_process"):
+        for key in ("rmw", "intra_process", "record", "log_per_callback"):
             if getattr(settings, key):
                 yield key, f"{settings.stack} does not use ROS 2. Remove '{key}'."
     elif settings.intra_process and settings.layout != "single":

@@ -46,6 +46,7 @@ def compile_tables(wiring: Wiring, settings: Settings, namespace: str) -> list[P
                 "intra_process": settings.intra_process,
                 "timer_slack_ns": (settings.timer_slack_us or 0) * 1000,
                 "allocation": settings.allocation,
+                "log_per_callback": settings.log_per_callback,
                 "nodes": [_node(wiring, node, settings) for node in members],
             },
             sum(_records_per_s(wiring, node) for node in members),
@@ -60,9 +61,11 @@ def _node(wiring: Wiring, node: str, settings: Settings) -> Row:
     publisher_index = {each.id: index for index, each in enumerate(publishers)}
     subscription_index = {each.topic: index for index, each in enumerate(subscriptions)}
 
-    def endpoint(each: Endpoint, peers: dict[str, list[Endpoint]]) -> Row:
+    recorders = 1 if settings.record else 0
+
+    def endpoint(each: Endpoint, peers: dict[str, list[Endpoint]], others: int = 0) -> Row:
         topic = _topic(each.topic, wiring.graph.topics[each.topic], settings)
-        return {"id": each.id, "topic": topic, "peers": len(peers[each.topic])}
+        return {"id": each.id, "topic": topic, "peers": len(peers[each.topic]) + others}
 
     def callback(each: WiredCallback) -> Row:
         triggers = each.spec.trigger
@@ -83,7 +86,7 @@ def _node(wiring: Wiring, node: str, settings: Settings) -> Row:
     idle_subscriptions = [{"id": _IDLE_ID, "topic": each, "peers": 0} for each in idle_topics]
     return {
         "name": node,
-        "publishers": [endpoint(each, wiring.readers) for each in publishers],
+        "publishers": [endpoint(each, wiring.readers, recorders) for each in publishers],
         "subscriptions": [endpoint(each, wiring.writers) for each in subscriptions]
         + idle_subscriptions,
         "callbacks": [callback(each) for each in wiring.callbacks_of[node]]

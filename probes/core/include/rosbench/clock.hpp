@@ -16,6 +16,11 @@ inline Nanos now(clockid_t clock = CLOCK_MONOTONIC) {
   return time.tv_sec * kNanosPerSecond + time.tv_nsec;
 }
 
+// The latest point of a schedule that has passed. Missed periods are skipped, as ROS timers do.
+constexpr Nanos latest_due(Nanos oldest_due, Nanos period, Nanos time) {
+  return time - (time - oldest_due) % period;
+}
+
 // Keeps the calling thread busy until it has used `duration` of CPU time.
 void burn_cpu(Nanos duration);
 

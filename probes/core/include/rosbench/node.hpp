@@ -3,8 +3,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "rosbench/join.hpp"
@@ -36,6 +38,9 @@ struct Schedule {
   Nanos stop = 0;   // ticks due from here on do nothing
 };
 
+// Logs "handled WHAT NUMBER" at the info level, through the stack's own logging.
+using Logger = std::function<void(const char* what, std::uint32_t number)>;
+
 // A stack never runs two callbacks of one node at once, so a Node needs no lock.
 class Node {
  public:
@@ -45,6 +50,7 @@ class Node {
 
   // Call once for each of row().publishers, in order.
   void attach(Publisher& publisher) { publishers_.push_back(&publisher); }
+  void log_to(Logger logger) { logger_ = std::move(logger); }
   void start(const Schedule& schedule);
 
   // `due` is the latest point of the timer's schedule that has passed.
@@ -67,11 +73,13 @@ class Node {
     Message latest;
   };
 
+  void log(const char* what, std::uint32_t number) const;
   void trigger(const Trigger& trigger, const Message& message);
   void run(const CallbackRow& callback, std::uint32_t sequence, const Message* causes);
 
   NodeRow row_;
   Recorder& recorder_;
+  Logger logger_;
   Nanos stop_ = 0;
   std::vector<Publisher*> publishers_;
   std::vector<CallbackState> callbacks_;

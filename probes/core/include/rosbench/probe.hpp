@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,7 @@ class Stack {
   virtual void add_node(Node& node) = 0;
   virtual std::unique_ptr<Publisher> advertise(Node& node, const EndpointRow& row) = 0;
   virtual std::unique_ptr<Endpoint> subscribe(Node& node, std::size_t subscription) = 0;
+  virtual Logger logger(Node& /*node*/) { throw std::invalid_argument("this stack has no logger"); }
   // What is in use, as the library itself names it.
   virtual std::map<std::string, std::string> evidence() const = 0;
   virtual void add_timer(Node& node, std::size_t callback, Nanos first_due) = 0;

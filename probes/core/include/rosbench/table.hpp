@@ -55,6 +55,7 @@ struct Table {
   bool intra_process = false;
   Nanos timer_slack_ns = 0;  // 0 keeps the kernel's default
   std::string allocation;    // heap, preallocated or loaned
+  bool log_per_callback = false;
   std::vector<NodeRow> nodes;
 };
 

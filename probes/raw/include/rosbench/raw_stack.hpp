@@ -101,11 +101,10 @@ class RawStack : public Stack {
     Timer(Dispatcher& dispatcher, Node& node, std::size_t callback, Nanos due)
         : TimerTask(nullptr), dispatcher(dispatcher), node(node), callback(callback), due(due) {}
 
-    // Missed periods are skipped, as ROS timers skip them.
     bool run() override {
-      if (const Nanos late = now() - due; late >= 0) {
+      if (const Nanos time = now(); time >= due) {
         const Nanos period = node.row().callbacks[callback].period_ns;
-        due += late - late % period + period;
+        due = latest_due(due, period, time) + period;
         node.on_tick(callback, due - period);
       }
       dispatcher.schedule(*this,
