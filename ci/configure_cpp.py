@@ -34,6 +34,9 @@ def main() -> None:
     key = hashlib.sha256(f"{sources} {ros!r} {sys.argv[1:]}".encode()).hexdigest()[:12]
     build = resources.cache_dir() / f"cpp-tests-{key}"
     options = [f"-DROSBENCH_STACKS={';'.join(stacks)}", "-DROSBENCH_TESTS=ON"]
+    calling = [name for name in stacks if catalog.stacks()[name].call_packages]
+    calls = bool(calling) and not any(toolbox.why_no_stack(name, calls=True) for name in calling)
+    options.append(f"-DROSBENCH_CALLS={calls and not sys.argv[1:]}")
     for sanitizer in sys.argv[1:]:
         options += ["-DCMAKE_BUILD_TYPE=None", f"-DCMAKE_CXX_FLAGS=-g1 -fsanitize={sanitizer}"]
     environment = ros.environment if ros else {}

@@ -91,9 +91,9 @@ def test_a_bag_that_would_fill_the_disk_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"stack": "floor"}, "floor does not use ROS 2. Remove 'record'"),
+        ({"stack": "floor"}, "floor does not take 'record'. Remove it, or use rcl"),
         ({"stack": "rcl", "layout": "single", "intra_process": True}, "the recorder sees nothing"),
-        ({"stack": "rclcpp-fixed"}, "does not know rclcpp-fixed's types"),
+        ({"stack": "rclcpp-fixed"}, "rclcpp-fixed does not take 'record'"),
     ],
 )
 def test_what_cannot_be_recorded_is_refused(settings, message, tmp_path):

@@ -20,6 +20,20 @@ function(rosbench_link_ros target library)
   target_link_options(${target} PRIVATE -Wl,--allow-shlib-undefined)
 endfunction()
 
+# rosbench_use_ros(TARGET LIBRARY): the client library, the standard messages and the event queue.
+function(rosbench_use_ros target library)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/ros/include)
+  target_link_libraries(${target} PRIVATE event_queue_core)
+  rosbench_link_ros(${target} ${library} geometry_msgs nav_msgs sensor_msgs std_msgs)
+endfunction()
+
+# rosbench_add_ros_objects(TARGET LIBRARY files...): code that a stack's two probes share.
+function(rosbench_add_ros_objects target library)
+  add_library(${target} OBJECT ${ARGN})
+  target_link_libraries(${target} PRIVATE rosbench_core)
+  rosbench_use_ros(${target} ${library})
+endfunction()
+
 # rosbench_add_probe(STACK SOURCES files... [ROS library])
 # Builds probe-STACK. ROS names the client library to link, beside the message packages.
 function(rosbench_add_probe stack)
@@ -28,9 +42,7 @@ function(rosbench_add_probe stack)
   add_executable(${target} ${arg_SOURCES})
   target_link_libraries(${target} PRIVATE rosbench_core)
   if(arg_ROS)
-    target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/ros/include)
-    target_link_libraries(${target} PRIVATE event_queue_core)
-    rosbench_link_ros(${target} ${arg_ROS} geometry_msgs nav_msgs sensor_msgs)
+    rosbench_use_ros(${target} ${arg_ROS})
   endif()
 endfunction()
 

@@ -3,3 +3,4 @@ ros_packages: []
 dds: rmw_fastrtps_cpp
 layouts: [per-node, single]
 executors: []
+spins: [polling]

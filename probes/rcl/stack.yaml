@@ -4,3 +4,4 @@ layouts: [per-node, single]
 executors:
   [single-threaded, thread-per-node,
    event-queue, event-queue-timer-thread, event-queue-direct]
+options: [intra_process, pooled, record, log_per_callback]

@@ -5,3 +5,5 @@ layouts: [per-node]
 executors:
   [single-threaded, multi-threaded, static-single-threaded,
    event-queue, event-queue-timer-thread, event-queue-direct, events]
+options: [log_per_callback]
+spins: [polling, once, some, all]

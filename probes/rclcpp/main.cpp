@@ -1,69 +1,8 @@
-// The rclcpp stack, written the way applications are: default node options and callbacks.
-#include <memory>
-#include <rclcpp/rclcpp.hpp>
-
-#include "rclcpp_stack.hpp"
-#include "rosbench/messages.hpp"
-#include "rosbench/probe.hpp"
-
-namespace rosbench {
-namespace {
-
-template <typename T>
-class TypedPublisher : public PreparingPublisher<T> {
- public:
-  TypedPublisher(rclcpp::Node& node, const TopicRow& topic)
-      : PreparingPublisher<T>(topic),
-        publisher_(node.create_publisher<T>(topic.name, rclcpp_qos(topic))) {}
-
-  std::size_t matched() const override { return publisher_->get_subscription_count(); }
-
-  void send() override { publisher_->publish(this->take_prepared()); }
-
- private:
-  typename rclcpp::Publisher<T>::SharedPtr publisher_;
-};
-
-template <typename T>
-class TypedSubscription : public Endpoint {
- public:
-  TypedSubscription(rclcpp::Node& ros_node, Node& node, std::size_t index) {
-    const TopicRow& topic = node.row().subscriptions[index].topic;
-    subscription_ = ros_node.create_subscription<T>(
-        topic.name, rclcpp_qos(topic),
-        [&node, index, pool = pool_of(topic)](std::shared_ptr<const T> message,
-                                              const rclcpp::MessageInfo& info) {
-          const bool intra_process = info.get_rmw_message_info().from_intra_process;
-          node.on_message(index, received(std::move(message), intra_process, pool));
-        });
-  }
-
-  std::size_t matched() const override { return subscription_->get_publisher_count(); }
-
- private:
-  typename rclcpp::Subscription<T>::SharedPtr subscription_;
-};
-
-class StandardStack : public RclcppStack {
- public:
-  using RclcppStack::RclcppStack;
-
-  std::unique_ptr<Publisher> advertise(Node& node, const EndpointRow& row) override {
-    return make_typed<Publisher, TypedPublisher>(row.topic.type, ros_node(node), row.topic);
-  }
-
-  std::unique_ptr<Endpoint> subscribe(Node& node, std::size_t subscription) override {
-    return make_typed<Endpoint, TypedSubscription>(
-        node.row().subscriptions[subscription].topic.type, ros_node(node), node, subscription);
-  }
-};
-
-}  // namespace
-}  // namespace rosbench
+// The rclcpp probe for graphs of topics.
+#include "standard_stack.hpp"
 
 int main(int argc, char** argv) {
-  return rosbench::probe_main(
-      argc, argv,
-      {"rclcpp", {"per-node", "single"}, rosbench::executor_names(), rosbench::type_names()},
-      [](auto& table) { return std::make_unique<rosbench::StandardStack>(table); });
+  using rosbench::StandardStack;
+  return rosbench::probe_main(argc, argv, StandardStack::description(),
+                              [](auto& table) { return std::make_unique<StandardStack>(table); });
 }

@@ -6,6 +6,7 @@
 #include <memory>
 #include <rclcpp/rclcpp.hpp>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "executors.hpp"
@@ -57,11 +58,16 @@ class RclcppStack : public Stack {
     align(const_cast<rcl_timer_t&>(*timers_.back()->get_timer_handle()), first_due);
   }
 
-  void spin() override {
-    for (const NodeRow& row : table_.nodes) {
-      executor_->add_node(nodes_.at(row.name));
+  void spin() override { executor_with_nodes().spin(); }
+
+  void spin_now(Spin how) override {
+    if (how == Spin::kOnce) {
+      executor_with_nodes().spin_once(std::chrono::nanoseconds(0));
+    } else if (how == Spin::kAll) {
+      executor_with_nodes().spin_all(std::chrono::nanoseconds(table_.spin_period_ns));
+    } else {
+      executor_with_nodes().spin_some();
     }
-    executor_->spin();
   }
 
   void stop() override { executor_->cancel(); }
@@ -70,11 +76,21 @@ class RclcppStack : public Stack {
   rclcpp::Node& ros_node(const Node& node) { return *nodes_.at(node.row().name); }
 
  private:
+  rclcpp::Executor& executor_with_nodes() {
+    if (!std::exchange(nodes_added_, true)) {
+      for (const NodeRow& row : table_.nodes) {
+        executor_->add_node(nodes_.at(row.name));
+      }
+    }
+    return *executor_;
+  }
+
   const Table& table_;
   Context context_;
   std::map<std::string, rclcpp::Node::SharedPtr> nodes_;
   std::vector<rclcpp::TimerBase::SharedPtr> timers_;
   std::unique_ptr<rclcpp::Executor> executor_;
+  bool nodes_added_ = false;
 };
 
 }  // namespace rosbench

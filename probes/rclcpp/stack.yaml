@@ -4,3 +4,7 @@ layouts: [per-node, single]
 executors:
   [single-threaded, multi-threaded, static-single-threaded,
    event-queue, event-queue-timer-thread, event-queue-direct, events]
+options: [intra_process, pooled, record, log_per_callback]
+spins: [polling, once, some, all]
+calls: [service, action]
+call_packages: [rclcpp_action, rosidl_default_generators]

@@ -15,7 +15,8 @@ Node::Node(NodeRow row, Recorder& recorder)
     : row_(std::move(row)),
       recorder_(recorder),
       callbacks_(row_.callbacks.size()),
-      subscriptions_(row_.subscriptions.size()) {
+      subscriptions_(row_.subscriptions.size()),
+      clients_(row_.clients.size()) {
   for (std::size_t index = 0; index < row_.callbacks.size(); ++index) {
     const CallbackRow& callback = row_.callbacks[index];
     std::size_t depth = 1;
@@ -29,6 +30,16 @@ Node::Node(NodeRow row, Recorder& recorder)
     }
     for (const std::size_t subscription : callback.latest) {
       subscriptions_[subscription].keeps_latest = true;
+    }
+  }
+  for (std::size_t index = 0; index < row_.servers.size(); ++index) {
+    if (const ServiceRow& server = row_.servers[index]; server.carrier == Carrier::kTopics) {
+      subscriptions_[server.subscription].server = index;
+    }
+  }
+  for (std::size_t index = 0; index < row_.clients.size(); ++index) {
+    if (const ServiceRow& client = row_.clients[index]; client.carrier == Carrier::kTopics) {
+      subscriptions_[client.subscription].client = index;
     }
   }
 }
@@ -59,11 +70,15 @@ void Node::on_tick(std::size_t callback, Nanos due) {
 }
 
 void Node::on_message(std::size_t subscription, Message message) {
+  SubscriptionState& state = subscriptions_[subscription];
+  if (state.server || state.client) {
+    on_carried(state, message.id);
+    return;
+  }
   recorder_.record(Kind::kReceive,
                    {now(), message.id, address(message.buffer), row_.subscriptions[subscription].id,
                     static_cast<std::uint16_t>(message.intra_process)});
-  log("message", sequence_of(message.id));
-  SubscriptionState& state = subscriptions_[subscription];
+  handle("message", message.id);
   for (const Trigger& each : state.triggers) {
     trigger(each, message);
   }
@@ -76,6 +91,11 @@ void Node::log(const char* what, std::uint32_t number) const {
   if (logger_) {
     logger_(what, number);
   }
+}
+
+void Node::handle(const char* what, MessageId id) {
+  ++handled_;
+  log(what, sequence_of(id));
 }
 
 void Node::trigger(const Trigger& trigger, const Message& message) {
@@ -116,6 +136,9 @@ void Node::run(const CallbackRow& callback, std::uint32_t sequence, const Messag
     const auto reused = static_cast<std::uint16_t>(publishers_[index]->reused());
     recorder_.record(Kind::kPublish, {time, id, address(buffer), source, reused});
     publishers_[index]->send();
+  }
+  for (const std::size_t client : callback.call) {
+    call(client);
   }
 }
 

@@ -1,5 +1,7 @@
 #include "rosbench/table.hpp"
 
+#include <algorithm>
+#include <array>
 #include <istream>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
@@ -9,6 +11,18 @@
 namespace rosbench {
 
 namespace {
+
+constexpr std::array kSpins{"blocking", "polling", "once", "some", "all"};
+constexpr std::array kCarriers{"topics", "service", "action"};
+
+template <typename Enum, typename Names>
+Enum named(const nlohmann::json& json, const Names& names) {
+  const auto found = std::find(names.begin(), names.end(), json.get<std::string>());
+  if (found == names.end()) {
+    throw std::invalid_argument("unknown choice " + json.dump());
+  }
+  return static_cast<Enum>(found - names.begin());
+}
 
 // The library's own errors do not say which field was at fault. Nested calls add up to a path.
 template <typename T>
@@ -34,7 +48,22 @@ void check_indices(const NodeRow& node, const char* field, const std::vector<std
   }
 }
 
+void check_service(const NodeRow& node, const ServiceRow& row) {
+  if (row.carrier == Carrier::kTopics) {
+    check_indices(node, "publisher", {row.publisher}, node.publishers.size());
+    check_indices(node, "subscription", {row.subscription}, node.subscriptions.size());
+  }
+}
+
 }  // namespace
+
+const char* name_of(Spin spin) { return kSpins.at(static_cast<std::size_t>(spin)); }
+
+void from_json(const nlohmann::json& json, Spin& spin) { spin = named<Spin>(json, kSpins); }
+
+void from_json(const nlohmann::json& json, Carrier& carrier) {
+  carrier = named<Carrier>(json, kCarriers);
+}
 
 void from_json(const nlohmann::json& json, TopicRow& row) {
   read_field(json, "name", row.name);
@@ -57,6 +86,17 @@ void from_json(const nlohmann::json& json, EndpointRow& row) {
   read_field(json, "peers", row.peers);
 }
 
+void from_json(const nlohmann::json& json, ServiceRow& row) {
+  read_field(json, "id", row.id);
+  read_field(json, "topic", row.topic);
+  read_field(json, "peers", row.peers);
+  read_field(json, "carrier", row.carrier);
+  read_field(json, "timeout_ns", row.timeout_ns);
+  read_field(json, "callback", row.callback);
+  read_field(json, "publisher", row.publisher);
+  read_field(json, "subscription", row.subscription);
+}
+
 void from_json(const nlohmann::json& json, CallbackRow& row) {
   read_field(json, "id", row.id);
   read_field(json, "period_ns", row.period_ns);
@@ -66,6 +106,7 @@ void from_json(const nlohmann::json& json, CallbackRow& row) {
   read_field(json, "triggers", row.triggers);
   read_field(json, "latest", row.latest);
   read_field(json, "publish", row.publish);
+  read_field(json, "call", row.call);
 }
 
 void from_json(const nlohmann::json& json, NodeRow& row) {
@@ -73,6 +114,8 @@ void from_json(const nlohmann::json& json, NodeRow& row) {
   read_field(json, "publishers", row.publishers);
   read_field(json, "subscriptions", row.subscriptions);
   read_field(json, "callbacks", row.callbacks);
+  read_field(json, "clients", row.clients);
+  read_field(json, "servers", row.servers);
 }
 
 void from_json(const nlohmann::json& json, Table& table) {
@@ -83,6 +126,10 @@ void from_json(const nlohmann::json& json, Table& table) {
   read_field(json, "timer_slack_ns", table.timer_slack_ns);
   read_field(json, "allocation", table.allocation);
   read_field(json, "log_per_callback", table.log_per_callback);
+  read_field(json, "spin", table.spin);
+  read_field(json, "spin_period_ns", table.spin_period_ns);
+  read_field(json, "tcp_nodelay", table.tcp_nodelay);
+  read_field(json, "persistent", table.persistent);
   read_field(json, "nodes", table.nodes);
 }
 
@@ -93,6 +140,14 @@ Table read_table(std::istream& json) {
       check_indices(node, "triggers", callback.triggers, node.subscriptions.size());
       check_indices(node, "latest", callback.latest, node.subscriptions.size());
       check_indices(node, "publish", callback.publish, node.publishers.size());
+      check_indices(node, "call", callback.call, node.clients.size());
+    }
+    for (const ServiceRow& client : node.clients) {
+      check_service(node, client);
+    }
+    for (const ServiceRow& server : node.servers) {
+      check_service(node, server);
+      check_indices(node, "callback", {server.callback}, node.callbacks.size());
     }
   }
   return table;

@@ -71,7 +71,7 @@ CallbackRow timer() {
 class NodeTest : public testing::Test {
  protected:
   void start(std::vector<CallbackRow> callbacks) {
-    NodeRow row{"node", {{kOut, {}, 0}, {kOtherOut, {}, 0}}, {}, std::move(callbacks)};
+    NodeRow row{"node", {{kOut, {}, 0}, {kOtherOut, {}, 0}}, {}, std::move(callbacks), {}, {}};
     for (std::uint32_t index = 0; index < 3; ++index) {
       row.subscriptions.push_back({kFirstSubscription + index, {}, 0});
     }

@@ -14,8 +14,9 @@ using Indices = std::vector<std::size_t>;
 constexpr const char* kTable = R"({
   "ros_namespace": "/run", "executor": "multi-threaded", "threads": 3, "intra_process": true,
   "timer_slack_ns": 0, "allocation": "loaned", "log_per_callback": false,
+  "spin": "blocking", "spin_period_ns": 0, "tcp_nodelay": false, "persistent": false,
   "nodes": [{
-    "name": "camera",
+    "name": "camera", "clients": [], "servers": [],
     "publishers": [{"id": 7, "peers": 2, "topic": {
       "name": "image", "type": "sensor_msgs/Image", "bytes": 307200, "width": 640, "height": 480,
       "depth": 5, "reliable": false, "local": true, "pooled": false}}],
@@ -28,7 +29,7 @@ constexpr const char* kTable = R"({
         "depth": 1, "reliable": true, "local": false, "pooled": false}}],
     "callbacks": [{
       "id": 4, "period_ns": 5000000000, "phase_ns": 250, "work_ns": 1000,
-      "inherit_sequence": true, "triggers": [1, 0], "latest": [1], "publish": [0]}]}]})";
+      "inherit_sequence": true, "triggers": [1, 0], "latest": [1], "publish": [0], "call": []}]}]})";
 
 Table parse(const std::string& text) {
   std::istringstream stream(text);

@@ -32,6 +32,10 @@ class Probe:
     types: list[str]
 
 
+def probe_name(stack: str, calls: bool) -> str:
+    return f"{stack}-calls" if calls else stack
+
+
 class ProbeBuilder:
     def __init__(self, ros: Ros | None, ros_packages: list[str]) -> None:
         self._ros = ros
@@ -42,27 +46,29 @@ class ProbeBuilder:
             digest.update(str(path).encode() + (resources.root() / path).read_bytes())
         self._name = f"probes-{ros.distribution if ros else 'no-ros'}-{digest.hexdigest()[:12]}"
 
-    def get(self, stack: str, say: Say) -> Probe:
+    def get(self, stack: str, say: Say, calls: bool = False) -> Probe:
         folder = resources.cache_dir() / self._name
-        stamp = folder / f"{stack}.built"
+        name = probe_name(stack, calls)
+        stamp = folder / f"{name}.built"
         if not stamp.exists():
             install_toolchain()
             with cache_folder(self._name):
                 if not stamp.exists():
-                    say(f"building the {stack} probe")
-                    self._compile(folder, stack)
+                    say(f"building the {name} probe")
+                    self._compile(folder, stack, calls)
                     stamp.write_text(first_line(_compiler(), "--version") or "")
-        return self._describe(folder / "build" / "bin" / f"probe-{stack}", stamp.read_text())
+        return self._describe(folder / "build" / "bin" / f"probe-{name}", stamp.read_text())
 
-    def _compile(self, folder: Path, stack: str) -> None:
+    def _compile(self, folder: Path, stack: str, calls: bool) -> None:
         # CMake ties a build to one source folder, and several checkouts share this cache.
         for path in _source_files():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(resources.root() / path, folder / path)
         environment = os.environ | (self._ros.environment if self._ros else {})
-        options = [f"-DROSBENCH_STACKS={stack}", *cmake_options(self._ros)]
+        options = [f"-DROSBENCH_STACKS={stack}", f"-DROSBENCH_CALLS={calls}"]
+        options += cmake_options(self._ros)
         build = str(folder / "build")
-        what = f"building the {stack} probe"
+        what = f"building the {probe_name(stack, calls)} probe"
         run_step(what, ["cmake", "-S", str(folder / "probes"), "-B", build, *options], environment)
         run_step(what, ["cmake", "--build", build, "--parallel", str(_jobs())], environment)
 

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from rosbench.build import apt, dds, portable
 from rosbench.build.libraries import ALLOCATORS, find_library, find_perf, first_line, perf_package
-from rosbench.build.probes import Probe, ProbeBuilder, install_toolchain
+from rosbench.build.probes import Probe, ProbeBuilder, install_toolchain, probe_name
 from rosbench.build.ros import Ros, find_installed
 from rosbench.build.steps import Say
 from rosbench.model.stack import Stack
@@ -37,12 +37,26 @@ class Toolbox:
         """Set once a probe that uses it has been built."""
         self.probes: dict[str, Probe] = {}
         self.allocators: dict[str, Path] = {}
+        self._packages_in_use: set[str] = set()
 
-    def why_no_stack(self, name: str) -> str | None:
+    def why_no_stack(self, name: str, calls: bool = False) -> str | None:
+        """With `calls`, of its probe for services and actions."""
         stack = self._stacks[name]
+        for package, mark in stack.debian_packages.items():
+            if reason := self.why_no_debian_package(package, mark):
+                return reason
         if stack.dds:
             return self._why_no_dds(stack.dds)
-        return next(filter(None, map(self.why_no_package, stack.ros_packages)), None)
+        packages = [*stack.ros_packages, *(stack.call_packages if calls else ())]
+        return next(filter(None, map(self.why_no_package, packages)), None)
+
+    def why_no_debian_package(self, package: str, mark: str) -> str | None:
+        """`mark` is a file that it installs, or a program that it puts on the PATH."""
+
+        def is_installed() -> bool:
+            return Path(mark).exists() if mark.startswith("/") else bool(shutil.which(mark))
+
+        return self._why_not(is_installed, package, f"{package} is not installed")
 
     def _why_no_dds(self, rmw: str) -> str | None:
         """ROS's own copy comes first, so that a raw arm and an RMW's differ in ROS alone."""
@@ -94,9 +108,9 @@ class Toolbox:
         prefix = self.installed_ros and self.installed_ros.prefix_of("ros2cli")
         return prefix / "bin" / "ros2" if prefix else None
 
-    def probe(self, stack: str) -> Probe:
+    def probe(self, stack: str, calls: bool = False) -> Probe:
         """Raises SetupError."""
-        if stack not in self.probes:
+        if (name := probe_name(stack, calls)) not in self.probes:
             declared = self._stacks[stack]
             dds_in_ros = declared.dds and self.why_no_package(declared.dds) is None
             if (declared.ros_packages or dds_in_ros) and self.ros is None:
@@ -106,8 +120,9 @@ class Toolbox:
             # The floor shares a build folder, and so the compiled core, with the ROS probes.
             ros = self.ros or self.installed_ros or portable.find()
             every_package = sorted({p for each in self._stacks.values() for p in each.ros_packages})
-            self.probes[stack] = ProbeBuilder(ros, every_package).get(stack, self._say)
-        return self.probes[stack]
+            self.probes[name] = ProbeBuilder(ros, every_package).get(stack, self._say, calls)
+            self._packages_in_use.update(declared.ros_packages)
+        return self.probes[name]
 
     @functools.cached_property
     def perf(self) -> Path | None:
@@ -127,8 +142,8 @@ class Toolbox:
         compilers = sorted({probe.compiler for probe in self.probes.values()})
         found = {"c++": ", ".join(compilers)} if compilers else {}
         if self.ros:
-            packages = {p for stack in self.probes for p in self._stacks[stack].ros_packages}
-            found |= {each: self.ros.version(each) or "" for each in sorted(packages | others)}
+            packages = sorted(self._packages_in_use | others)
+            found |= {each: self.ros.version(each) or "" for each in packages}
         found |= {name: path.resolve().name for name, path in self.allocators.items()}
         if self.perf:
             found["perf"] = (first_line(str(self.perf), "--version") or "").rpartition(" ")[2]

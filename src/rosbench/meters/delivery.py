@@ -42,6 +42,10 @@ class Delivery:
         return self.expected - len(self.ids)
 
 
+def joined(parts: list[Integers]) -> Integers:
+    return np.concatenate([np.empty(0, np.int64), *parts])
+
+
 def look_up(keys: Integers, wanted: Integers) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
     """Which of `wanted` are among `keys`, and where each of those first is."""
     order = np.argsort(keys, kind="stable")

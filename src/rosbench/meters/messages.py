@@ -1,12 +1,13 @@
-"""The metrics that come from the probes' records: counts, latencies and timers."""
+"""The metrics that come from the probes' records: counts, latencies, calls and timers."""
 
 from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from rosbench.meters.calls import measure_calls
 from rosbench.meters.chains import chain_latency_ns
-from rosbench.meters.delivery import Delivery, Integers, Window, deliveries, published
+from rosbench.meters.delivery import Delivery, Integers, Window, deliveries, joined, published
 from rosbench.meters.records import Kind, Log
 from rosbench.model.graph import IMAGE
 from rosbench.model.metrics import Readings
@@ -26,7 +27,7 @@ class Traffic:
 
 def measure_messages(log: Log, wiring: Wiring, window: Window, readings: Readings) -> Traffic:
     traffic = Traffic(deliveries(log, wiring, window))
-    traffic.distributions["latency"] = _joined([each.latency_ns for each in traffic.deliveries])
+    traffic.distributions["latency"] = joined([each.latency_ns for each in traffic.deliveries])
     for name, topics in wiring.graph.chains.items():
         samples = chain_latency_ns(topics, log, wiring, window, traffic.deliveries)
         traffic.distributions[f"latency.chain.{name}"] = samples
@@ -38,7 +39,7 @@ def measure_messages(log: Log, wiring: Wiring, window: Window, readings: Reading
         counts = {"sent": int(np.sum(window.holds(published(log, wiring, topic)["time"])))}
         if delivered:
             counts |= _counts(delivered, 1e9 / wiring.topic_rates[topic])
-            samples = _joined([each.latency_ns for each in delivered])
+            samples = joined([each.latency_ns for each in delivered])
             traffic.distributions[f"latency.topic.{topic}"] = samples
         totals.update(counts)
         readings.values.update({f"{name}.topic.{topic}": n for name, n in counts.items()})
@@ -46,9 +47,13 @@ def measure_messages(log: Log, wiring: Wiring, window: Window, readings: Reading
 
     timers = [_ticks(log, each, window) for each in wiring.callbacks if each.period_ns]
     readings.values["skipped_ticks"] = sum(skipped for skipped, _ in timers)
-    traffic.distributions["timer_lateness"] = _joined([lateness for _, lateness in timers])
+    traffic.distributions["timer_lateness"] = joined([lateness for _, lateness in timers])
     ticks = len(traffic.distributions["timer_lateness"])
-    readings.values["events"] = ticks + totals["received"]
+    if wiring.clients:
+        traffic.distributions |= measure_calls(log, wiring, window, readings)
+    # A call that is answered is two deliveries.
+    replies = readings.values.get("replies") or 0
+    readings.values["events"] = ticks + totals["received"] + 2 * replies
     unmatched = log.all(Kind.UNMATCHED)
     discarded = unmatched["detail"][window.holds(unmatched["time"])]
     readings.values["unmatched_sets"] = int(np.sum(discarded))
@@ -60,16 +65,12 @@ def pool_hit_percent(log: Log, wiring: Wiring, window: Window) -> float | None:
     topics = wiring.graph.topics
     images = [name for name in topics if topics[name].type == IMAGE and wiring.readers[name]]
     sent = [published(log, wiring, name) for name in images]
-    reused = _joined([each["flags"][window.holds(each["time"])] for each in sent])
+    reused = joined([each["flags"][window.holds(each["time"])] for each in sent])
     return 100 * float(np.mean(reused)) if len(reused) else None
 
 
-def _joined(parts: list[Integers]) -> Integers:
-    return np.concatenate([np.empty(0, np.int64), *parts])
-
-
 def _counts(delivered: list[Delivery], period_ns: float) -> dict[str, int]:
-    latency = _joined([each.latency_ns for each in delivered])
+    latency = joined([each.latency_ns for each in delivered])
     late, too_late = (
         int(np.sum(latency > min(share * period_ns, most))) for share, most in (_LATE, _TOO_LATE)
     )

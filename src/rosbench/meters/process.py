@@ -1,5 +1,6 @@
 """What /proc says of a running probe: its memory, threads, libraries and rights."""
 
+import mmap
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,6 +52,11 @@ def view_process(pid: int, record_buffer_bytes: int) -> ProcessView:
             for start, end, offset, path in _SHARED.findall(maps)
         ),
     )
+
+
+def rss_mib(pid: int) -> float:
+    """The kernel's running count, which is cheap enough to read inside a trial."""
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * mmap.PAGESIZE / 2**20
 
 
 def loopback_bytes(pid: int) -> int:

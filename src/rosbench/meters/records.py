@@ -35,6 +35,13 @@ class Kind(enum.IntEnum):
     CAUSE = 3
     RECEIVE = 4
     UNMATCHED = 5
+    CALL = 6
+    REQUEST = 7
+    ANSWER = 8
+    ACCEPTED = 9
+    REPLY = 10
+    PRUNED = 11
+    SPIN = 12
 
 
 def buffer_bytes(records_per_s: float, seconds: float) -> int:

@@ -1,4 +1,4 @@
-"""A workload: topics, the callbacks that publish them, and the chains to time."""
+"""A workload: topics and services, the callbacks that use them, and the chains to time."""
 
 from typing import Annotated, Literal
 
@@ -15,6 +15,7 @@ FIXED_PAYLOAD_BYTES = {
     "nav_msgs/Odometry": 712,
     "nav_msgs/Path": 28,
     "geometry_msgs/Twist": 48,
+    "std_msgs/String": 24,
 }
 
 # The types in probes/interfaces, which hold no string or sequence, and the size of their arrays.
@@ -26,6 +27,17 @@ LOANABLE_PAYLOAD_BYTES = {
     "rosbench_interfaces/LidarFrame": 131_072 * 16,
 }
 PAYLOAD_BYTES = FIXED_PAYLOAD_BYTES | LOANABLE_PAYLOAD_BYTES
+
+Carrier = Literal["topics", "service", "action"]
+
+# The types in probes/call-interfaces. A service of a message type is a pair of topics.
+ECHO = "rosbench_calls/Echo"
+NATIVE_CALLS: dict[str, Carrier] = {
+    "rosbench_calls/AddTwoInts": "service",
+    ECHO: "service",
+    "rosbench_calls/Sum": "action",
+}
+_TWO_INTEGERS_BYTES = 16
 
 _TOKEN = "[A-Za-z_][A-Za-z0-9_]*"
 NodeName = Annotated[str, Field(pattern=f"^{_TOKEN}$", max_length=100)]
@@ -43,6 +55,8 @@ class Qos(Spec):
     reliability: Literal["reliable", "best-effort"] = "reliable"
     depth: int = Field(default=10, ge=1, le=100_000)
     """How many messages the keep-last history holds."""
+    publisher_depth: int | None = Field(default=None, ge=1, le=100_000)
+    """The same at the publisher, if it differs."""
 
 
 class Topic(Spec):
@@ -61,6 +75,33 @@ class Topic(Spec):
         return self.size_bytes or (self.width or 0) * (self.height or 0)
 
 
+class Service(Spec):
+    type: str = Field(json_schema_extra={"examples": [*NATIVE_CALLS, "std_msgs/String"]})
+    size_bytes: int | None = Field(default=None, ge=1, le=MAX_PAYLOAD_BYTES)
+    """Of the request and of the reply, for an Echo or an Image."""
+    timeout_ms: float = Field(default=1000, ge=0.001, le=60_000)
+    served: bool = True
+    """False leaves the server out, to see what calls to an absent one do."""
+    qos: Qos = Qos()
+
+    @property
+    def carrier(self) -> Carrier:
+        return NATIVE_CALLS.get(self.type, "topics")
+
+    @property
+    def payload_bytes(self) -> int:
+        return self.size_bytes or PAYLOAD_BYTES.get(self.type, _TWO_INTEGERS_BYTES)
+
+    @property
+    def timeout_ns(self) -> int:
+        return round(self.timeout_ms * 1e6)
+
+    @staticmethod
+    def topics(name: str) -> tuple[str, str]:
+        """For the requests and for the replies, where topics carry a service."""
+        return f"{name}/request", f"{name}/reply"
+
+
 class Callback(Spec):
     rate_hz: float | None = Field(default=None, ge=0.001, le=100_000)
     """Makes this a timer."""
@@ -68,11 +109,24 @@ class Callback(Spec):
     """The timer's offset within its period. By default timers are spread out."""
     trigger: Topics = []
     """Runs on each message of one topic, or on each matched set of several."""
+    serve: str | None = None
+    """Runs on each request to this service, and replies."""
     latest: Topics = []
     """Topics whose newest message is kept, and read when the callback runs."""
     publish: Topics = []
+    call: Topics = []
+    """Services to call, without waiting for their replies."""
     work_us: float = Field(default=0, ge=0, le=10_000_000)
     """CPU time to burn before publishing."""
+
+    @property
+    def causes(self) -> list[str]:
+        """The topics or the service that make it run."""
+        return [self.serve] if self.serve else self.trigger
+
+    @property
+    def outputs(self) -> list[str]:
+        return [*self.publish, *self.call]
 
 
 class Idle(Spec):
@@ -90,7 +144,20 @@ class Node(Spec):
 class Graph(Spec):
     name: Name
     description: str = ""
-    topics: dict[TopicName, Topic]
+    topics: dict[TopicName, Topic] = {}
+    services: dict[TopicName, Service] = {}
     nodes: dict[NodeName, Node] = Field(min_length=1)
     chains: dict[Name, Annotated[list[str], Field(min_length=2)]] = {}
     """Paths to time from end to end, each a list of topics in order."""
+
+    @property
+    def longest_timeout_s(self) -> float:
+        return max((each.timeout_ms for each in self.services.values()), default=0) / 1000
+
+    @property
+    def nodes_without_timers(self) -> list[str]:
+        return [
+            name
+            for name, node in self.nodes.items()
+            if not node.idle.timers and not any(each.rate_hz for each in node.callbacks)
+        ]

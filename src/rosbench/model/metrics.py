@@ -20,14 +20,22 @@ SOFTWARE_COUNTERS = {
     "page-faults": "page_faults_per_s",
 }
 
+DISTRIBUTIONS = (
+    *("latency", "timer_lateness", "age"),
+    *("round_trip", "request_leg", "server_time", "response_leg", "acceptance"),
+)
+
 QUANTITIES = (
     *("cpu_percent", "cpu_per_event_us", "rss_mib", "pss_mib", "threads", "pool_hit_percent"),
     *SOFTWARE_COUNTERS.values(),
     *HARDWARE_COUNTERS.values(),
     *("sent", "received", "lost", "duplicated", "reordered", "late", "too_late"),
     *("bag_messages", "bag_missing", "bag_mib"),
-    *("events", "skipped_ticks", "unmatched_sets", "latency_samples", "timer_lateness_samples"),
-    *(f"{of}_{key}_us" for of in ("latency", "timer_lateness") for key in (*PERCENTILES, "max")),
+    *("events", "skipped_ticks", "unmatched_sets", "rss_growth_mib"),
+    *("calls", "replies", "timeouts", "pruned", "first_call_us"),
+    *("spins", "batch_median", "batch_max", "backlog"),
+    *(f"{of}_samples" for of in DISTRIBUTIONS),
+    *(f"{of}_{key}_us" for of in DISTRIBUTIONS for key in (*PERCENTILES, "max")),
 )
 
 _UNITS = {"_percent": "%", "_us": "us", "_mib": "MiB", "_per_s": "1/s"}

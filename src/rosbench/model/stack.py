@@ -3,7 +3,12 @@
 from typing import Literal
 
 from rosbench.model.base import Spec
-from rosbench.model.suite import Rmw
+from rosbench.model.graph import Carrier, Graph, Service
+from rosbench.model.suite import Rmw, Spin
+
+Option = Literal[
+    "intra_process", "pooled", "record", "log_per_callback", "tcp_nodelay", "persistent"
+]
 
 
 class Stack(Spec):
@@ -11,9 +16,26 @@ class Stack(Spec):
 
     summary: str
     ros_packages: list[str]
+    debian_packages: dict[str, str] = {}
+    """Each with a file that it installs, or a program that it puts on the PATH."""
     dds: Rmw | None = None
     """For a stack that uses a DDS directly: the RMW that wraps the same one."""
     loanable_types: bool = False
     """It sends the fixed-size types of probes/interfaces in place of the standard ones."""
     layouts: list[Literal["per-node", "single"]]
     executors: list[str]
+    options: list[Option] = []
+    """The settings that it takes, of those that not every stack does."""
+    spins: list[Spin] = []
+    """Beside blocking."""
+    calls: list[Literal["service", "action"]] = []
+    """What its library has. Without services, a pair of topics carries each."""
+    call_packages: list[str] = []
+    """ROS packages that its calls need. If there are any, calls are in a second probe."""
+
+    def carrier_of(self, service: Service) -> Carrier:
+        return service.carrier if service.carrier in self.calls else "topics"
+
+    def needs_call_probe(self, graph: Graph) -> bool:
+        carriers = {self.carrier_of(each) for each in graph.services.values()}
+        return bool(self.call_packages and carriers - {"topics"})

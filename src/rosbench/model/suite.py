@@ -16,6 +16,8 @@ Rmw = Literal["rmw_fastrtps_cpp", "rmw_cyclonedds_cpp"]
 Allocator = Literal["system", "tcmalloc", "mimalloc", "jemalloc"]
 Transport = Literal["udp", "shared-memory", "data-sharing"]
 Storage = Literal["sqlite3", "mcap"]
+Spin = Literal["blocking", "polling", "once", "some", "all"]
+PACED_SPINS = ("once", "some", "all")
 Governor = Literal[
     "dynamic", "performance", "powersave", "schedutil", "ondemand", "conservative", "interactive"
 ]
@@ -46,6 +48,16 @@ class Settings(Spec):
     """Between processes. By default shared memory on Fast DDS, and UDP on Cyclone."""
     allocation: Literal["heap", "preallocated", "loaned"] = "heap"
     """Where publishers and subscriptions get each message from."""
+    spin: Spin = "blocking"
+    """How the nodes that have no timer wait for their work."""
+    spin_hz: float | None = Field(default=None, ge=0.001, le=100_000)
+    """How often they call spin_once, spin_some or spin_all. By default once a second."""
+    tcp_nodelay: bool = False
+    """ROS 1's subscribers turn Nagle's algorithm off."""
+    persistent: bool = False
+    """ROS 1's service clients keep their connections."""
+    exit_on: Literal["start", "message", "reply", "lifecycle"] | None = None
+    """Times whole processes of the graph's last node, each of which exits at this point."""
     record: Storage | None = None
     """Runs `ros2 bag record` on every topic, into this storage."""
     log_per_callback: bool = False
@@ -59,7 +71,9 @@ class Settings(Spec):
 class PublishedFigure(Spec):
     """Somebody else's figure, from other hardware."""
 
-    cpu_percent: float = Field(ge=0)
+    cpu_percent: float | None = Field(default=None, ge=0)
+    metrics: dict[str, float] = {}
+    """Any others, by the name of the metric that measures the same here."""
 
 
 class VariantEntry(Settings):

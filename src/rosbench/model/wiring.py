@@ -14,6 +14,7 @@ class Endpoint:
     id: int
     node: str
     topic: str
+    """Or the service, for a client or a server."""
 
 
 @dataclass(frozen=True)
@@ -36,23 +37,27 @@ class WiredCallback:
 
 
 def trigger_order(graph: Graph) -> list[str]:
-    """Topics, each after those that trigger it. Raises graphlib.CycleError."""
+    """Topics and services, each after those that trigger it. Raises graphlib.CycleError."""
     sorter: TopologicalSorter[str] = TopologicalSorter()
     for node in graph.nodes.values():
         for callback in node.callbacks:
-            for topic in callback.publish:
-                sorter.add(topic, *callback.trigger)
+            for name in callback.outputs:
+                sorter.add(name, *callback.causes)
     return list(sorter.static_order())
 
 
 class Wiring:
-    """A node has one subscription to each topic that it reads; a callback has its publishers."""
+    """A node has one subscription to each topic that it reads, and one client of each service that
+    it calls. A callback has its own publishers.
+    """
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.callbacks: list[WiredCallback] = []
         self.publishers: list[Endpoint] = []
         self.subscriptions: list[Endpoint] = []
+        self.clients: list[Endpoint] = []
+        self.servers: dict[str, Endpoint] = {}
         self.callbacks_of: dict[str, list[WiredCallback]] = {name: [] for name in graph.nodes}
         self.subscriptions_of: dict[str, list[Endpoint]] = {name: [] for name in graph.nodes}
         self.writers: dict[str, list[Endpoint]] = {name: [] for name in graph.topics}
@@ -63,11 +68,16 @@ class Wiring:
             read = (topic for each in node.callbacks for topic in (*each.trigger, *each.latest))
             for topic in dict.fromkeys(read):
                 self._add_subscription(name, topic)
+            for service in dict.fromkeys(s for each in node.callbacks for s in each.call):
+                self.clients.append(Endpoint(len(self.clients), name, service))
         self.topic_rates: dict[str, float] = dict.fromkeys(graph.topics, 0.0)
+        self.service_rates: dict[str, float] = dict.fromkeys(graph.services, 0.0)
         self._work_out_rates()
 
     def rate_hz(self, callback: WiredCallback) -> float:
         spec = callback.spec
+        if spec.serve:
+            return self.service_rates[spec.serve]
         return spec.rate_hz or min(self.topic_rates[topic] for topic in spec.trigger)
 
     def _add_callback(self, node: str, spec: Callback) -> None:
@@ -77,6 +87,8 @@ class Wiring:
         for publisher in publishers:
             self.writers[publisher.topic].append(publisher)
         callback = WiredCallback(len(self.callbacks), node, spec, publishers)
+        if spec.serve:
+            self.servers[spec.serve] = Endpoint(len(self.servers), node, spec.serve)
         self.callbacks.append(callback)
         self.callbacks_of[node].append(callback)
 
@@ -89,7 +101,8 @@ class Wiring:
     def _work_out_rates(self) -> None:
         sources = defaultdict(list)
         for callback in self.callbacks:
-            for topic in callback.spec.publish:
-                sources[topic].append(callback)
-        for topic in trigger_order(self.graph):
-            self.topic_rates[topic] = sum(self.rate_hz(each) for each in sources[topic])
+            for name in callback.spec.outputs:
+                sources[name].append(callback)
+        for name in trigger_order(self.graph):
+            rates = self.topic_rates if name in self.topic_rates else self.service_rates
+            rates[name] = sum(self.rate_hz(each) for each in sources[name])

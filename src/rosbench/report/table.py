@@ -97,7 +97,7 @@ def _cpu_columns(result: Result) -> list[_Column]:
     published = {
         each.name: f"{each.published.cpu_percent:g}"
         for each in result.suite.variants
-        if each.published
+        if each.published and each.published.cpu_percent is not None
     }
     if published:
         cells = [published.get(each.name, figures.ABSENT) for each in result.variants]

@@ -11,6 +11,7 @@ from rosbench.host.isolation import sandbox
 from rosbench.model.result import VariantResult
 from rosbench.model.suite import FAST_DDS, ROUDI, Settings, Suite, Variant
 from rosbench.run import roudi
+from rosbench.suite import catalog
 
 NOT_RUN = "the run ended before this variant's first trial"
 
@@ -38,7 +39,8 @@ class Availability:
         result = VariantResult(
             name=name, status="unavailable", reason=NOT_RUN, settings=variant.settings
         )
-        if reason := self._toolbox.why_no_stack(variant.settings.stack):
+        calls = catalog.needs_call_probe(self._suite, name)
+        if reason := self._toolbox.why_no_stack(variant.settings.stack, calls):
             if variant.settings.stack == "rclcpp" and not self._toolbox.why_no_stack("rcl"):
                 reason += ". `stack: rcl` runs here, as in the suite ladder-rcl"
             return result.model_copy(update={"reason": reason})

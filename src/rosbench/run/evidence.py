@@ -12,16 +12,12 @@ from rosbench.model.suite import FAST_DDS
 from rosbench.run import allocation
 from rosbench.run.launch import Job
 from rosbench.run.probe_group import ProbeGroup
+from rosbench.run.transport import BOTH, transport_used
 from rosbench.run.window import Observation
 
-_BOTH = "shared-memory+udp"
 _LOG_LINE = "]: handled "
+_CALLBACKS = (Kind.TICK, Kind.RECEIVE, Kind.REQUEST, Kind.REPLY)
 _DDS_LIBRARY = re.compile(r"lib(fastrtps|fastdds|ddsc)(-\w+)?\.so.*")
-_DDS_SEGMENT = re.compile(r"/dev/shm/fast(rtps|dds)_[0-9a-f]+")
-_DATA_SHARING_POOL = "/dev/shm/fast_datasharing_"
-_ICEORYX_PORTS = "/dev/shm/iceoryx_mgmt"
-# Fast DDS's discovery and acknowledgements can outweigh a small payload.
-_CHATTER_BYTES = 2**20
 
 
 def gather(
@@ -50,7 +46,8 @@ def gather(
         }
         evidence["preallocated"] = allocation.count_preallocated(job.wiring, seen, delivered, pools)
         evidence["loaned"] = allocation.count_loaned(job.wiring, seen, delivered)
-    evidence["transport"] = _transport(job, seen, delivered, private)
+    if "transport" not in evidence:  # a stack with no DDS names its own
+        evidence["transport"] = transport_used(job, seen, delivered, private)
     if private and job.settings.transport:
         evidence["loopback_bytes"] = seen.loopback_bytes
     evidence["isolation"] = "namespaces" if private else "localhost domain"
@@ -64,7 +61,7 @@ def of_logging(group: ProbeGroup) -> Evidence:
     """Over the whole trial, once the probes have stopped."""
     log = group.read_log()
     return {
-        "callbacks": len(log.all(Kind.TICK)) + len(log.all(Kind.RECEIVE)),
+        "callbacks": sum(len(log.all(kind)) for kind in _CALLBACKS),
         "log_lines": sum(probe.count_in_log(_LOG_LINE) for probe in group.probes),
     }
 
@@ -75,6 +72,8 @@ def contradictions(job: Job, evidence: Evidence) -> Iterator[str]:
         wanted = getattr(settings, key)
         if wanted is not None and str(wanted) != evidence.get(key):
             yield f"{key} should be {wanted}, but the probe ran with {evidence.get(key, 'none')}"
+    if settings.spin not in str(evidence["spin"]).split("+"):
+        yield f"spin should be {settings.spin}, but the probes ran with {evidence['spin']}"
     zero_copy, received = evidence["zero_copy"], evidence["received"]
     if settings.intra_process and zero_copy != received:
         yield f"intra_process is on, but only {zero_copy} of {received} messages were not copied"
@@ -106,7 +105,7 @@ def _transport_contradictions(job: Job, used: str) -> Iterator[str]:
 
 
 def warnings_for(evidence: Evidence) -> dict[str, str]:
-    if evidence["transport"] != _BOTH:
+    if evidence["transport"] != BOTH:
         return {}
     return {
         "transport": "Fast DDS sent most of the payload by UDP although shared memory is on, "
@@ -123,36 +122,3 @@ def _allocator(libraries: set[str]) -> str:
         if any(each.startswith(library) for each in libraries):
             return name
     return "system"
-
-
-def _transport(job: Job, seen: Observation, delivered: list[Delivery], private: bool) -> str:
-    wiring = job.wiring
-    crossing = [
-        each
-        for each in delivered
-        if any(w.node != each.subscription.node for w in wiring.writers[each.subscription.topic])
-        and each.expected
-    ]
-    if job.settings.layout == "single" or len(wiring.graph.nodes) == 1:
-        return "in-process"
-    if not crossing:
-        return "none"
-    topics = wiring.graph.topics
-    payloads = [e.expected * topics[e.subscription.topic].payload_bytes for e in crossing]
-    # Had any one topic fallen back, all of its payload would have crossed the loopback device.
-    carried = seen.loopback_bytes if private else 0
-    if all(_both_ends_map(_ICEORYX_PORTS, job, seen, each) for each in crossing):
-        return "udp" if carried >= min(payloads) else "shared-memory"
-    if all(_both_ends_map(_DATA_SHARING_POOL, job, seen, each) for each in crossing):
-        return "udp" if carried >= max(min(payloads), _CHATTER_BYTES) else "data-sharing"
-    # A reader maps its writer's segment beside its own once data has come through it.
-    readers = (seen.views[each.subscription.node] for each in crossing)
-    if any(sum(map(bool, map(_DDS_SEGMENT.fullmatch, r.mapped_files))) < 2 for r in readers):
-        return "udp"
-    return _BOTH if carried > max(sum(payloads) / 2, _CHATTER_BYTES) else "shared-memory"
-
-
-def _both_ends_map(prefix: str, job: Job, seen: Observation, delivery: Delivery) -> bool:
-    reader = delivery.subscription
-    files = {each for each in seen.views[reader.node].mapped_files if each.startswith(prefix)}
-    return all(files & seen.views[w.node].mapped_files for w in job.wiring.writers[reader.topic])

@@ -11,7 +11,7 @@ from rosbench.model.suite import Suite
 from rosbench.model.wiring import Wiring
 from rosbench.run import bag
 from rosbench.run.availability import NOT_RUN
-from rosbench.run.window import EXTRA_RECORDING_S
+from rosbench.run.window import longest_s
 from rosbench.suite.tables import compile_tables
 
 _DISCOVERY_AND_OVERHEAD_S = 0.5
@@ -63,7 +63,7 @@ def check_room(suite: Suite, names: list[str], system: System) -> None:
         tables = compile_tables(wiring, variant.settings, "/")
         seconds = suite.warmup_s + suite.duration_s
         if variant.settings.record:
-            bag.check_space(wiring, seconds + EXTRA_RECORDING_S)
+            bag.check_space(wiring, longest_s(suite, wiring))
         needed = _ANALYSIS_COPIES * sum(buffer_bytes(t.records_per_s, seconds) for t in tables)
         if available and needed > available:
             raise InputError(

@@ -52,7 +52,7 @@ def build_probes(suite: Suite, variants: list[VariantResult], toolbox: Toolbox) 
         raise SetupError(f"{missing[0]} is not on the PATH. Install util-linux.")
     for variant in runnable(variants):
         settings = variant.settings
-        probe = toolbox.probe(settings.stack)
+        probe = toolbox.probe(settings.stack, catalog.needs_call_probe(suite, variant.name))
         types = {topic.type for topic in suite.graph_of(variant.name).topics.values()}
         lacking = [
             *({settings.layout} - set(probe.layouts)),
@@ -87,7 +87,8 @@ def make_jobs(plan: Plan, toolbox: Toolbox) -> dict[str, Job]:
         environment = dict(ros_environment) if dds else {}
         if settings.allocator != "system":
             environment["LD_PRELOAD"] = str(toolbox.allocators[settings.allocator])
-        program = toolbox.probe(settings.stack).path
+        calls = catalog.needs_call_probe(plan.suite, variant.name)
+        program = toolbox.probe(settings.stack, calls).path
         wiring, companions = wirings[variant.name], beside[variant.name]
         jobs[variant.name] = Job(
             plan.suite, settings, wiring, program, environment, identity, plan.cpus, dds, companions

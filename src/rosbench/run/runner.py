@@ -85,7 +85,8 @@ class Runner:
         run_trial(trial, job, self._perf, self._around)
         if trial.status == "ok" and (drift := self._clocks.drift_from(change)):
             trial.status, trial.reason = "invalid", drift
-        verdict.warn_of_gaps(trial, job.wiring)
+        if phases.window_s:
+            verdict.warn_of_gaps(trial, job.wiring)
         accounted = phases.discovery_s + phases.warmup_s + phases.window_s
         phases.overhead_s = round(time.monotonic() - began - accounted, 4)
         return trial

@@ -1,19 +1,24 @@
 """One variant, run once in fresh processes."""
 
+import contextlib
 import time
+from collections.abc import Iterator
 
 from rosbench.errors import ProbeError
 from rosbench.host.conditions import warnings_for
+from rosbench.meters import pacing
+from rosbench.meters.calls import calls_between, calls_in, count_calls
 from rosbench.meters.messages import Traffic, measure_messages, pool_hit_percent
 from rosbench.meters.perf import Perf, PerfMeter
+from rosbench.meters.records import Kind
 from rosbench.model.metrics import HARDWARE_COUNTERS, Readings
 from rosbench.model.result import Trial
-from rosbench.model.suite import RECORDER
+from rosbench.model.suite import PACED_SPINS, RECORDER
 from rosbench.run import bag, evidence
 from rosbench.run.launch import Job, Launched, launch
 from rosbench.run.probe_group import ProbeGroup
 from rosbench.run.verdict import mark_stalled, remedy_for_loss
-from rosbench.run.window import EXTRA_RECORDING_S, Observation, Surroundings, await_silence, observe
+from rosbench.run.window import Observation, Surroundings, await_silence, longest_s, observe
 from rosbench.stats import distribution
 
 _EXIT_S = 2
@@ -33,7 +38,10 @@ def run_trial(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
 
 def _run(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
     suite, readings = job.suite, Readings()
-    with launch(job, suite.warmup_s + suite.duration_s + EXTRA_RECORDING_S) as launched:
+    with (
+        launch(job, longest_s(suite, job.wiring)) as launched,
+        _counting_timeouts(trial, job, launched.group),
+    ):
         group, box, began = launched.group, launched.box, time.monotonic()
         group.await_ready(suite.timeout_s)
         trial.phases.discovery_s = round(time.monotonic() - began, 4)
@@ -51,8 +59,13 @@ def _run(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
             group.await_exit(_EXIT_S)
         said = [probe.events["ready"].get("evidence", {}) for probe in group.probes]
 
-    trial.phases.warmup_s, trial.phases.window_s = suite.warmup_s, suite.duration_s
+    trial.phases.warmup_s = round((seen.window.open_ns - seen.window.start_ns) / 1e9, 4)
+    trial.phases.window_s = suite.duration_s
     traffic = measure_messages(seen.log, job.wiring, seen.window, readings)
+    if job.settings.spin in PACED_SPINS:
+        pacing.measure_pacing(seen.log, job.wiring, seen.window, traffic.deliveries, readings)
+    if any(each.settings.spin in PACED_SPINS for each in suite.variants):
+        traffic.distributions["age"] = pacing.age_ns(seen.log, job.wiring, seen.window)
     trial.evidence |= evidence.gather(job, said, seen, traffic.deliveries, box.private)
     trial.evidence |= perf_evidence
     if events := readings.values["events"]:
@@ -72,10 +85,42 @@ def _run(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
     faults += evidence.contradictions(job, trial.evidence)
     if faults:
         trial.status, trial.reason = "invalid", "; ".join(faults)
-    elif silent := [e.subscription for e in traffic.deliveries if e.expected and not len(e.ids)]:
-        names = ", ".join(f"{each.node}'s subscription to {each.topic}" for each in silent)
-        trial.status = "failed"
-        trial.reason = f"no message ever arrived at {names}. {remedy_for_loss(trial)}"
+    elif silence := _silence(trial, job, seen, traffic):
+        trial.status, trial.reason = "failed", silence
+
+
+def _silence(trial: Trial, job: Job, seen: Observation, traffic: Traffic) -> str | None:
+    for each in calls_in(seen.log, job.wiring, seen.window):
+        if len(each) and not each.replies:
+            client = each.client
+            cause = "no node serves it"
+            if server := job.wiring.servers.get(client.topic):
+                cause = f"{server.node} did not reply in time. Raise timeout_ms if it is just slow"
+            return f"all {len(each)} of {client.node}'s calls to {client.topic} timed out: {cause}"
+    deaf = (e.subscription for e in traffic.deliveries if e.expected and not len(e.ids))
+    if job.settings.spin in PACED_SPINS:  # it may take none of the window's own, and still work
+        deaf = (each for each in deaf if not len(seen.log.of(Kind.RECEIVE, each.id)))
+    if names := ", ".join(f"{each.node}'s subscription to {each.topic}" for each in deaf):
+        return f"no message ever arrived at {names}. {remedy_for_loss(trial)}"
+    return None
+
+
+@contextlib.contextmanager
+def _counting_timeouts(trial: Trial, job: Job, group: ProbeGroup) -> Iterator[None]:
+    """When a process dies or hangs, the other clients go on until their calls have timed out."""
+    try:
+        yield
+    except ProbeError as error:
+        if not len(group.read_log().all(Kind.CALL)):
+            raise
+        timeout_s = job.wiring.graph.longest_timeout_s
+        time.sleep(2 * timeout_s)
+        settled_ns = time.monotonic_ns() - round(timeout_s * 1e9)
+        readings = Readings()
+        count_calls(calls_between(group.read_log(), job.wiring, 0, settled_ns), readings)
+        trial.metrics = readings.values
+        counts = f"{trial.metrics['timeouts']} of {trial.metrics['calls']} calls timed out"
+        raise ProbeError(f"{counts}, and {error}") from None
 
 
 def _observe(job: Job, group: ProbeGroup, meter: PerfMeter, around: Surroundings) -> Observation:
@@ -89,7 +134,7 @@ def _observe(job: Job, group: ProbeGroup, meter: PerfMeter, around: Surroundings
 
 def _close_bag(job: Job, launched: Launched, seen: Observation, readings: Readings) -> str:
     group = launched.group
-    await_silence(group, seen.window)
+    await_silence(group, seen.stop_ns)
     group.stop_companion(RECORDER, job.suite.timeout_s)
     namespace = launched.box.ros_namespace
     return bag.measure(launched.home, namespace, group.read_log(), job.wiring, readings)
@@ -97,6 +142,7 @@ def _close_bag(job: Job, launched: Launched, seen: Observation, readings: Readin
 
 def _record(trial: Trial, seen: Observation, traffic: Traffic, readings: Readings) -> None:
     readings.add_per_process("cpu_percent", seen.cpu_percent)
+    readings.add_per_process("rss_growth_mib", seen.rss_growth_mib)
     for quantity in ("rss_mib", "pss_mib", "threads"):
         readings.add_per_process(quantity, {n: getattr(v, quantity) for n, v in seen.views.items()})
     for name, samples in traffic.distributions.items():

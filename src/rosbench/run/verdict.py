@@ -1,7 +1,8 @@
 """A variant's status. One that delivers less than the graph asks for is invalid, not faster."""
 
 import math
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
 from rosbench.model.result import Trial, VariantResult
 from rosbench.model.suite import Suite
@@ -62,9 +63,15 @@ def set_aside_if_spoiled(trial: Trial, earlier: list[Trial], suite: Suite, wirin
 
 def warn_of_gaps(trial: Trial, wiring: Wiring) -> None:
     window_s = trial.phases.window_s
-    if slow := [name for name, rate in wiring.topic_rates.items() if 0 < rate * window_s < 1]:
+    rates = wiring.topic_rates | wiring.service_rates
+    if slow := [name for name, rate in rates.items() if 0 < rate * window_s < 1]:
         trial.warnings["slow"] = (
             f"the window is shorter than the period of {slow[0]}. Raise --duration to measure it."
+        )
+    if timeouts := _total([trial], "timeouts"):
+        trial.warnings["timeouts"] = (
+            f"{timeouts} of {_total([trial], 'calls')} calls timed out. Each counts as a round "
+            "trip of its timeout, so that tail is a lower bound."
         )
     due = sum(each.spec.rate_hz or 0 for each in wiring.callbacks) * window_s
     if (skipped := _total([trial], "skipped_ticks")) > _NOTABLE_SHORTFALL * due:
@@ -89,30 +96,34 @@ def _disturbance(trial: Trial) -> str | None:
 
 
 def _delivery_faults(trials: list[Trial], suite: Suite, wiring: Wiring) -> list[str]:
-    checks = (_losses, _gaps_in_bag, _shortfalls)
+    checks = (_losses, _timeouts, _gaps_in_bag, _shortfalls)
     return [fault for check in checks for fault in check(trials, suite, wiring)]
 
 
 def _past_tolerance(
-    trials: list[Trial], suite: Suite, bad: str, good: str, part: str
-) -> str | None:
-    """`bad` and `good` are the quantities that count the two fates of a message or a call."""
-    count = _total(trials, f"{bad}.{part}")
-    expected = count + _total(trials, f"{good}.{part}")
-    if 100 * count <= suite.loss_tolerance_percent * expected:
-        return None
-    return f"{count} of {expected} on {part.partition('.')[2]}"
-
-
-def _topics_past_tolerance(
-    trials: list[Trial], suite: Suite, wiring: Wiring, bad: str, good: str
+    trials: list[Trial], suite: Suite, bad: str, good: str, names: Iterable[str]
 ) -> str:
-    parts = (f"topic.{name}" for name in wiring.graph.topics)
-    return ", ".join(filter(None, (_past_tolerance(trials, suite, bad, good, p) for p in parts)))
+    """`bad` and `good` count the two fates of a message or a call, such as 'lost.topic'."""
+    found = []
+    for name in names:
+        count = _total(trials, f"{bad}.{name}")
+        expected = count + _total(trials, f"{good}.{name}")
+        if 100 * count > suite.loss_tolerance_percent * expected:
+            found.append(f"{count} of {expected} on {name}")
+    return ", ".join(found)
+
+
+def _timeouts(trials: list[Trial], suite: Suite, wiring: Wiring) -> Iterator[str]:
+    services = wiring.graph.services
+    if found := _past_tolerance(trials, suite, "timeouts.service", "replies.service", services):
+        yield (
+            f"more than {suite.loss_tolerance_percent:g}% of the calls timed out: {found}. "
+            "Raise timeout_ms or qos.depth, or lower the rate"
+        )
 
 
 def _losses(trials: list[Trial], suite: Suite, wiring: Wiring) -> Iterator[str]:
-    if found := _topics_past_tolerance(trials, suite, wiring, "lost", "received"):
+    if found := _past_tolerance(trials, suite, "lost.topic", "received.topic", wiring.graph.topics):
         yield (
             f"more than {suite.loss_tolerance_percent:g}% of the messages were lost: "
             f"{found}. {remedy_for_loss(trials[-1])}"
@@ -120,7 +131,8 @@ def _losses(trials: list[Trial], suite: Suite, wiring: Wiring) -> Iterator[str]:
 
 
 def _gaps_in_bag(trials: list[Trial], suite: Suite, wiring: Wiring) -> Iterator[str]:
-    if found := _topics_past_tolerance(trials, suite, wiring, "bag_missing", "bag_messages"):
+    topics = wiring.graph.topics
+    if found := _past_tolerance(trials, suite, "bag_missing.topic", "bag_messages.topic", topics):
         yield (
             f"the bag lacks more than {suite.loss_tolerance_percent:g}% of the messages: {found}. "
             "The recorder or the disk cannot keep up. Set TMPDIR to a faster disk"
@@ -129,16 +141,17 @@ def _gaps_in_bag(trials: list[Trial], suite: Suite, wiring: Wiring) -> Iterator[
 
 def _shortfalls(trials: list[Trial], suite: Suite, wiring: Wiring) -> Iterator[str]:
     # A message that is lost upstream triggers nothing, so both tolerances apply downstream.
-    triggered = {t for each in wiring.callbacks if each.spec.trigger for t in each.spec.publish}
+    triggered = {t for each in wiring.callbacks if each.spec.causes for t in each.spec.outputs}
+    senders = Counter(name for each in wiring.callbacks for name in each.spec.outputs)
     found = []
-    for topic, rate in wiring.topic_rates.items():
-        loss_percent = suite.loss_tolerance_percent if topic in triggered else 0
+    for name, rate in (wiring.topic_rates | wiring.service_rates).items():
+        loss_percent = suite.loss_tolerance_percent if name in triggered else 0
         share = 1 - (suite.skip_tolerance_percent + loss_percent) / 100
         due = rate * suite.duration_s * len(trials)
-        sent = _total(trials, f"sent.topic.{topic}")
-        # Each window's edge may fall on either side of one message of each publisher.
-        if sent < due * share - len(trials) * len(wiring.writers[topic]):
-            found.append(f"{sent} of {due:.0f} on {topic}")
+        sent = _total(trials, f"sent.topic.{name}") + _total(trials, f"calls.service.{name}")
+        # Each window's edge may fall on either side of one message of each sender.
+        if sent < due * share - len(trials) * senders[name]:
+            found.append(f"{sent} of {due:.0f} on {name}")
     if found:
         yield (
             f"too few messages were sent: {', '.join(found)} "

@@ -5,15 +5,20 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from rosbench.errors import ProbeError
 from rosbench.host.conditions import Watch
 from rosbench.host.system import System
 from rosbench.host.thermal import Thermal
+from rosbench.meters.calls import calls_in, have_round_trips
 from rosbench.meters.cpu import CpuMeter, last_cpus
 from rosbench.meters.delivery import Window, deliveries
+from rosbench.meters.pacing import flush_times
 from rosbench.meters.perf import PerfMeter
-from rosbench.meters.process import ProcessView, loopback_bytes, view_process
+from rosbench.meters.process import ProcessView, loopback_bytes, rss_mib, view_process
 from rosbench.meters.records import Log
 from rosbench.model.host import Conditions
+from rosbench.model.suite import PACED_SPINS, Suite
+from rosbench.model.wiring import Wiring
 from rosbench.run.launch import Job
 from rosbench.run.probe_group import ProbeGroup
 
@@ -24,7 +29,7 @@ _DRAIN_LOOKS_NS = (10_000_000, 100_000_000, 400_000_000, 1_000_000_000)
 _SETTLE_NS = 200_000_000
 _HEARTBEAT_NS = 5_000_000_000
 
-EXTRA_RECORDING_S = (_LEAD_NS + _DRAIN_LOOKS_NS[-1]) / 1e9
+_LOOK_NS = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -45,22 +50,35 @@ class Observation:
     conditions: Conditions
     late_s: float
     """How long after an edge of the window its meters were read."""
+    rss_growth_mib: dict[str, float]
+    stop_ns: int
+    """When the timers end."""
+
+
+def longest_s(suite: Suite, wiring: Wiring) -> float:
+    """How long the probes may be at work."""
+    extra_ns = _LEAD_NS + _patience_ns(suite, wiring) + _DRAIN_LOOKS_NS[-1]
+    return suite.warmup_s + suite.duration_s + extra_ns / 1e9
 
 
 def observe(job: Job, group: ProbeGroup, perf: PerfMeter, around: Surroundings) -> Observation:
     start_ns = time.monotonic_ns() + _LEAD_NS
     open_ns = start_ns + round(job.suite.warmup_s * 1e9)
-    window = Window(start_ns, open_ns, open_ns + round(job.suite.duration_s * 1e9))
     # Timers go on through the drain, so that the last messages meet the same load as the rest.
-    group.start(start_ns, window.close_ns + _DRAIN_LOOKS_NS[-1])
+    stop_ns = start_ns + round(longest_s(job.suite, job.wiring) * 1e9) - _LEAD_NS
+    group.start(start_ns, stop_ns)
     any_pid = group.probes[0].process.pid
 
-    _wait(group, window.open_ns, around.heartbeat)
+    _wait(group, open_ns, around.heartbeat)
+    if job.wiring.clients:
+        open_ns = _await_round_trips(job, group, open_ns + _patience_ns(job.suite, job.wiring))
+    window = Window(start_ns, open_ns, open_ns + round(job.suite.duration_s * 1e9))
     probes_cpu = CpuMeter(group.pids)
     late_ns = time.monotonic_ns() - window.open_ns
     perf.start()
     watch = Watch(around.system, around.thermal, job.cpus)
     loopback_before = loopback_bytes(any_pid)
+    rss_before = {name: rss_mib(pid) for name, pid in group.pids.items()}
     harness_cpu = CpuMeter({"harness": os.getpid(), **perf.pids})
 
     _wait(group, window.close_ns, around.heartbeat)
@@ -68,21 +86,52 @@ def observe(job: Job, group: ProbeGroup, perf: PerfMeter, around: Surroundings) 
     late_ns = max(late_ns, time.monotonic_ns() - window.close_ns)
     harness_percent = sum(harness_cpu.percent().values())
     perf.stop()
+    growth = {name: rss_mib(pid) - rss_before[name] for name, pid in group.pids.items()}
     cpus = set().union(*map(last_cpus, group.pids.values()))
     conditions = watch.finish(sum(cpu_percent.values()) + harness_percent, cpus)
     conditions.harness_cpu_percent = round(harness_percent, 4)
 
+    if job.settings.spin in PACED_SPINS:
+        _await_flush(job, group, stop_ns)
     log = _drain(job, group, window)
     # Reading smaps holds a lock that the probe's allocator needs, so it waits for the drain.
     views = {p.name: view_process(p.process.pid, p.buffer.size) for p in group.probes}
     views |= {each.name: view_process(each.process.pid, 0) for each in group.companions}
     sent_bytes = loopback_bytes(any_pid) - loopback_before
-    return Observation(window, log, cpu_percent, views, sent_bytes, conditions, late_ns / 1e9)
+    return Observation(
+        window, log, cpu_percent, views, sent_bytes, conditions, late_ns / 1e9, growth, stop_ns
+    )
 
 
-def await_silence(group: ProbeGroup, window: Window) -> None:
+def await_silence(group: ProbeGroup, stop_ns: int) -> None:
     """Until the timers have ended, and their last messages have had time to arrive."""
-    group.sleep_until(window.close_ns + _DRAIN_LOOKS_NS[-1] + _SETTLE_NS)
+    group.sleep_until(stop_ns + _SETTLE_NS)
+
+
+def _patience_ns(suite: Suite, wiring: Wiring) -> int:
+    """For a call to be made, and a second one if discovery loses the first one's reply."""
+    callers = [each for each in wiring.callbacks if each.spec.call and wiring.rate_hz(each)]
+    if not callers:
+        return 0
+    period_s = max(1 / wiring.rate_hz(each) for each in callers)
+    return round(min(2 * period_s + wiring.graph.longest_timeout_s, suite.timeout_s) * 1e9)
+
+
+def _await_round_trips(job: Job, group: ProbeGroup, deadline_ns: int) -> int:
+    """Stretches the warm-up until every client has had a reply. Returns when it ended."""
+    while not have_round_trips(group.read_log(), job.wiring) and time.monotonic_ns() < deadline_ns:
+        group.sleep_until(min(time.monotonic_ns() + _LOOK_NS, deadline_ns))
+    return time.monotonic_ns()
+
+
+def _await_flush(job: Job, group: ProbeGroup, stop_ns: int) -> None:
+    group.sleep_until(stop_ns)
+    while len(flush_times(group.read_log(), job.wiring)) < len(
+        job.wiring.graph.nodes_without_timers
+    ):
+        if time.monotonic_ns() > stop_ns + job.suite.timeout_s * 1e9:
+            raise ProbeError(f"a node did not empty its queues within {job.suite.timeout_s:g} s")
+        group.sleep_until(time.monotonic_ns() + _LOOK_NS)
 
 
 def _wait(group: ProbeGroup, until_ns: int, heartbeat: Callable[[], None]) -> None:
@@ -93,9 +142,13 @@ def _wait(group: ProbeGroup, until_ns: int, heartbeat: Callable[[], None]) -> No
 
 
 def _drain(job: Job, group: ProbeGroup, window: Window) -> Log:
+    """Until the window's messages are in or given up, and its calls answered or timed out."""
     for delay_ns in _DRAIN_LOOKS_NS:
         group.sleep_until(window.close_ns + delay_ns)
-        log = group.read_log()
+        looked_ns, log = time.monotonic_ns(), group.read_log()
         if not any(each.lost for each in deliveries(log, job.wiring, window)):
             break
+    while any(each.any_open_at(looked_ns) for each in calls_in(log, job.wiring, window)):
+        group.sleep_until(time.monotonic_ns() + 5 * _LOOK_NS)
+        looked_ns, log = time.monotonic_ns(), group.read_log()
     return log

@@ -15,33 +15,34 @@ from rosbench.model.graph import (
     Topic,
 )
 from rosbench.model.wiring import Wiring, trigger_order
+from rosbench.suite import services
 from rosbench.suite.explain import Location
 from rosbench.suite.source import Problem, Source
+from rosbench.suite.walk import callbacks_of
 
 
 def read_graph(source: Source) -> Graph:
     graph = source.parse(Graph)
     # Each stage relies on what the ones before it established.
-    for stage in (_check_parts, _check_publishers, _check_cycles, _check_joins, _check_chains):
+    stages = (_check_parts, _check_publishers, services.check_ends, _check_cycles)
+    for stage in (*stages, _check_joins, _check_chains):
         source.refuse(stage(graph))
     return graph
-
-
-def _callbacks(graph: Graph) -> Iterator[tuple[Location, Callback]]:
-    for name, node in graph.nodes.items():
-        for index, callback in enumerate(node.callbacks):
-            yield ("nodes", name, "callbacks", index), callback
 
 
 def _check_parts(graph: Graph) -> Iterator[Problem]:
     for name, topic in graph.topics.items():
         yield from _check_topic(("topics", name), topic)
-    for at, callback in _callbacks(graph):
+    yield from services.check_declarations(graph)
+    for at, callback in callbacks_of(graph):
         yield from _check_timing(at, callback)
         for key in ("trigger", "latest", "publish"):
-            yield from _check_names((*at, key), getattr(callback, key), graph)
+            yield from _check_names((*at, key), getattr(callback, key), graph, "topics")
+        yield from _check_names((*at, "call"), callback.call, graph, "services")
+        if callback.serve is not None:
+            yield from _check_names((*at, "serve"), [callback.serve], graph, "services")
     for name, topics in graph.chains.items():
-        yield from _check_names(("chains", name), topics, graph)
+        yield from _check_names(("chains", name), topics, graph, "topics")
 
 
 def _check_topic(at: Location, topic: Topic) -> Iterator[Problem]:
@@ -70,13 +71,15 @@ def _bare(type_name: str) -> str:
 
 
 def _check_timing(at: Location, callback: Callback) -> Iterator[Problem]:
-    if callback.rate_hz and callback.trigger:
+    if callback.serve is not None and (callback.rate_hz or callback.trigger):
+        yield Problem((*at, "serve"), "requests run this callback. Remove its rate_hz or trigger.")
+    elif callback.rate_hz and callback.trigger:
         yield Problem(
             (*at, "trigger"),
             "a callback has rate_hz or trigger, not both. Use 'latest' to read a topic on a timer.",
         )
-    elif not callback.rate_hz and not callback.trigger:
-        yield Problem(at, "nothing runs this callback. Give it rate_hz or trigger.")
+    elif not callback.rate_hz and not callback.trigger and callback.serve is None:
+        yield Problem(at, "nothing runs this callback. Give it rate_hz or trigger, or serve.")
     elif callback.phase_ms is not None:
         if not callback.rate_hz:
             yield Problem((*at, "phase_ms"), "only a timer has a phase. Remove phase_ms.")
@@ -84,21 +87,21 @@ def _check_timing(at: Location, callback: Callback) -> Iterator[Problem]:
             yield Problem((*at, "phase_ms"), f"phase_ms must be under the period, {period_ms:g}.")
 
 
-def _check_names(at: Location, names: list[str], graph: Graph) -> Iterator[Problem]:
-    seen = set()
+def _check_names(at: Location, names: list[str], graph: Graph, under: str) -> Iterator[Problem]:
+    declared, seen = getattr(graph, under), set()
     for index, name in enumerate(names):
-        if name not in graph.topics:
-            hint = suggest(name, graph.topics)
-            yield Problem((*at, index), f"'{name}' is not declared under 'topics'. {hint}")
+        if name not in declared:
+            hint = suggest(name, declared)
+            yield Problem((*at, index), f"'{name}' is not declared under '{under}'. {hint}")
         elif name in seen:
             yield Problem((*at, index), f"'{name}' is listed twice. Remove one.")
         seen.add(name)
 
 
 def _check_publishers(graph: Graph) -> Iterator[Problem]:
-    published = {topic for _, callback in _callbacks(graph) for topic in callback.publish}
+    published = {topic for _, callback in callbacks_of(graph) for topic in callback.publish}
     unused = dict.fromkeys(name for name in graph.topics if name not in published)
-    for at, callback in _callbacks(graph):
+    for at, callback in callbacks_of(graph):
         for key in ("trigger", "latest"):
             for index, topic in enumerate(getattr(callback, key)):
                 if topic not in published:
@@ -119,8 +122,8 @@ def _check_cycles(graph: Graph) -> Iterator[Problem]:
         cycle = error.args[1]
         at = next(
             at
-            for at, callback in _callbacks(graph)
-            if cycle[-2] in callback.trigger and cycle[-1] in callback.publish
+            for at, callback in callbacks_of(graph)
+            if cycle[-2] in callback.causes and cycle[-1] in callback.outputs
         )
         yield Problem(
             (*at, "trigger"),
@@ -132,7 +135,7 @@ def _check_cycles(graph: Graph) -> Iterator[Problem]:
 def _check_joins(graph: Graph) -> Iterator[Problem]:
     """Sets are matched by sequence number, which needs one counter a topic, all in step."""
     wiring = Wiring(graph)
-    for at, callback in _callbacks(graph):
+    for at, callback in callbacks_of(graph):
         if len(callback.trigger) < 2:
             continue
         rates = [wiring.topic_rates[topic] for topic in callback.trigger]
@@ -152,7 +155,7 @@ def _check_joins(graph: Graph) -> Iterator[Problem]:
 def _check_chains(graph: Graph) -> Iterator[Problem]:
     links = {
         (read, written)
-        for _, callback in _callbacks(graph)
+        for _, callback in callbacks_of(graph)
         for read in (*callback.trigger, *callback.latest)
         for written in callback.publish
     }

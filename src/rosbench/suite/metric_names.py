@@ -13,6 +13,10 @@ from rosbench.suite.tables import SINGLE_PROCESS
 def check_references(suite: Suite) -> Iterator[Problem]:
     for index, metric in enumerate(suite.columns):
         yield from _check_metric(("columns", index), metric, suite)
+    for index, variant in enumerate(suite.variants):
+        for metric in variant.published.metrics if variant.published else ():
+            at = ("variants", index, "published", "metrics", metric)
+            yield from _check_metric(at, metric, suite)
     names = [variant.name for variant in suite.variants]
     for index, comparison in enumerate(suite.comparisons):
         yield from _check_metric(("comparisons", index, "metric"), comparison.metric, suite)
@@ -28,6 +32,7 @@ def _check_metric(at: Location, metric: str, suite: Suite) -> Iterator[Problem]:
     for graph in suite.graphs.values():
         parts += [f"process.{name}" for name in graph.nodes]
         parts += [f"topic.{name}" for name in graph.topics]
+        parts += [f"service.{name}" for name in graph.services]
         parts += [f"chain.{name}" for name in graph.chains]
     if quantity not in QUANTITIES:
         yield Problem(at, f"unknown metric '{quantity}'. {suggest(quantity, QUANTITIES)}")

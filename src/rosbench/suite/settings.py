@@ -1,12 +1,12 @@
 """A variant's settings: its parent's, with its own on top, checked against its stack."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, get_args
 
 from rosbench.errors import suggest
 from rosbench.model.graph import LOANABLE_PAYLOAD_BYTES, Graph
-from rosbench.model.stack import Stack
-from rosbench.model.suite import CYCLONE_DDS, FAST_DDS, Settings, VariantEntry
+from rosbench.model.stack import Option, Stack
+from rosbench.model.suite import CYCLONE_DDS, FAST_DDS, PACED_SPINS, Settings, VariantEntry
 from rosbench.suite import catalog
 
 _LOANING_TRANSPORTS = {FAST_DDS: "data-sharing", CYCLONE_DDS: "shared-memory"}
@@ -32,13 +32,18 @@ def inherit(entry: VariantEntry, parent: Settings | None) -> Settings:
         reset("threads", None)
     if not stack.ros_packages:
         reset("rmw", None)
-        reset("intra_process", False)
-        reset("record", None)
-        reset("log_per_callback", False)
     elif values["rmw"] is None:
         values["rmw"] = FAST_DDS
+    for key in _lacked_options(stack):
+        reset(key, Settings.model_fields[key].default)
     if not _shares_buffers(stack, values["intra_process"]):
         reset("pooled", False)
+    if values["spin"] not in stack.spins or values["layout"] == "single":
+        reset("spin", "blocking")
+    if values["spin"] not in PACED_SPINS:
+        reset("spin_hz", None)
+    elif values["spin_hz"] is None:
+        values["spin_hz"] = 1.0
     if not stack.ros_packages or values["layout"] == "single":
         reset("transport", None)
     if not stack.loanable_types:
@@ -52,7 +57,7 @@ def faults(settings: Settings) -> Iterator[tuple[str, str]]:
     if settings.stack in stacks:
         yield from _faults_on(settings, stacks[settings.stack])
         yield from _transport_faults(settings, stacks[settings.stack])
-        yield from _recording_faults(settings, stacks[settings.stack])
+        yield from _spin_faults(settings, stacks[settings.stack])
     else:
         yield "stack", f"unknown stack '{settings.stack}'. {suggest(settings.stack, stacks)}"
 
@@ -60,9 +65,16 @@ def faults(settings: Settings) -> Iterator[tuple[str, str]]:
 def faults_with(graph: Graph, settings: Settings) -> Iterator[tuple[str, str]]:
     """Like `faults`, for settings that have none by themselves."""
     stack = catalog.stacks()[settings.stack]
+    for name, service in graph.services.items():
+        if service.carrier == "action" and "action" not in stack.calls:
+            yield "stack", f"{settings.stack} has no actions, and '{name}' is one. Use rclcpp."
+    if settings.spin != "blocking" and not graph.nodes_without_timers:
+        yield "spin", f"spin is for nodes that have no timer, and {graph.name} has none."
+    if settings.record and not graph.topics:
+        yield "record", f"{graph.name} has no topic to record. Remove 'record'."
     if not stack.ros_packages:
         return  # it sends bytes in place of any type
-    for name, topic in graph.topics.items():
+    for name, topic in (graph.topics | graph.services).items():
         loanable = topic.type in LOANABLE_PAYLOAD_BYTES
         if loanable != stack.loanable_types:
             able = (n for n, each in catalog.stacks().items() if each.loanable_types == loanable)
@@ -93,18 +105,22 @@ def _transport_faults(settings: Settings, stack: Stack) -> Iterator[tuple[str, s
             yield "allocation", f"{settings.rmw} loans only with 'transport: {needed}'. Set that."
 
 
-def _recording_faults(settings: Settings, stack: Stack) -> Iterator[tuple[str, str]]:
-    if settings.record and stack.loanable_types:
-        yield "record", f"the recorder does not know {settings.stack}'s types. Use rclcpp."
-    elif settings.record and settings.intra_process and settings.stack == "rcl":
-        yield (
-            "record",
-            "rcl's intra_process bypasses DDS, so the recorder sees nothing. Use rclcpp.",
-        )
+def _spin_faults(settings: Settings, stack: Stack) -> Iterator[tuple[str, str]]:
+    if settings.spin not in (known := ["blocking", *stack.spins]):
+        hint = f"Choose from: {', '.join(known)}."
+        yield "spin", f"{settings.stack} has no spin '{settings.spin}'. {hint}"
+    elif settings.spin != "blocking" and settings.layout == "single":
+        yield "spin", "a node spins its own way only in its own process. Set 'layout: per-node'."
+    elif settings.spin_hz and settings.spin not in PACED_SPINS:
+        yield "spin_hz", f"only these spins have a rate: {', '.join(PACED_SPINS)}. Remove spin_hz."
+
+
+def _lacked_options(stack: Stack) -> list[str]:
+    return [each for each in get_args(Option) if each not in stack.options]
 
 
 def _shares_buffers(stack: Stack, intra_process: bool) -> bool:
-    return intra_process if stack.ros_packages else stack.dds is None
+    return "pooled" in stack.options and (intra_process or "intra_process" not in stack.options)
 
 
 def _faults_on(settings: Settings, stack: Stack) -> Iterator[tuple[str, str]]:
@@ -114,11 +130,15 @@ def _faults_on(settings: Settings, stack: Stack) -> Iterator[tuple[str, str]]:
             yield key, f"{settings.stack} has no {key} '{value}'. {suggest(value, known)}"
     if settings.threads and settings.executor != "multi-threaded":
         yield "threads", "only the multi-threaded executor takes 'threads'. Remove it."
-    if settings.pooled and not _shares_buffers(stack, settings.intra_process):
+    if settings.rmw and not stack.ros_packages:
+        yield "rmw", f"{settings.stack} does not use ROS 2. Remove 'rmw'."
+    if lacked := [key for key in _lacked_options(stack) if getattr(settings, key)]:
+        for key in lacked:
+            able = " or ".join(n for n, each in catalog.stacks().items() if key in each.options)
+            yield key, f"{settings.stack} does not take '{key}'. Remove it, or use {able}."
+    elif settings.pooled and not _shares_buffers(stack, settings.intra_process):
         yield "pooled", "only a buffer that was not copied can be handed back. Set intra_process."
-    if not stack.ros_packages:
-        for key in ("rmw", "intra_process", "record", "log_per_callback"):
-            if getattr(settings, key):
-                yield key, f"{settings.stack} does not use ROS 2. Remove '{key}'."
     elif settings.intra_process and settings.layout != "single":
         yield "intra_process", "intra_process needs the nodes in one process. Set 'layout: single'."
+    elif settings.record and settings.intra_process and settings.stack == "rcl":
+        yield "record", "with rcl's intra_process the recorder sees nothing. Use rclcpp."

@@ -3,19 +3,20 @@
 from dataclasses import dataclass
 from typing import Any
 
-from rosbench.model.graph import IMAGE, Topic
+from rosbench.model.graph import IMAGE, Service, Topic
 from rosbench.model.suite import Settings
 from rosbench.model.wiring import Endpoint, WiredCallback, Wiring
+from rosbench.suite import catalog
 
 SINGLE_PROCESS = "all"
 
 Row = dict[str, Any]
 
-# Idle entities record nothing, so they share an id. Their timers outlast the longest trial.
-_IDLE_ID = 2**31
+# Entities that record nothing themselves share an id. Idle timers outlast the longest trial.
+_SILENT_ID = 2**31
 _IDLE = Topic(type="sensor_msgs/Imu")
 _IDLE_TIMER = {
-    "id": _IDLE_ID,
+    "id": _SILENT_ID,
     "period_ns": 10**16,
     "phase_ns": 10**16 - 1,
     "work_ns": 0,
@@ -23,7 +24,10 @@ _IDLE_TIMER = {
     "triggers": [],
     "latest": [],
     "publish": [],
+    "call": [],
 }
+# The call, the acceptance of a goal, the reply and a pruning; the request and the answer.
+_CLIENT_RECORDS, _SERVER_RECORDS = 4, 2
 
 
 @dataclass(frozen=True)
@@ -36,76 +40,135 @@ class ProcessTable:
 def compile_tables(wiring: Wiring, settings: Settings, namespace: str) -> list[ProcessTable]:
     nodes = list(wiring.graph.nodes)
     groups = {SINGLE_PROCESS: nodes} if settings.layout == "single" else {n: [n] for n in nodes}
-    return [
-        ProcessTable(
-            name,
-            {
-                "ros_namespace": namespace,
-                "executor": settings.executor or "",
-                "threads": settings.threads or 0,
-                "intra_process": settings.intra_process,
-                "timer_slack_ns": (settings.timer_slack_us or 0) * 1000,
-                "allocation": settings.allocation,
-                "log_per_callback": settings.log_per_callback,
-                "nodes": [_node(wiring, node, settings) for node in members],
-            },
-            sum(_records_per_s(wiring, node) for node in members),
-        )
-        for name, members in groups.items()
-    ]
+    return [_process(name, each, wiring, settings, namespace) for name, each in groups.items()]
 
 
-def _node(wiring: Wiring, node: str, settings: Settings) -> Row:
-    publishers = [each for callback in wiring.callbacks_of[node] for each in callback.publishers]
-    subscriptions = wiring.subscriptions_of[node]
-    publisher_index = {each.id: index for index, each in enumerate(publishers)}
-    subscription_index = {each.topic: index for index, each in enumerate(subscriptions)}
+def _process(
+    name: str, nodes: list[str], wiring: Wiring, settings: Settings, namespace: str
+) -> ProcessTable:
+    table = {
+        "ros_namespace": namespace,
+        "executor": settings.executor or "",
+        "threads": settings.threads or 0,
+        "intra_process": settings.intra_process,
+        "timer_slack_ns": (settings.timer_slack_us or 0) * 1000,
+        "allocation": settings.allocation,
+        "log_per_callback": settings.log_per_callback,
+        "spin": settings.spin if name in wiring.graph.nodes_without_timers else "blocking",
+        "spin_period_ns": round(1e9 / settings.spin_hz) if settings.spin_hz else 0,
+        "tcp_nodelay": settings.tcp_nodelay,
+        "persistent": settings.persistent,
+        "exit_on": settings.exit_on or "",
+        "nodes": [_NodeRows(wiring, node, settings).row() for node in nodes],
+    }
+    records = sum(_records_per_s(wiring, node) for node in nodes) + (settings.spin_hz or 0)
+    return ProcessTable(name, table, records)
 
-    recorders = 1 if settings.record else 0
 
-    def endpoint(each: Endpoint, peers: dict[str, list[Endpoint]], others: int = 0) -> Row:
-        topic = _topic(each.topic, wiring.graph.topics[each.topic], settings)
-        return {"id": each.id, "topic": topic, "peers": len(peers[each.topic]) + others}
+class _NodeRows:
+    def __init__(self, wiring: Wiring, node: str, settings: Settings) -> None:
+        self._wiring, self._node, self._settings = wiring, node, settings
+        self._callbacks = wiring.callbacks_of[node]
+        self._clients = [each for each in wiring.clients if each.node == node]
+        self._publishers: list[Row] = []
+        self._subscriptions: list[Row] = []
+        self._publisher_index: dict[int, int] = {}
+        self._subscription_index: dict[str, int] = {}
 
-    def callback(each: WiredCallback) -> Row:
+    def row(self) -> Row:
+        self._add_topics()
+        idle = self._wiring.graph.nodes[self._node].idle
+        for number in range(idle.subscriptions):
+            self._add(self._subscriptions, f"idle/{self._node}/n{number}", _IDLE, 0)
+        return {
+            "name": self._node,
+            "clients": [self._client(each) for each in self._clients],
+            "servers": [
+                self._server(self._wiring.servers[each.spec.serve], index)
+                for index, each in enumerate(self._callbacks)
+                if each.spec.serve
+            ],
+            "publishers": self._publishers,
+            "subscriptions": self._subscriptions,
+            "callbacks": [*map(self._callback, self._callbacks), *[_IDLE_TIMER] * idle.timers],
+        }
+
+    def _add_topics(self) -> None:
+        wiring, topics = self._wiring, self._wiring.graph.topics
+        recorders = 1 if self._settings.record else 0
+        for each in (each for callback in self._callbacks for each in callback.publishers):
+            peers = len(wiring.readers[each.topic]) + recorders
+            index = self._add(self._publishers, each.topic, topics[each.topic], peers, each.id)
+            self._publisher_index[each.id] = index
+        for each in wiring.subscriptions_of[self._node]:
+            peers = len(wiring.writers[each.topic])
+            index = self._add(self._subscriptions, each.topic, topics[each.topic], peers, each.id)
+            self._subscription_index[each.topic] = index
+
+    def _add(
+        self, rows: list[Row], name: str, of: Topic | Service, peers: int, number: int = _SILENT_ID
+    ) -> int:
+        topic = self._topic(name, of)
+        if rows is self._publishers and of.qos.publisher_depth:
+            topic["depth"] = of.qos.publisher_depth
+        rows.append({"id": number, "topic": topic, "peers": peers})
+        return len(rows) - 1
+
+    def _topic(self, name: str, of: Topic | Service) -> Row:
+        shape = (of.width, of.height) if isinstance(of, Topic) else (None, None)
+        return {
+            "name": name,
+            "type": of.type,
+            "bytes": of.payload_bytes,
+            "width": shape[0] or of.payload_bytes,
+            "height": shape[1] or 1,
+            "depth": of.qos.depth,
+            "reliable": of.qos.reliability == "reliable",
+            "local": self._settings.layout == "single",
+            "pooled": self._settings.pooled and isinstance(of, Topic) and of.type == IMAGE,
+        }
+
+    def _client(self, client: Endpoint) -> Row:
+        requests, replies = Service.topics(client.topic)
+        return self._end(client, int(client.topic in self._wiring.servers), requests, replies)
+
+    def _server(self, server: Endpoint, callback: int) -> Row:
+        requests, replies = Service.topics(server.topic)
+        clients = sum(each.topic == server.topic for each in self._wiring.clients)
+        return self._end(server, clients, replies, requests) | {"callback": callback}
+
+    def _end(self, end: Endpoint, peers: int, writes: str, reads: str) -> Row:
+        service = self._wiring.graph.services[end.topic]
+        row = {
+            "id": end.id,
+            "topic": self._topic(end.topic, service),
+            "peers": peers,
+            "carrier": catalog.stacks()[self._settings.stack].carrier_of(service),
+            "timeout_ns": service.timeout_ns,
+            "callback": 0,
+            "publisher": 0,
+            "subscription": 0,
+        }
+        if row["carrier"] == "topics":
+            row["publisher"] = self._add(self._publishers, writes, service, peers)
+            row["subscription"] = self._add(self._subscriptions, reads, service, peers)
+        return row
+
+    def _callback(self, each: WiredCallback) -> Row:
         triggers = each.spec.trigger
+        called = [client.topic for client in self._clients]
         return {
             "id": each.id,
             "period_ns": each.period_ns,
             "phase_ns": each.phase_ns,
             "work_ns": round(each.spec.work_us * 1000),
             # Two publishers of one topic would hand the same number down twice.
-            "inherit_sequence": bool(triggers) and len(wiring.writers[triggers[0]]) == 1,
-            "triggers": [subscription_index[topic] for topic in triggers],
-            "latest": [subscription_index[topic] for topic in each.spec.latest],
-            "publish": [publisher_index[publisher.id] for publisher in each.publishers],
+            "inherit_sequence": bool(triggers) and len(self._wiring.writers[triggers[0]]) == 1,
+            "triggers": [self._subscription_index[topic] for topic in triggers],
+            "latest": [self._subscription_index[topic] for topic in each.spec.latest],
+            "publish": [self._publisher_index[publisher.id] for publisher in each.publishers],
+            "call": [called.index(service) for service in each.spec.call],
         }
-
-    idle = wiring.graph.nodes[node].idle
-    idle_topics = (_topic(f"idle/{node}/n{n}", _IDLE, settings) for n in range(idle.subscriptions))
-    idle_subscriptions = [{"id": _IDLE_ID, "topic": each, "peers": 0} for each in idle_topics]
-    return {
-        "name": node,
-        "publishers": [endpoint(each, wiring.readers, recorders) for each in publishers],
-        "subscriptions": [endpoint(each, wiring.writers) for each in subscriptions]
-        + idle_subscriptions,
-        "callbacks": [callback(each) for each in wiring.callbacks_of[node]]
-        + [_IDLE_TIMER] * idle.timers,
-    }
-
-
-def _topic(name: str, topic: Topic, settings: Settings) -> Row:
-    return {
-        "name": name,
-        "type": topic.type,
-        "bytes": topic.payload_bytes,
-        "width": topic.width or topic.payload_bytes,
-        "height": topic.height or 1,
-        "depth": topic.qos.depth,
-        "reliable": topic.qos.reliability == "reliable",
-        "local": settings.layout == "single",
-        "pooled": settings.pooled and topic.type == IMAGE,
-    }
 
 
 def _records_per_s(wiring: Wiring, node: str) -> float:
@@ -114,5 +177,6 @@ def _records_per_s(wiring: Wiring, node: str) -> float:
     for callback in wiring.callbacks_of[node]:
         spec = callback.spec
         causes = len(spec.trigger) + len(spec.latest)
-        total += wiring.rate_hz(callback) * (1 + len(spec.publish) * (1 + causes))
+        calls = _CLIENT_RECORDS * len(spec.call) + _SERVER_RECORDS * bool(spec.serve)
+        total += wiring.rate_hz(callback) * (1 + len(spec.publish) * (1 + causes) + calls)
     return total

@@ -1,4 +1,4 @@
-// The interpreter of one node's rows: triggers, joins, busy work, publishing and recording.
+// The interpreter of one node's rows: triggers, joins, busy work, publishing, calls and records.
 #pragma once
 
 #include <cstddef>
@@ -9,29 +9,13 @@
 #include <utility>
 #include <vector>
 
+#include "rosbench/endpoint.hpp"
 #include "rosbench/join.hpp"
 #include "rosbench/message.hpp"
 #include "rosbench/recorder.hpp"
 #include "rosbench/table.hpp"
 
 namespace rosbench {
-
-// A stack's publisher or subscription.
-class Endpoint {
- public:
-  virtual ~Endpoint() = default;
-  virtual std::size_t matched() const = 0;
-};
-
-class Publisher : public Endpoint {
- public:
-  // Allocates and fills a new message, and returns the address of its payload.
-  virtual const void* prepare(MessageId id) = 0;
-  // Whether the prepared message's buffer came from the pool.
-  virtual bool reused() const { return false; }
-  // Publishes the prepared message. It must not call back into the node.
-  virtual void send() = 0;
-};
 
 struct Schedule {
   Nanos start = 0;  // a timer's first tick is due at start + phase
@@ -50,12 +34,31 @@ class Node {
 
   // Call once for each of row().publishers, in order.
   void attach(Publisher& publisher) { publishers_.push_back(&publisher); }
+  // Call once for each of row().clients that topics do not carry.
+  void attach(std::size_t index, Client& client) { clients_[index].native = &client; }
   void log_to(Logger logger) { logger_ = std::move(logger); }
   void start(const Schedule& schedule);
 
   // `due` is the latest point of the timer's schedule that has passed.
   void on_tick(std::size_t callback, Nanos due);
   void on_message(std::size_t subscription, Message message);
+
+  // A server calls the first as a request arrives. The second runs the request's callback and then
+  // `fill_reply`, and the stack sends the reply when it returns.
+  void on_request(std::size_t server, MessageId id);
+  template <typename Fill>
+  void answer(std::size_t server, MessageId id, const Fill& fill_reply) {
+    work_for(server);
+    fill_reply();
+    recorder_.record(Kind::kAnswer, {now(), id, 0, row_.servers[server].id, 0});
+  }
+
+  // An action's goal was accepted. Its result is the reply.
+  void on_accepted(std::size_t client, MessageId id);
+  void on_reply(std::size_t client, MessageId id);
+
+  // Messages, requests and replies so far.
+  std::uint64_t handled() const { return handled_; }
 
  private:
   struct CallbackState {
@@ -71,11 +74,22 @@ class Node {
     std::vector<Trigger> triggers;
     bool keeps_latest = false;
     Message latest;
+    std::optional<std::size_t> server;  // whose requests it carries
+    std::optional<std::size_t> client;  // whose replies it carries
+  };
+  struct ClientState {
+    Client* native = nullptr;
+    std::uint32_t next_sequence = 0;
+    Nanos next_pruning = 0;
   };
 
   void log(const char* what, std::uint32_t number) const;
+  void handle(const char* what, MessageId id);
   void trigger(const Trigger& trigger, const Message& message);
   void run(const CallbackRow& callback, std::uint32_t sequence, const Message* causes);
+  void call(std::size_t client);
+  void work_for(std::size_t server);
+  void on_carried(const SubscriptionState& state, MessageId id);
 
   NodeRow row_;
   Recorder& recorder_;
@@ -84,6 +98,8 @@ class Node {
   std::vector<Publisher*> publishers_;
   std::vector<CallbackState> callbacks_;
   std::vector<SubscriptionState> subscriptions_;
+  std::vector<ClientState> clients_;
+  std::uint64_t handled_ = 0;
 };
 
 }  // namespace rosbench

@@ -15,8 +15,8 @@
 
 namespace rosbench {
 
-// Calls arrive in the order of declaration. The nodes outlive the stack, and the stack outlives
-// the endpoints that it returns.
+// Nodes and endpoints are added first, and timers just before spinning. The nodes outlive the
+// stack, and the stack outlives the endpoints that it returns.
 class Stack {
  public:
   virtual ~Stack() = default;
@@ -24,13 +24,27 @@ class Stack {
   virtual void add_node(Node& node) = 0;
   virtual std::unique_ptr<Publisher> advertise(Node& node, const EndpointRow& row) = 0;
   virtual std::unique_ptr<Endpoint> subscribe(Node& node, std::size_t subscription) = 0;
-  virtual Logger logger(Node& /*node*/) { throw std::invalid_argument("this stack has no logger"); }
+  // The harness asks for these only if stack.yaml offers them.
+  virtual std::unique_ptr<Endpoint> add_server(Node& /*node*/, std::size_t /*server*/) {
+    lacks("services");
+  }
+  virtual std::unique_ptr<Client> add_client(Node& /*node*/, std::size_t /*client*/) {
+    lacks("services");
+  }
+  virtual Logger logger(Node& /*node*/) { lacks("logger"); }
   // What is in use, as the library itself names it.
   virtual std::map<std::string, std::string> evidence() const = 0;
   virtual void add_timer(Node& node, std::size_t callback, Nanos first_due) = 0;
   virtual void spin() = 0;
+  // In place of spin(), again and again: handles what is ready, and does not wait.
+  virtual void spin_now(Spin /*how*/) { lacks("other way to spin"); }
   // Called from another thread, again and again until spin() has returned.
   virtual void stop() = 0;
+
+ private:
+  [[noreturn]] static void lacks(const std::string& what) {
+    throw std::invalid_argument("this probe has no " + what);
+  }
 };
 
 // The answer to --describe.

@@ -9,7 +9,20 @@
 
 namespace rosbench {
 
-enum class Kind : std::uint16_t { kTick = 1, kPublish, kCause, kReceive, kUnmatched };
+enum class Kind : std::uint16_t {
+  kTick = 1,
+  kPublish,
+  kCause,
+  kReceive,
+  kUnmatched,
+  kCall,
+  kRequest,
+  kAnswer,
+  kAccepted,
+  kReply,
+  kPruned,
+  kSpin
+};
 
 struct Event {
   Nanos time;

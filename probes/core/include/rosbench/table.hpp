@@ -30,15 +30,31 @@ struct EndpointRow {
   std::size_t peers = 0;  // endpoints of the other kind that must match
 };
 
+// What takes a request to its server and brings the reply back.
+enum class Carrier { kTopics, kService, kAction };
+
+// A client or a server.
+struct ServiceRow {
+  std::uint32_t id = 0;   // unique among the graph's endpoints of its kind
+  TopicRow topic;         // the service's name, type, size and QoS
+  std::size_t peers = 0;  // a client's: the servers that must match
+  Carrier carrier = Carrier::kService;
+  Nanos timeout_ns = 0;
+  std::size_t callback = 0;      // a server's: an index into NodeRow::callbacks
+  std::size_t publisher = 0;     // if topics carry it: an index into NodeRow::publishers
+  std::size_t subscription = 0;  // and one into NodeRow::subscriptions
+};
+
 struct CallbackRow {
   std::uint32_t id = 0;
-  Nanos period_ns = 0;  // 0 for a callback that messages trigger
+  Nanos period_ns = 0;  // 0 for a callback that messages or requests trigger
   Nanos phase_ns = 0;
   Nanos work_ns = 0;
   bool inherit_sequence = false;      // outputs carry the trigger's sequence; a join's always do
   std::vector<std::size_t> triggers;  // indices into NodeRow::subscriptions
   std::vector<std::size_t> latest;    // indices into NodeRow::subscriptions
   std::vector<std::size_t> publish;   // indices into NodeRow::publishers
+  std::vector<std::size_t> call;      // indices into NodeRow::clients
 };
 
 struct NodeRow {
@@ -46,7 +62,14 @@ struct NodeRow {
   std::vector<EndpointRow> publishers;
   std::vector<EndpointRow> subscriptions;
   std::vector<CallbackRow> callbacks;
+  std::vector<ServiceRow> clients;
+  std::vector<ServiceRow> servers;
 };
+
+// The last three are one call of the library's spin_once, spin_some or spin_all a period.
+enum class Spin { kBlocking, kPolling, kOnce, kSome, kAll };
+
+const char* name_of(Spin spin);
 
 struct Table {
   std::string ros_namespace;
@@ -56,6 +79,10 @@ struct Table {
   Nanos timer_slack_ns = 0;  // 0 keeps the kernel's default
   std::string allocation;    // heap, preallocated or loaned
   bool log_per_callback = false;
+  Spin spin = Spin::kBlocking;  // any other only in a process of one node, which has no timer
+  Nanos spin_period_ns = 0;
+  bool tcp_nodelay = false;  // ROS 1's subscribers ask for it
+  bool persistent = false;   // ROS 1's clients keep their connections
   std::vector<NodeRow> nodes;
 };
 

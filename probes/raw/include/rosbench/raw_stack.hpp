@@ -64,6 +64,8 @@ class RawStack : public Stack {
     }
   }
 
+  void spin_now(Spin /*how*/) override { dispatcher_.run_next(event_queue_executor::kNoWait); }
+
   void stop() override {
     stopped_ = true;
     dispatcher_.interrupt();

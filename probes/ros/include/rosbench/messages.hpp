@@ -7,6 +7,7 @@
 #include <nav_msgs/msg/path.hpp>
 #include <sensor_msgs/msg/image.hpp>
 #include <sensor_msgs/msg/imu.hpp>
+#include <std_msgs/msg/string.hpp>
 #include <stdexcept>
 #include <string>
 #include <type_traits>
@@ -32,6 +33,7 @@ void for_each_type(Visitor&& visit) {
   visit("nav_msgs/Odometry", TypeTag<nav_msgs::msg::Odometry>{});
   visit("nav_msgs/Path", TypeTag<nav_msgs::msg::Path>{});
   visit("geometry_msgs/Twist", TypeTag<geometry_msgs::msg::Twist>{});
+  visit("std_msgs/String", TypeTag<std_msgs::msg::String>{});
 }
 
 inline std::vector<std::string> type_names() {
@@ -61,6 +63,8 @@ std::unique_ptr<T> new_message(const TopicRow& topic, MessageId id, Buffer&& use
   auto message = std::make_unique<T>();
   if constexpr (std::is_same_v<T, geometry_msgs::msg::Twist>) {
     message->linear.x = static_cast<double>(id);  // exact for fewer than 2^21 publishers
+  } else if constexpr (std::is_same_v<T, std_msgs::msg::String>) {
+    message->data = std::to_string(id);
   } else {
     message->header.stamp.sec = static_cast<std::int32_t>(publisher_of(id));
     message->header.stamp.nanosec = sequence_of(id);
@@ -80,6 +84,8 @@ template <typename T>
 MessageId id_of(const T& message) {
   if constexpr (std::is_same_v<T, geometry_msgs::msg::Twist>) {
     return static_cast<MessageId>(message.linear.x);
+  } else if constexpr (std::is_same_v<T, std_msgs::msg::String>) {
+    return std::stoull(message.data);
   } else {
     const auto& stamp = message.header.stamp;
     return make_id(static_cast<std::uint32_t>(stamp.sec), stamp.nanosec);

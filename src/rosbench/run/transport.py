@@ -1,0 +1,65 @@
+"""Which transport carried the data between processes, from their mappings and the loopback."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from rosbench.meters.calls import calls_in
+from rosbench.meters.delivery import Delivery
+from rosbench.run.launch import Job
+from rosbench.run.window import Observation
+
+BOTH = "shared-memory+udp"
+
+_DDS_SEGMENT = re.compile(r"/dev/shm/fast(rtps|dds)_[0-9a-f]+")
+_DATA_SHARING_POOL = "/dev/shm/fast_datasharing_"
+_ICEORYX_PORTS = "/dev/shm/iceoryx_mgmt"
+# Fast DDS's discovery and acknowledgements can outweigh a small payload.
+_CHATTER_BYTES = 2**20
+
+
+@dataclass(frozen=True)
+class _Flow:
+    writers: list[str]
+    reader: str
+    payload_bytes: int
+
+
+def transport_used(job: Job, seen: Observation, delivered: list[Delivery], private: bool) -> str:
+    if job.settings.layout == "single" or len(job.wiring.graph.nodes) == 1:
+        return "in-process"
+    flows = _flows(job, seen, delivered)
+    crossing = [each for each in flows if set(each.writers) - {each.reader} and each.payload_bytes]
+    if not crossing:
+        return "none"
+    payloads = [each.payload_bytes for each in crossing]
+    # Had any one topic fallen back, all of its payload would have crossed the loopback device.
+    carried = seen.loopback_bytes if private else 0
+    if all(_both_ends_map(_ICEORYX_PORTS, seen, each) for each in crossing):
+        return "udp" if carried >= min(payloads) else "shared-memory"
+    if all(_both_ends_map(_DATA_SHARING_POOL, seen, each) for each in crossing):
+        return "udp" if carried >= max(min(payloads), _CHATTER_BYTES) else "data-sharing"
+    # A reader maps its writer's segment beside its own once data has come through it.
+    readers = (seen.views[each.reader] for each in crossing)
+    if any(sum(map(bool, map(_DDS_SEGMENT.fullmatch, r.mapped_files))) < 2 for r in readers):
+        return "udp"
+    return BOTH if carried > max(sum(payloads) / 2, _CHATTER_BYTES) else "shared-memory"
+
+
+def _flows(job: Job, seen: Observation, delivered: list[Delivery]) -> Iterator[_Flow]:
+    wiring = job.wiring
+    for each in delivered:
+        topic = each.subscription.topic
+        size = each.expected * wiring.graph.topics[topic].payload_bytes
+        yield _Flow([w.node for w in wiring.writers[topic]], each.subscription.node, size)
+    for calls in calls_in(seen.log, wiring, seen.window):
+        client = calls.client
+        if server := wiring.servers.get(client.topic):
+            size = calls.replies * wiring.graph.services[client.topic].payload_bytes
+            yield _Flow([client.node], server.node, size)
+            yield _Flow([server.node], client.node, size)
+
+
+def _both_ends_map(prefix: str, seen: Observation, flow: _Flow) -> bool:
+    files = {each for each in seen.views[flow.reader].mapped_files if each.startswith(prefix)}
+    return all(files & seen.views[writer].mapped_files for writer in flow.writers)

@@ -1,0 +1,12 @@
+# yaml-language-server: $schema=../../results-schema/graph.schema.json
+name: action
+description: An action with two integers, accepted and finished at once.
+services:
+  ask: {type: rosbench_calls/Sum}
+nodes:
+  server:
+    callbacks:
+      - {serve: ask}
+  client:
+    callbacks:
+      - {rate_hz: 100, phase_ms: 0, call: ask}

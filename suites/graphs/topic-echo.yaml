@@ -1,0 +1,12 @@
+# yaml-language-server: $schema=../../results-schema/graph.schema.json
+name: topic-echo
+description: A payload of any size on one topic, answered on another.
+services:
+  ask: {type: sensor_msgs/Image, size_bytes: 16}
+nodes:
+  server:
+    callbacks:
+      - {serve: ask}
+  client:
+    callbacks:
+      - {rate_hz: 1000, phase_ms: 0, call: ask}

@@ -1,0 +1,12 @@
+# yaml-language-server: $schema=../../results-schema/graph.schema.json
+name: topic-round-trip
+description: A numbered string on one topic, answered on another.
+services:
+  ask: {type: std_msgs/String}
+nodes:
+  server:
+    callbacks:
+      - {serve: ask}
+  client:
+    callbacks:
+      - {rate_hz: 1000, phase_ms: 0, call: ask}
