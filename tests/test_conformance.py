@@ -19,6 +19,7 @@ GRAPH = {
         "fused": topic("nav_msgs/Odometry"),
         "shared": topic("sensor_msgs/Imu"),
         "path": topic("nav_msgs/Path"),
+        "text": topic("std_msgs/String"),
         "command": topic("geometry_msgs/Twist"),
     },
     "nodes": {
@@ -31,11 +32,14 @@ GRAPH = {
         },
         "control": {
             "callbacks": [
-                {"trigger": "shared", "publish": "path"},
+                {"trigger": "shared", "publish": ["path", "text"]},
                 {"rate_hz": 40, "latest": ["fused", "left"], "publish": "command"},
             ]
         },
-        "motor": {"callbacks": [{"trigger": "command"}], "idle": {"subscriptions": 3, "timers": 3}},
+        "motor": {
+            "callbacks": [{"trigger": "command", "latest": "text"}],
+            "idle": {"subscriptions": 3, "timers": 3},
+        },
     },
     "chains": {"reflex": ["left", "fused"], "whole": ["right", "fused", "command"]},
 }
@@ -43,14 +47,16 @@ GRAPH = {
 
 def ways_to_run(name, toolbox):
     stack = catalog.stacks()[name]
-    if not stack.ros_packages:
-        ways = [{"layout": layout} for layout in stack.layouts]
-        return ways if stack.dds else [*ways, {"pooled": True, "timer_slack_us": 500}]
-    ways = [{"layout": "single", "executor": each} for each in toolbox.probe(name).executors]
-    ways += [way | {"intra_process": True} for way in ways]
-    ways.append(ways[-1] | {"pooled": True, "timer_slack_us": 500})
-    ways += [{"layout": "per-node"}, {"layout": "per-node", "executor": "event-queue"}]
-    if toolbox.why_no_package("rmw_cyclonedds_cpp") is None:
+    executors = toolbox.probe(name).executors
+    ways = [{"layout": "single", "executor": each} for each in executors or [None]]
+    if "intra_process" in stack.options:
+        ways += [way | {"intra_process": True} for way in ways]
+    ways.append(ways[-1] | {"pooled": "pooled" in stack.options, "timer_slack_us": 500})
+    if "per-node" in stack.layouts:
+        ways.append({"layout": "per-node"})
+    if "event-queue" in executors:
+        ways.append({"layout": "per-node", "executor": "event-queue"})
+    if stack.ros_packages and toolbox.why_no_package("rmw_cyclonedds_cpp") is None:
         ways.append({"layout": "per-node", "rmw": "rmw_cyclonedds_cpp"})
     return ways
 
@@ -80,6 +86,7 @@ def check_counts(metrics):
     ticks = sent["shared"] + sent["command"] + metrics["skipped_ticks"]
     assert ticks == pytest.approx(50 + 20 + 40, abs=6)
     assert metrics["received.topic.left"] == 2 * sent["left"]
+    assert metrics["received.topic.text"] == sent["text"]
     assert metrics["received.topic.shared"] == sent["shared"]
     assert [metrics[name] for name in ("lost", "duplicated", "reordered")] == [0, 0, 0]
     assert metrics["latency_samples.chain.reflex"] == sent["fused"]
@@ -90,10 +97,12 @@ def check_counts(metrics):
 
 def check_evidence(settings, evidence):
     assert evidence.get("rmw") == settings.rmw
-    assert evidence["processes"] == (4 if settings.layout == "per-node" else 1)
+    daemons = 1 if settings.stack == "ros1" else 0
+    assert evidence["processes"] == daemons + (4 if settings.layout == "per-node" else 1)
     by_pointer = settings.intra_process or settings.stack == "floor"
     assert evidence["zero_copy"] == (evidence["received"] if by_pointer else 0)
-    apart = "udp" if catalog.dds_of(settings) == "rmw_cyclonedds_cpp" else "shared-memory"
-    assert evidence["transport"] == (apart if settings.layout == "per-node" else "in-process")
+    if dds := catalog.dds_of(settings):
+        apart = "udp" if dds == "rmw_cyclonedds_cpp" else "shared-memory"
+        assert evidence["transport"] == (apart if settings.layout == "per-node" else "in-process")
     assert (evidence.get("pool_hit_percent", 0) > 50) == settings.pooled
     assert evidence["capabilities"] is False

@@ -1,0 +1,116 @@
+"""The columns of a result's table."""
+
+import itertools
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from rosbench.model.metrics import statistic_of
+from rosbench.model.result import Estimate, Result, VariantResult
+from rosbench.model.suite import PACED_SPINS
+from rosbench.report import figures
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: str
+    cells: list[str]
+
+    @property
+    def width(self) -> int:
+        return max(map(len, [*self.heading.splitlines(), *self.cells])) + 2
+
+
+def column_groups(result: Result) -> list[list[Column]]:
+    """A group stays together when the table is split."""
+    groups = [_cpu_columns(result), *_time_groups(result), _memory_columns(result)]
+    return groups + [[_column(result, _two_lines(each), each)] for each in result.suite.columns]
+
+
+def _estimate(variant: VariantResult, metric: str) -> Estimate | None:
+    """An invalid variant's figures stay out of the table, where they would pass for a gain."""
+    return variant.summary.get(metric) if variant.status == "ok" else None
+
+
+def _column(result: Result, heading: str, metric: str) -> Column:
+    return Column(heading, [figures.median(_estimate(v, metric)) for v in result.variants])
+
+
+def _two_lines(metric: str) -> str:
+    words = metric.replace("_percent", " %").replace("_", " ")
+    return "\n".join(textwrap.wrap(words, max(8, len(words) // 2 + 3), break_long_words=False))
+
+
+def _cpu_columns(result: Result) -> list[Column]:
+    cpu = [_estimate(variant, "cpu_percent") for variant in result.variants]
+    # Later rungs go on without an unavailable one's change, so ratios pass over it. They have
+    # the change of one that failed, so a ratio to it is left blank.
+    ran = [row for row, each in enumerate(result.variants) if each.status != "unavailable"]
+    before = [next((cpu[r] for r in reversed(ran) if r < row), None) for row in range(len(cpu))]
+    first = cpu[ran[0]] if ran else None
+    cells = [
+        figures.median(each) if variant.status == "ok" else variant.status
+        for variant, each in zip(result.variants, cpu, strict=True)
+    ]
+    columns = [
+        Column("CPU %", cells),
+        Column("95%\ninterval", [figures.interval(each) for each in cpu]),
+        Column("ratio to\nfirst", [figures.ratio(each, first) for each in cpu]),
+    ]
+    if all(b.extends == a.name for a, b in itertools.pairwise(result.suite.variants)):
+        columns.insert(2, Column("ratio to\nprevious", list(map(figures.ratio, cpu, before))))
+    published = {
+        each.name: f"{each.published.cpu_percent:g}"
+        for each in result.suite.variants
+        if each.published and each.published.cpu_percent is not None
+    }
+    if published:
+        cells = [published.get(each.name, figures.ABSENT) for each in result.variants]
+        columns.append(Column("published\nCPU %", cells))
+    return columns
+
+
+def _side_by_side(result: Result, heading: str, metrics: list[str]) -> Column:
+    parts = [_column(result, "", metric).cells for metric in metrics]
+    padded = [parts[0], *([cell.rjust(max(map(len, part))) for cell in part] for part in parts[1:])]
+    rows = zip(*padded, strict=True)
+    blank = {figures.ABSENT}
+    return Column(
+        heading,
+        [figures.ABSENT if set(map(str.strip, row)) == blank else " / ".join(row) for row in rows],
+    )
+
+
+def _median_and_tail(result: Result, heading: str, distribution: str) -> Column:
+    metrics = [statistic_of(distribution, each) for each in ("p50", "p99")]
+    return _side_by_side(result, f"{heading}\np50 / p99 us", metrics)
+
+
+def timed_distributions(result: Result) -> dict[str, str]:
+    """Those that the table shows, by their headings."""
+    graphs = [result.suite.graph_of(each.name) for each in result.variants]
+    found = {name: f"latency.chain.{name}" for graph in graphs for name in graph.chains}
+    if any(each.settings.spin in PACED_SPINS for each in result.variants):
+        found["age"] = "age"
+    elif not found and any(graph.topics for graph in graphs):
+        found["latency"] = "latency"
+    if any(graph.services for graph in graphs):
+        found["round trip"] = "round_trip"
+    return found
+
+
+def _time_groups(result: Result) -> Iterator[list[Column]]:
+    distributions = timed_distributions(result)
+    for heading, name in distributions.items():
+        yield [_median_and_tail(result, heading, name)]
+    if "round_trip" in distributions.values():
+        legs = [f"{leg}_p50_us" for leg in ("request_leg", "server_time", "response_leg")]
+        yield [_side_by_side(result, "request / server /\nresponse p50 us", legs)]
+        yield [
+            _column(result, "first\ncall us", "first_call_us"),
+            _column(result, "time-\nouts", "timeouts"),
+        ]
+
+
+def _memory_columns(result: Result) -> list[Column]:
+    return [_column(result, "RSS\nMiB", "rss_mib"), _column(result, "PSS\nMiB", "pss_mib")]

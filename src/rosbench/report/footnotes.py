@@ -1,0 +1,54 @@
+"""What a reader must know beside a result's table."""
+
+from collections.abc import Iterator
+
+from rosbench.model.metrics import statistic_of
+from rosbench.model.result import Result
+from rosbench.report import figures
+from rosbench.report.columns import timed_distributions
+from rosbench.report.style import STATUS_STYLES
+from rosbench.stats.interval import LEAST_TRIALS
+
+
+def _chains_through_timers(result: Result) -> Iterator[str]:
+    for graph in result.suite.graphs.values():
+        timers = [each for node in graph.nodes.values() for each in node.callbacks if each.rate_hz]
+        for name, topics in graph.chains.items():
+            if any(set(topics[1:]) & set(each.publish) for each in timers):
+                yield name
+
+
+def footnotes(result: Result) -> Iterator[tuple[str, str]]:
+    """Each line with its style."""
+    shown = [
+        tail
+        for variant in result.variants
+        for name in timed_distributions(result).values()
+        if variant.status == "ok"
+        and statistic_of(name, "max") in variant.summary
+        and (tail := variant.summary.get(statistic_of(name, "p99")))
+    ]
+    if result.suite.repeats < LEAST_TRIALS:
+        yield f"An interval takes {LEAST_TRIALS} trials.", "dim"
+    if any(each.pooled for each in shown):
+        yield f"{figures.POOLED} Pooled over all trials, because one has too few samples.", "dim"
+    if any(each.median is None for each in shown):
+        yield "A p99 takes 100 samples. Raise --duration or --repeats for the missing ones.", "dim"
+    for name in _chains_through_timers(result):
+        yield f"{name} includes the wait for a timer, which the graph fixes.", "dim"
+    if pooled := [each.name for each in result.variants if each.settings.pooled]:
+        yield f"{', '.join(pooled)}: reusing buffers changes node code.", "dim"
+    if result.suite.published_source:
+        yield f"Published, not measured here: {result.suite.published_source}.", "dim"
+    for variant in result.suite.variants:
+        if variant.published and (claims := variant.published.metrics):
+            listed = ", ".join(f"{metric} {value:g}" for metric, value in claims.items())
+            yield f"  for {variant.name}: {listed}", "dim"
+    for status, reason in dict.fromkeys((each.status, each.reason) for each in result.variants):
+        if status != "ok":
+            names = [v.name for v in result.variants if (v.status, v.reason) == (status, reason)]
+            yield f"{', '.join(names)}: {status}: {reason}", STATUS_STYLES[status]
+    for line in figures.note_lines(result.variants):
+        yield line, ""
+    for warning in result.warnings:
+        yield f"Warning: {warning}", "yellow"
