@@ -99,7 +99,8 @@ def _source_files() -> list[Path]:
 def cmake_options(ros: Ros | None) -> list[str]:
     options = list(ros.cmake_options) if ros else []
     if Path("/usr/bin/python3").exists():  # ament's CMake needs the Python that ROS uses
-        options.append("-DPython3_EXECUTABLE=/usr/bin/python3")
+        # Humble's message generators look for it under the second, older name.
+        options += [f"-D{name}_EXECUTABLE=/usr/bin/python3" for name in ("Python3", "PYTHON")]
     return options
 
 
