@@ -22,6 +22,14 @@ PAIR = {
         "listener": {"callbacks": [{"trigger": "data"}]},
     },
 }
+ADDER = {
+    "name": "adder",
+    "services": {"add": {"type": "rosbench_calls/AddTwoInts", "timeout_ms": 300}},
+    "nodes": {
+        "server": {"callbacks": [{"serve": "add"}]},
+        "client": {"callbacks": [{"rate_hz": 50, "call": "add"}]},
+    },
+}
 
 
 def write_suite(folder, variants, graph=PAIR, **keys):

@@ -4,7 +4,7 @@ import pytest
 
 from rosbench.model.suite import CYCLONE_DDS, PACED_SPINS
 from rosbench.suite import catalog
-from support import measure, write_suite
+from support import ADDER, measure, write_suite
 
 DEEP = {"qos": {"depth": 500}, "timeout_ms": 5000}
 
@@ -77,14 +77,7 @@ def test_a_polling_server_answers_without_sleeping(stack, toolbox, tmp_path):
         pytest.skip(f"{stack} does not poll")
     if reason := toolbox.why_no_stack(stack, calls=True):
         pytest.skip(reason)
-    graph = {
-        "name": "one",
-        "services": {"add": {"type": "rosbench_calls/AddTwoInts", **DEEP}},
-        "nodes": {
-            "server": {"callbacks": [{"serve": "add"}]},
-            "client": {"callbacks": [{"rate_hz": 20, "call": "add"}]},
-        },
-    }
+    graph = ADDER | {"services": {"add": ADDER["services"]["add"] | DEEP}}
     variants = [{"name": "a", "stack": stack, "spin": "polling"}]
     variant = measure(write_suite(tmp_path, variants, graph))["a"]
     metrics = variant.trials[0].metrics

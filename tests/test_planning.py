@@ -24,7 +24,7 @@ class Shelf:
     """A toolbox that has everything but what it is told to lack."""
 
     def __init__(self, *lacking):
-        self.why_no_stack = self.why_no_package = self.why_no_allocator = lambda name: (
+        self.why_no_stack = self.why_no_package = self.why_no_allocator = lambda name, *_: (
             f"no {name}" if name in lacking else None
         )
 

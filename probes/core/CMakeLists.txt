@@ -10,7 +10,7 @@ target_link_libraries(rosbench_core PUBLIC Threads::Threads PRIVATE nlohmann_jso
 if(ROSBENCH_TESTS)
   find_package(GTest REQUIRED)
   add_executable(core-tests
-    test/join_test.cpp test/mailbox_test.cpp test/node_test.cpp test/pool_test.cpp
+    test/calls_test.cpp test/join_test.cpp test/mailbox_test.cpp test/node_test.cpp test/pool_test.cpp
     test/recorder_test.cpp test/table_test.cpp)
   target_link_libraries(core-tests PRIVATE rosbench_core GTest::gtest_main)
 

@@ -47,9 +47,9 @@ class MiddlewarePublisher : public PreparingPublisher<T> {
 };
 
 template <typename T>
-class MiddlewareReader : public Reader {
+class MiddlewareReader : public Endpoint {
  public:
-  MiddlewareReader(rcl_node_t& ros_node, Node& node, std::size_t index)
+  MiddlewareReader(const Home& home, Node& node, std::size_t index)
       : node_(node),
         index_(index),
         handle_(
@@ -58,15 +58,14 @@ class MiddlewareReader : public Reader {
               const TopicRow& topic = node.row().subscriptions[index].topic;
               auto options = rcl_subscription_get_default_options();
               options.qos = qos_of(topic);
-              return rcl_subscription_init(subscription, &ros_node,
+              return rcl_subscription_init(subscription, &home.ros_node,
                                            get_message_type_support_handle<T>(), topic.name.c_str(),
                                            &options);
             },
-            [&ros_node](auto* subscription) {
+            [&ros_node = home.ros_node](auto* subscription) {
               return rcl_subscription_fini(subscription, &ros_node);
-            }) {}
-
-  const rcl_subscription_t* handle() const override { return handle_.get(); }
+            }),
+        registration_(home.loop.add(node, *handle_.get(), [this] { return take(); })) {}
 
   std::size_t matched() const override {
     std::size_t count = 0;
@@ -74,27 +73,21 @@ class MiddlewareReader : public Reader {
     return count;
   }
 
-  bool take() override {
+ private:
+  bool take() {
     auto message = std::make_shared<T>();
-    const rcl_ret_t result = rcl_take(handle_.get(), message.get(), nullptr, nullptr);
-    if (result == RCL_RET_SUBSCRIPTION_TAKE_FAILED) {
+    if (!took(rcl_take(handle_.get(), message.get(), nullptr, nullptr),
+              RCL_RET_SUBSCRIPTION_TAKE_FAILED)) {
       return false;
     }
-    check(result, "taking a message");
     node_.on_message(index_, received<T>(std::move(message), false));
     return true;
   }
 
- private:
   Node& node_;
   std::size_t index_;
   Handle<rcl_subscription_t> handle_;
-};
-
-// The two ends of a topic that stays inside the process.
-struct LocalTopic {
-  std::vector<Inbox*> inboxes;
-  std::size_t publishers = 0;
+  Registration registration_;
 };
 
 template <typename T>

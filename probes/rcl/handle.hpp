@@ -1,4 +1,4 @@
-// Ownership of rcl's C structures.
+// Ownership of rcl's C structures, and the results that are not faults.
 #pragma once
 
 #include <rcl/rcl.h>
@@ -10,6 +10,23 @@
 #include "rosbench/rcl_support.hpp"
 
 namespace rosbench {
+
+// Whether a take found something. `nothing` is that function's code for an empty queue.
+inline bool took(rcl_ret_t result, rcl_ret_t nothing) {
+  if (result != nothing) {
+    check(result, "taking from the middleware");
+  }
+  return result != nothing;
+}
+
+// A reply whose client the middleware has yet to discover is dropped, and the call times out.
+inline void check_reply(rcl_ret_t result) {
+  if (result == RCL_RET_TIMEOUT) {
+    rcl_reset_error();
+  } else {
+    check(result, "replying");
+  }
+}
 
 // rcl keeps pointers to its structures, so a handle never moves.
 template <typename T>

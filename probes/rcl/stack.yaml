@@ -5,3 +5,6 @@ executors:
   [single-threaded, thread-per-node,
    event-queue, event-queue-timer-thread, event-queue-direct]
 options: [intra_process, pooled, record, log_per_callback]
+spins: [polling, once]
+calls: [service, action]
+call_packages: [rcl_action, rosidl_default_generators]
