@@ -4,6 +4,7 @@ import contextlib
 import copy
 import os
 import signal
+import time
 from pathlib import Path
 
 import numpy as np
@@ -58,7 +59,7 @@ def server_at_work(harness):
     if Kind.REPLY not in kinds:
         return None
     found = children(harness).items()
-    return next(pid for pid, command in found if any("/server.json" in each for each in command))
+    return next((pid for pid, command in found if "/server.json" in " ".join(command)), None)
 
 
 @pytest.mark.parametrize(
@@ -84,17 +85,22 @@ def test_a_server_that_fails_in_mid_run_leaves_counted_timeouts(caller, number, 
     assert not alive(server)
 
 
-def test_a_server_too_slow_for_some_calls_is_invalid_and_the_tail_shows_them(tmp_path):
-    graph = copy.deepcopy(ADDER)
-    graph["services"]["add"] |= {"timeout_ms": 600, "qos": {"depth": 1000}}
-    graph["nodes"]["server"]["callbacks"][0]["work_us"] = 40_000
-    suite = write_suite(
-        tmp_path, [{"name": "a", "stack": "fastdds"}], graph, warmup_s=0, duration_s=1.5
-    )
-    variant = measure(suite, exit_code=1)["a"]
+def test_a_server_that_stalls_for_a_while_is_invalid_and_the_tail_shows_it(ros_stack, tmp_path):
+    variants = [{"name": "a", "stack": ros_stack}]
+    suite = write_suite(tmp_path, variants, ADDER, warmup_s=0, duration_s=3)
+    harness = start("run", suite, "--out", tmp_path / "out")
+    while harness.poll() is None:  # on a busy host the first trial is set aside, and run again
+        if server := server_at_work(harness.pid):
+            with contextlib.suppress(ProcessLookupError):
+                for number in (signal.SIGSTOP, signal.SIGCONT):
+                    os.kill(server, number)
+                    time.sleep(1)
+        time.sleep(0.02)
+    assert finish(harness).returncode == 1
+    variant = variants_in(tmp_path / "out")["a"]
     trial = variant.trials[-1]
     assert variant.status == "invalid"
     assert "more than 1% of the calls timed out" in variant.reason
-    assert trial.metrics["round_trip_max_us"] == 600_000
+    assert trial.metrics["round_trip_max_us"] == 300_000
     assert trial.metrics["round_trip_samples"] == trial.metrics["calls"]
     assert "lower bound" in trial.warnings["timeouts"]
