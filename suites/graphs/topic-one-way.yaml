@@ -10,3 +10,6 @@ nodes:
   listener:
     callbacks:
       - {trigger: chatter}
+parameters:
+  rate_hz: nodes.talker.callbacks.0.rate_hz
+  depth: topics.chatter.qos.depth

@@ -14,19 +14,41 @@ from rosbench.report import figures
 from rosbench.report.table import print_result
 from rosbench.suite import catalog
 from rosbench.suite.graphs import read_graph
-from rosbench.suite.load import is_graph, load_suite, read_suite
+from rosbench.suite.load import Sweep, is_graph, load_with_sweeps, read_suite
+from rosbench.suite.names import label
 from rosbench.suite.source import Source
 
 
-def list_suites() -> None:
-    """List the built-in suites and their variants."""
-    for index, name in enumerate(catalog.suites()):
-        suite = load_suite(name)
+def list_suites(
+    only: Annotated[
+        str | None, typer.Argument(metavar="[SUITE]", help="Name every variant of this one.")
+    ] = None,
+) -> None:
+    """List the built-in suites and their variants, with a row for each matrix."""
+    for index, name in enumerate([only] if only else catalog.suites()):
+        suite, sweeps = load_with_sweeps(name)
         output.out.print("\n" * bool(index) + f"{name}: {suite.description}", style="bold")
         table = Table(box=None, show_header=False, padding=(0, 0, 0, 2))
+        table.add_column(overflow="fold")
+        folded = [] if only else [each for each in sweeps if len(each.variants) > 1]
+        hidden = {variant for each in folded for variant in each.variants}
+        summaries = {each.variants[0]: _summary(each) for each in folded}
         for variant in suite.variants:
-            table.add_row(variant.name, variant.description)
+            if variant.name in summaries:
+                table.add_row(*summaries[variant.name])
+            elif variant.name not in hidden:
+                table.add_row(variant.name, variant.description)
         output.out.print(table)
+        if folded:
+            output.out.print(f"  `./bench list {name}` names all {len(suite.variants)}.")
+
+
+def _summary(sweep: Sweep) -> tuple[str, str]:
+    axes = " by ".join(
+        f"{key} ({', '.join(label(key, value) for value in values)})"
+        for key, values in sweep.matrix.axes.items()
+    )
+    return f"{len(sweep.variants)} variants", f"{sweep.matrix.description} {axes}".strip()
 
 
 def validate(

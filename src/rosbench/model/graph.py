@@ -41,6 +41,7 @@ _TWO_INTEGERS_BYTES = 16
 
 _TOKEN = "[A-Za-z_][A-Za-z0-9_]*"
 NodeName = Annotated[str, Field(pattern=f"^{_TOKEN}$", max_length=100)]
+ParameterName = NodeName
 TopicName = Annotated[str, Field(pattern=f"^{_TOKEN}(/{_TOKEN})*$", max_length=200)]
 Topics = Annotated[
     list[str],
@@ -49,6 +50,7 @@ Topics = Annotated[
         json_schema_input_type=str | list[str],
     ),
 ]
+Paths = Annotated[Topics, Field(min_length=1)]
 
 
 class Qos(Spec):
@@ -139,6 +141,8 @@ class Idle(Spec):
 class Node(Spec):
     callbacks: list[Callback] = Field(min_length=1)
     idle: Idle = Idle()
+    copies: int = Field(default=1, ge=1, le=1000)
+    """More than one makes the nodes NAME_1 to NAME_N in its place."""
 
 
 class Graph(Spec):
@@ -149,6 +153,8 @@ class Graph(Spec):
     nodes: dict[NodeName, Node] = Field(min_length=1)
     chains: dict[Name, Annotated[list[str], Field(min_length=2)]] = {}
     """Paths to time from end to end, each a list of topics in order."""
+    parameters: dict[ParameterName, Paths] = {}
+    """Values that a variant may set, each by its dotted path in this graph, or several."""
 
     @property
     def longest_timeout_s(self) -> float:

@@ -1,8 +1,8 @@
 """One question: how to measure, and the variants to compare."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from rosbench.model.base import Name, Spec
 from rosbench.model.graph import Graph
@@ -76,14 +76,32 @@ class PublishedFigure(Spec):
     """Any others, by the name of the metric that measures the same here."""
 
 
-class VariantEntry(Settings):
-    name: Name
+class _Entry(Settings):
+    """What a variant and a matrix of them share."""
+
     description: str = ""
     extends: str | None = None
     """An earlier variant whose settings this one starts from."""
     graph: str | None = None
     """A graph file in place of the suite's."""
+    parameters: dict[str, Any] = {}
+    """Values for the graph's parameters. Null is the graph's own value."""
     published: PublishedFigure | None = None
+
+
+class VariantEntry(_Entry):
+    name: Name
+
+
+class Matrix(_Entry):
+    """A variant for each combination of the axes' values. Its other keys hold for all of them."""
+
+    axes: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(min_length=1)
+    """The values of each of some variant keys, or parameters of the graph."""
+    exclude: list[dict[str, Any]] = []
+    """Partial combinations to leave out, with a value or a list of them for each axis named."""
+    name: str | None = None
+    """A template such as '{stack}-{rate_hz}hz'. By default the values, joined with '-'."""
 
 
 class Dds(Spec):
@@ -133,7 +151,15 @@ class Method(Spec):
 class SuiteFile(Method):
     graph: str
     """A graph file, relative to this one, or the name of a built-in graph."""
-    variants: list[VariantEntry] = Field(min_length=1)
+    variants: list[VariantEntry] = []
+    matrix: Annotated[
+        list[Matrix],
+        BeforeValidator(
+            lambda value: [value] if isinstance(value, dict) else value,
+            json_schema_input_type=Matrix | list[Matrix],
+        ),
+    ] = []
+    """One or several. Their variants follow those in 'variants'."""
 
 
 class Variant(Spec):

@@ -15,18 +15,25 @@ from rosbench.model.graph import (
     Topic,
 )
 from rosbench.model.wiring import Wiring, trigger_order
-from rosbench.suite import services
+from rosbench.suite import copies, paths, services
 from rosbench.suite.explain import Location
-from rosbench.suite.source import Problem, Source
+from rosbench.suite.source import Problem, Source, refuse
 from rosbench.suite.walk import callbacks_of
 
 
 def read_graph(source: Source) -> Graph:
-    graph = source.parse(Graph)
+    with source.reporting():
+        return resolve(source.parse(Graph))
+
+
+def resolve(written: Graph) -> Graph:
+    """The graph as it runs: with its copies made, and no parameters left."""
     # Each stage relies on what the ones before it established.
-    stages = (_check_parts, _check_publishers, services.check_ends, _check_cycles)
-    for stage in (*stages, _check_joins, _check_chains):
-        source.refuse(stage(graph))
+    for stage in (_check_parts, paths.check, copies.check, _check_publishers):
+        refuse(stage(written))
+    graph = copies.expand(written).model_copy(update={"parameters": {}})
+    for stage in (services.check_ends, _check_cycles, _check_joins, _check_chains):
+        refuse(copies.as_written(written, each) for each in stage(graph))
     return graph
 
 

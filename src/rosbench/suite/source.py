@@ -1,6 +1,7 @@
 """A YAML file that remembers its lines, so that each fault can point at one."""
 
-from collections.abc import Iterable, Sequence
+import contextlib
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -25,6 +26,25 @@ class Problem:
     message: str
 
 
+class ProblemsError(Exception):
+    """Faults in a part of a file, for a caller that knows where that part is."""
+
+    def __init__(self, *problems: Problem) -> None:
+        self.problems = list(dict.fromkeys(problems))
+
+
+def refuse(problems: Iterable[Problem]) -> None:
+    if found := list(problems):
+        raise ProblemsError(*found)
+
+
+def validate(model: type[Model], data: object) -> Model:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        raise ProblemsError(*(Problem(*each) for each in explain(error))) from None
+
+
 class Source:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -46,10 +66,17 @@ class Source:
             raise InputError(f"{path}:1: the file {found}. A suite or a graph begins with 'name:'.")
 
     def parse(self, model: type[Model]) -> Model:
+        with self.reporting():
+            return validate(model, self.data)
+
+    @contextlib.contextmanager
+    def reporting(self, *at: str | int) -> Iterator[None]:
+        """Gives a file and a line to the faults in the part at this location."""
         try:
-            return model.model_validate(self.data)
-        except ValidationError as error:
-            raise self.error([Problem(*each) for each in explain(error)]) from None
+            yield
+        except ProblemsError as error:
+            placed = [Problem((*at, *each.location), each.message) for each in error.problems]
+            raise self.error(placed) from None
 
     def refuse(self, problems: Iterable[Problem]) -> None:
         if found := list(problems):
@@ -79,6 +106,8 @@ def _line(node: Any, location: Location) -> int:
     line: int = node.start_mark.line
     for part in location:
         if isinstance(node, MappingNode):
+            if part == 0:  # one mapping, where a list of them may stand
+                continue
             pair = next((pair for pair in node.value if pair[0].value == str(part)), None)
             if pair is None:
                 break

@@ -1,0 +1,212 @@
+"""A matrix's combinations, and the variant's entry that each stands for.
+
+Faults are located within the matrix.
+"""
+
+import itertools
+import math
+import re
+import reprlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from rosbench.errors import suggest
+from rosbench.model.suite import Matrix, VariantEntry
+from rosbench.suite import names
+from rosbench.suite.explain import Location
+from rosbench.suite.source import Problem, ProblemsError, refuse, validate
+
+MOST_VARIANTS = 2000
+
+_MOST_BEFORE_EXCLUSIONS = 10 * MOST_VARIANTS
+_NO_AXES = ("name", "description", "parameters", "published")
+_VARIANT_AXES = [key for key in VariantEntry.model_fields if key not in _NO_AXES]
+_FIELD = re.compile(r"\{([^{}]*)\}")
+
+Choice = Mapping[str, int]
+"""For each of some axes, the index of a value."""
+
+
+@dataclass(frozen=True)
+class Combination:
+    choice: Choice
+    entry: VariantEntry
+
+
+def combinations(matrix: Matrix, room: int) -> list[Combination]:
+    """In the order of nested loops, with the first axis outermost."""
+    for stage in (_check_axes, _check_exclusions, _check_template):
+        refuse(stage(matrix))
+    count = math.prod(map(len, matrix.axes.values()))
+    if count > _MOST_BEFORE_EXCLUSIONS:
+        raise _too_many(count)
+    indices = itertools.product(*(range(len(values)) for values in matrix.axes.values()))
+    choices = (dict(zip(matrix.axes, each, strict=True)) for each in indices)
+    kept = [each for each in choices if not _is_excluded(matrix, each)]
+    if not kept:
+        raise ProblemsError(Problem(("exclude",), "this excludes every combination. Keep one."))
+    if len(kept) > room:
+        raise _too_many(len(kept))
+    return [Combination(each, _entry(matrix, each)) for each in kept]
+
+
+def check_parameter_axes(matrix: Matrix, parameters: list[str]) -> Iterator[Problem]:
+    """`parameters` are those of all the graphs that the matrix runs."""
+    for key in matrix.axes:
+        if key not in _VARIANT_AXES and key not in parameters:
+            hint = suggest(key, [*parameters, *_VARIANT_AXES])
+            message = f"the axis '{key}' is no key of a variant or parameter of the graph. {hint}"
+            yield Problem(("axes", key), message)
+        elif key in _VARIANT_AXES and key in parameters:
+            message = f"'{key}' is both a key of a variant and a parameter. Rename the parameter."
+            yield Problem(("axes", key), message)
+
+
+def explain_faults(
+    matrix: Matrix, outcomes: list[tuple[Choice, Problem | None]]
+) -> Iterator[Problem]:
+    """One problem for each family of combinations that fail alike, with the way to exclude it."""
+    families: list[Choice] = []
+    for choice, fault in outcomes:
+        if fault is None or any(each.items() <= choice.items() for each in families):
+            continue
+        others = [each for each, its in outcomes if not its or its.location != fault.location]
+        family = _widest_family(choice, others)
+        families.append(family)
+        at, message = _locate(matrix, choice, fault.location), fault.message
+        if set(family) - {_axis_at(fault.location)}:  # else the value is wrong by itself
+            message = (
+                f"in the combination {_flow(matrix, choice)}: {message} "
+                f"Or add {_flow(matrix, family)} to 'exclude'."
+            )
+        yield Problem(at, message)
+
+
+def _widest_family(choice: Choice, others: list[Choice]) -> Choice:
+    """Drops each axis that is not needed to tell the choice from the others."""
+    family = dict(choice)
+    for key in reversed(list(choice)):
+        wider = {axis: index for axis, index in family.items() if axis != key}
+        if not any(wider.items() <= each.items() for each in others):
+            family = wider
+    return family
+
+
+def _too_many(count: int) -> ProblemsError:
+    message = (
+        f"this matrix has {count:,} combinations, and a suite may have {MOST_VARIANTS:,} variants "
+        "in all. Shorten an axis, or split the suite."
+    )
+    return ProblemsError(Problem(("axes",), message))
+
+
+def _check_axes(matrix: Matrix) -> Iterator[Problem]:
+    for key, values in matrix.axes.items():
+        if key in _NO_AXES:
+            hint = "Give each parameter an axis" if key == "parameters" else "Set it beside 'axes'"
+            yield Problem(("axes", key), f"'{key}' cannot be an axis. {hint}.")
+        elif key in _fixed(matrix):
+            yield Problem(("axes", key), f"'{key}' is an axis and is also fixed. Keep one.")
+        seen = set()
+        for index, value in enumerate(values):
+            if not _is_single(value):
+                message = f"{key} has {reprlib.repr(value)}, but an axis lists single values."
+                yield Problem(("axes", key, index), message)
+            elif _identity(value) in seen:
+                yield Problem(("axes", key, index), f"{key} has {_yaml(value)} twice. Remove one.")
+            else:
+                seen.add(_identity(value))
+
+
+def _check_exclusions(matrix: Matrix) -> Iterator[Problem]:
+    for index, exclusion in enumerate(matrix.exclude):
+        if not exclusion:
+            yield Problem(("exclude", index), "this excludes every combination. Name an axis.")
+        for key, wanted in exclusion.items():
+            at = ("exclude", index, key)
+            if key not in matrix.axes:
+                yield Problem(at, f"there is no axis '{key}'. {suggest(key, matrix.axes)}")
+                continue
+            if wanted == []:
+                yield Problem(at, "an empty list excludes nothing. Give it a value.")
+            for position, value in enumerate(_listed(wanted)):
+                if _identity(value) not in map(_identity, matrix.axes[key]):
+                    hint = suggest(value, map(_yaml, matrix.axes[key]))
+                    message = f"the axis '{key}' has no value {reprlib.repr(value)}. {hint}"
+                    yield Problem((*at, position), message)
+
+
+def _check_template(matrix: Matrix) -> Iterator[Problem]:
+    known = [*matrix.axes, *_fixed(matrix)]
+    for field in _FIELD.findall(matrix.name or ""):
+        if field not in known:
+            yield Problem(("name",), f"the name has no field '{field}'. {suggest(field, known)}")
+
+
+def _is_excluded(matrix: Matrix, choice: Choice) -> bool:
+    return any(
+        all(
+            _identity(matrix.axes[key][choice[key]]) in map(_identity, _listed(wanted))
+            for key, wanted in exclusion.items()
+        )
+        for exclusion in matrix.exclude
+    )
+
+
+def _entry(matrix: Matrix, choice: Choice) -> VariantEntry:
+    values = {key: matrix.axes[key][index] for key, index in choice.items()}
+    data = matrix.model_dump(exclude_unset=True, exclude={"axes", "exclude"})
+    data |= {key: value for key, value in values.items() if key in _VARIANT_AXES}
+    swept = {key: value for key, value in values.items() if key not in _VARIANT_AXES}
+    data |= {"parameters": matrix.parameters | swept, "name": _name(matrix, values)}
+    try:
+        return validate(VariantEntry, data)
+    except ProblemsError as error:
+        placed = (Problem(_locate(matrix, choice, e.location), e.message) for e in error.problems)
+        raise ProblemsError(*placed) from None
+
+
+def _name(matrix: Matrix, values: dict[str, Any]) -> str:
+    if matrix.name is None:
+        return names.joined(names.label(key, value) for key, value in values.items())
+    fields = _fixed(matrix) | values
+    return _FIELD.sub(lambda match: names.label(match[1], fields[match[1]]), matrix.name)
+
+
+def _fixed(matrix: Matrix) -> dict[str, Any]:
+    return matrix.parameters | matrix.model_dump(include=set(_VARIANT_AXES), exclude_unset=True)
+
+
+def _axis_at(location: Location) -> str:
+    """The axis that would set this part of a variant's entry."""
+    return str(location[1] if location[0] == "parameters" else location[0])
+
+
+def _locate(matrix: Matrix, choice: Choice, location: Location) -> Location:
+    key = _axis_at(location)
+    return ("axes", key, choice[key]) if key in matrix.axes else location
+
+
+def _flow(matrix: Matrix, choice: Choice) -> str:
+    pairs = (f"{key}: {_yaml(matrix.axes[key][index])}" for key, index in choice.items())
+    return f"{{{', '.join(pairs)}}}"
+
+
+def _yaml(value: object) -> str:
+    if value is None:
+        return "null"
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _is_single(value: object) -> bool:
+    return not isinstance(value, dict | list | set)
+
+
+def _identity(value: object) -> tuple[bool, object]:
+    """To Python, true equals 1."""
+    return isinstance(value, bool), value
+
+
+def _listed(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [value]
