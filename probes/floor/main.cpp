@@ -1,5 +1,4 @@
 // The floor: the same graph and payload writes on one thread, with no middleware at all.
-#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
@@ -14,6 +13,7 @@
 
 #include "rosbench/pool.hpp"
 #include "rosbench/probe.hpp"
+#include "timers.hpp"
 
 namespace rosbench {
 namespace {
@@ -88,28 +88,22 @@ class FloorStack : public Stack {
   std::map<std::string, std::string> evidence() const override { return {}; }
 
   void add_timer(Node& node, std::size_t callback, Nanos first_due) override {
-    timers_.push_back({&node, callback, node.row().callbacks[callback].period_ns, first_due});
+    timers_.add(node, callback, first_due);
   }
 
   void spin() override {
-    if (timers_.empty()) {
+    if (timers_.next_due() == kNoDeadline) {
       throw std::invalid_argument("the graph has no timer");
     }
     std::unique_lock lock(mutex_);
     while (!stopped_) {
-      Timer& timer = *std::min_element(timers_.begin(), timers_.end(),
-                                       [](auto& a, auto& b) { return a.due < b.due; });
-      const Nanos time = now();
-      if (time < timer.due) {
+      if (timers_.run_next()) {
+        deliver();
+      } else {
         // The same kind of sleep as the executors', so that timer slack treats it alike.
-        stopping_.wait_until(
-            lock, std::chrono::steady_clock::time_point(std::chrono::nanoseconds(timer.due)));
-        continue;
+        const std::chrono::nanoseconds due(timers_.next_due());
+        stopping_.wait_until(lock, std::chrono::steady_clock::time_point(due));
       }
-      const Nanos due = latest_due(timer.due, timer.period, time);
-      timer.due = due + timer.period;
-      timer.node->on_tick(timer.callback, due);
-      deliver();
     }
   }
 
@@ -119,13 +113,6 @@ class FloorStack : public Stack {
   }
 
  private:
-  struct Timer {
-    Node* node;
-    std::size_t callback;
-    Nanos period;
-    Nanos due;
-  };
-
   void deliver() {
     for (; !queue_.empty(); queue_.pop_front()) {
       Delivery& next = queue_.front();
@@ -135,7 +122,7 @@ class FloorStack : public Stack {
 
   std::map<std::string, std::vector<Receiver>> receivers_;
   std::deque<Delivery> queue_;
-  std::vector<Timer> timers_;
+  Timers timers_;
   std::mutex mutex_;  // only for the wait: a notification that is missed comes again
   std::condition_variable stopping_;
   std::atomic<bool> stopped_{false};
