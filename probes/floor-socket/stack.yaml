@@ -1,0 +1,5 @@
+summary: no middleware, only Unix sockets
+ros_packages: []
+layouts: [per-node, single]
+executors: []
+spins: [polling]
