@@ -33,7 +33,7 @@ class Outlet : public Handler {
  public:
   Outlet(Poller& poller, Descriptor socket, std::size_t depth)
       : poller_(poller), socket_(std::move(socket)), writer_(depth) {}
-  ~Outlet() override { enter(Progress::kClosed); }
+  ~Outlet() override { poller_.forget(socket_, *this); }
 
   bool closed() const { return state_ == Progress::kClosed; }
   void write(const Frame& frame) { enter(writer_.write(socket_.get(), frame)); }
