@@ -1,16 +1,13 @@
 #include "event_queue_executor/rcl/rcl_executor.hpp"
 
 #include <gtest/gtest.h>
-#include <sys/resource.h>
 
 #include <builtin_interfaces/msg/time.hpp>
 #include <deque>
-#include <filesystem>
-#include <fstream>
 #include <rosidl_typesupport_cpp/message_type_support.hpp>
-#include <set>
 
 #include "support.hpp"
+#include "threads.hpp"
 
 #if __has_include(<rcl/version.h>)
 #include <rcl/version.h>
@@ -20,27 +17,6 @@ namespace event_queue_executor {
 namespace {
 
 using Number = builtin_interfaces::msg::Time;
-
-std::set<std::string> thread_ids() {
-  std::set<std::string> ids;
-  for (const auto& each : std::filesystem::directory_iterator("/proc/self/task")) {
-    ids.insert(each.path());
-  }
-  return ids;
-}
-
-long context_switches(const std::set<std::string>& threads) {
-  long total = 0;
-  for (const auto& folder : threads) {
-    std::ifstream status(folder + "/status");
-    for (std::string word; status >> word;) {
-      if (long count = 0; word == "voluntary_ctxt_switches:" && status >> count) {
-        total += count;
-      }
-    }
-  }
-  return total;
-}
 
 class Rcl : public testing::TestWithParam<TimerMode> {
  protected:
@@ -218,20 +194,12 @@ TEST_P(Rcl, ACancelBeforeTheSpinEndsIt) {
 TEST_P(Rcl, WithNoTimerAndNoTrafficNoneOfItsThreadsEverWakes) {
   connect(10);
   executor.reset();
-  const auto before = thread_ids();
+  const NewThreads threads;
   executor = std::make_unique<RclExecutor>(context, GetParam());
   listen();
   spin();
-  auto own = thread_ids();
-  for (const auto& each : before) {
-    own.erase(each);
-  }
-  EXPECT_EQ(own.size(), GetParam() == TimerMode::kFolded ? 2U : 3U);
-  EXPECT_TRUE(eventually([&] {
-    const long switches = context_switches(own);
-    std::this_thread::sleep_for(1200ms);
-    return switches > 0 && context_switches(own) == switches;
-  }));
+  EXPECT_EQ(threads.count(), GetParam() == TimerMode::kFolded ? 2U : 3U);
+  EXPECT_TRUE(threads.fall_asleep());
 }
 
 INSTANTIATE_TEST_SUITE_P(EachMode, Rcl,

@@ -2,6 +2,7 @@
 #include <stdexcept>
 
 #include "behaviour.hpp"
+#include "threads.hpp"
 
 namespace event_queue_executor {
 namespace {
@@ -130,6 +131,19 @@ TEST_P(Spinning, ACallbacksExceptionEndsTheSpinAndTheNextGoesOn) {
   EXPECT_THROW(executor->spin(), std::domain_error);
   executor->spin();
   EXPECT_GE(calls, 6);
+}
+
+TEST_P(Spinning, WithNoTimerAndNoTrafficNoneOfItsThreadsEverWakes) {
+  const auto publish = connect("numbers", rclcpp::QoS(10), [this](int /*number*/) { ++calls; });
+  executor.reset();
+  const NewThreads threads;
+  executor = make_executor();
+  spin();
+  publish(1, 1);
+  ASSERT_TRUE(eventually([&] { return calls == 1; }));
+  const std::size_t helpers = GetParam() == TimerMode::kFolded ? 1 : 2;
+  EXPECT_EQ(threads.count(), stock() ? 1 : 1 + helpers);
+  EXPECT_TRUE(threads.fall_asleep());
 }
 
 ON_EVERY_EXECUTOR(Spinning);
