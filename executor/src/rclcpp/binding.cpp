@@ -1,6 +1,7 @@
-// Subscriptions, services, clients and timers.
+// Subscriptions (intra-process too), services, clients and timers.
 #include "binding.hpp"
 
+#include <type_traits>
 #include <utility>
 
 #include "compat.hpp"
@@ -20,7 +21,9 @@ struct Stock : rclcpp::Executor {
 
 struct Subscriptions {
   using Entity = rclcpp::SubscriptionBase;
-  static auto handle(Entity& entity) { return entity.get_subscription_handle(); }
+  static bool has_data(WaitSet& probe, Entity& entity) {
+    return probe.has_data(*entity.get_subscription_handle());
+  }
   static void listen(Entity& entity, Listener listener) {
     entity.set_on_new_message_callback(std::move(listener));
   }
@@ -28,9 +31,28 @@ struct Subscriptions {
   static void execute(Entity::SharedPtr entity) { Stock::execute_subscription(std::move(entity)); }
 };
 
+struct IntraProcessSubscriptions {
+  using Entity = IntraProcess;
+  // It looks at its own buffer, and ignores the wait set.
+  static bool has_data(WaitSet& probe, Entity& entity) {
+    return entity.is_ready(compat::wait_set(probe.get()));
+  }
+  static void listen(Entity& entity, Listener listener) {
+    entity.set_on_ready_callback(
+        [post = std::move(listener)](std::size_t count, int /*id*/) { post(count); });
+  }
+  static void deafen(Entity& entity) { entity.clear_on_ready_callback(); }
+  static void execute(const Entity::SharedPtr& entity) {
+    auto data = entity->take_data();
+    entity->execute(data);
+  }
+};
+
 struct Services {
   using Entity = rclcpp::ServiceBase;
-  static auto handle(Entity& entity) { return entity.get_service_handle(); }
+  static bool has_data(WaitSet& probe, Entity& entity) {
+    return probe.has_data(*entity.get_service_handle());
+  }
   static void listen(Entity& entity, Listener listener) {
     entity.set_on_new_request_callback(std::move(listener));
   }
@@ -40,7 +62,9 @@ struct Services {
 
 struct Clients {
   using Entity = rclcpp::ClientBase;
-  static auto handle(Entity& entity) { return entity.get_client_handle(); }
+  static bool has_data(WaitSet& probe, Entity& entity) {
+    return probe.has_data(*entity.get_client_handle());
+  }
   static void listen(Entity& entity, Listener listener) {
     entity.set_on_new_response_callback(std::move(listener));
   }
@@ -57,12 +81,15 @@ class EntityTask : public ListenerTask {
  private:
   bool has_data() override {
     const auto entity = entity_.lock();
-    return entity && engine().probe.has_data(*Kind::handle(*entity));
+    return entity && Kind::has_data(engine().probe, *entity);
   }
 
   bool take() override {
+    // Early Humble releases throw on taking from an empty intra-process buffer, which an
+    // overwritten message's event can find.
+    constexpr bool kLooksFirst = std::is_same_v<Kind, IntraProcessSubscriptions>;
     auto entity = entity_.lock();
-    if (!entity) {
+    if (!entity || (kLooksFirst && !Kind::has_data(engine().probe, *entity))) {
       return false;
     }
     Kind::execute(std::move(entity));
@@ -130,6 +157,12 @@ std::unique_ptr<Binding> bind(const BindingSite& site,
                               const rclcpp::SubscriptionBase::SharedPtr& subscription) {
   const std::size_t depth = event_limit(subscription->get_actual_qos().get_rmw_qos_profile());
   return bind_listener<Subscriptions>(site, depth, subscription);
+}
+
+std::unique_ptr<Binding> bind(const BindingSite& site,
+                              const IntraProcess::SharedPtr& subscription) {
+  const std::size_t depth = event_limit(subscription->get_actual_qos().get_rmw_qos_profile());
+  return bind_listener<IntraProcessSubscriptions>(site, depth, subscription);
 }
 
 std::unique_ptr<Binding> bind(const BindingSite& site,

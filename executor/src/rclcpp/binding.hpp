@@ -3,11 +3,14 @@
 
 #include <functional>
 #include <memory>
+#include <rclcpp/experimental/subscription_intra_process_base.hpp>
 #include <rclcpp/rclcpp.hpp>
 
 #include "event_queue_executor/rcl/engine.hpp"
 
 namespace event_queue_executor {
+
+using IntraProcess = rclcpp::experimental::SubscriptionIntraProcessBase;
 
 // It never keeps its entity alive. Destroying it unties the entity, if that still exists.
 class Binding {
@@ -28,6 +31,7 @@ struct BindingSite {
 };
 
 std::unique_ptr<Binding> bind(const BindingSite& site, const rclcpp::SubscriptionBase::SharedPtr&);
+std::unique_ptr<Binding> bind(const BindingSite& site, const IntraProcess::SharedPtr&);
 std::unique_ptr<Binding> bind(const BindingSite& site, const rclcpp::ServiceBase::SharedPtr&);
 std::unique_ptr<Binding> bind(const BindingSite& site, const rclcpp::ClientBase::SharedPtr&);
 std::unique_ptr<Binding> bind(const BindingSite& site, const rclcpp::TimerBase::SharedPtr&);

@@ -1,8 +1,7 @@
-// Waitables: intra-process subscriptions, QoS events, actions, and users' own.
+// Waitables: QoS events, actions, and users' own.
 #include <atomic>
 #include <map>
 #include <mutex>
-#include <rclcpp/experimental/subscription_intra_process_base.hpp>
 #include <stdexcept>
 #include <utility>
 
@@ -12,41 +11,6 @@
 namespace event_queue_executor {
 
 namespace {
-
-using IntraProcess = rclcpp::experimental::SubscriptionIntraProcessBase;
-
-class IntraProcessTask : public ListenerTask {
- public:
-  IntraProcessTask(const BindingSite& site, const std::shared_ptr<IntraProcess>& subscription)
-      : ListenerTask(site.engine, event_limit(subscription->get_actual_qos().get_rmw_qos_profile()),
-                     site.exclusion),
-        subscription_(subscription) {}
-
- private:
-  // It looks at its own buffer, and ignores the wait set.
-  bool ready(IntraProcess& subscription) {
-    return subscription.is_ready(compat::wait_set(engine().probe.get()));
-  }
-
-  bool has_data() override {
-    const auto subscription = subscription_.lock();
-    return subscription && ready(*subscription);
-  }
-
-  // Early Humble releases throw on taking from an empty buffer, which an overwritten message's
-  // event can find.
-  bool take() override {
-    const auto subscription = subscription_.lock();
-    if (!subscription || !ready(*subscription)) {
-      return false;
-    }
-    auto data = subscription->take_data();
-    subscription->execute(data);
-    return true;
-  }
-
-  std::weak_ptr<IntraProcess> subscription_;
-};
 
 // One of the entities inside a waitable that has a listener, such as a QoS event.
 class PartTask : public Task {
@@ -164,27 +128,6 @@ class WatchedTask : public Task, public Watched {
   std::atomic<bool> queued_{false};
 };
 
-void deafen(const std::weak_ptr<rclcpp::Waitable>& weak) {
-  if (const auto waitable = weak.lock()) {
-    waitable->clear_on_ready_callback();
-  }
-}
-
-std::unique_ptr<Binding> bind_intra_process(const BindingSite& site,
-                                            const std::shared_ptr<IntraProcess>& subscription) {
-  const auto task = std::make_shared<IntraProcessTask>(site, subscription);
-  auto binding = std::make_unique<Binding>(
-      [&engine = site.engine, task, weak = std::weak_ptr<rclcpp::Waitable>(subscription)] {
-        engine.dispatcher.remove(*task);
-        deafen(weak);
-      });
-  site.engine.dispatcher.add(*task);
-  subscription->set_on_ready_callback(
-      [post = site.engine.dispatcher.poster(task)](std::size_t count, int /*id*/) { post(count); });
-  task->look_for_backlog();
-  return binding;
-}
-
 // Null if the waitable has no listener.
 std::unique_ptr<Binding> bind_parts(const BindingSite& site,
                                     const rclcpp::Waitable::SharedPtr& waitable) {
@@ -197,7 +140,9 @@ std::unique_ptr<Binding> bind_parts(const BindingSite& site,
   }
   return std::make_unique<Binding>([parts, weak = std::weak_ptr(waitable)] {
     parts->close();
-    deafen(weak);
+    if (const auto alive = weak.lock()) {
+      alive->clear_on_ready_callback();
+    }
   });
 }
 
@@ -218,7 +163,7 @@ std::unique_ptr<Binding> bind_watched(const BindingSite& site,
 std::unique_ptr<Binding> bind(const BindingSite& site,
                               const rclcpp::Waitable::SharedPtr& waitable) {
   if (const auto subscription = std::dynamic_pointer_cast<IntraProcess>(waitable)) {
-    return bind_intra_process(site, subscription);
+    return bind(site, subscription);
   }
   // Actions have listeners, but none for the timer that expires goals, and none that would tell a
   // later executor of a message that this one heard of and never took.
