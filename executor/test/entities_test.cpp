@@ -38,6 +38,30 @@ class Doorbell : public rclcpp::Waitable {
   std::size_t index_ = 0;
 };
 
+// A user's waitable with a listener, whose events name one of its parts.
+class Keypad : public Doorbell {
+ public:
+  using Listener = std::function<void(std::size_t, int)>;
+
+  Keypad(std::atomic<int>& rings, Listener& listener) : Doorbell(rings), listener_(listener) {}
+
+  void set_on_ready_callback(Listener listener) override {
+    listener_ = std::move(listener);
+    on_listen();
+  }
+  void clear_on_ready_callback() override { listener_ = nullptr; }
+  std::shared_ptr<void> take_data_by_entity_id(std::size_t id) override {
+    taken.push_back(id);
+    return nullptr;
+  }
+
+  std::function<void()> on_listen = [] {};
+  std::vector<std::size_t> taken;
+
+ private:
+  Listener& listener_;
+};
+
 struct Entities : Behaviour {
   bool ticks() {
     const int before = calls;
@@ -152,6 +176,35 @@ TEST_P(Entities, AWaitableWithNoListenerIsServed) {
     doorbell->ring();
     ASSERT_TRUE(eventually([&] { return calls == rings; }));
   }
+}
+
+TEST_P(Entities, AWaitableWithAListenerIsAskedForEachPartThatFired) {
+  if (stock()) {
+    GTEST_SKIP() << "the stock executor sets no listeners";
+  }
+  Keypad::Listener press;
+  const auto keypad = std::make_shared<Keypad>(calls, press);
+  node->get_node_waitables_interface()->add_waitable(keypad, nullptr);
+  executor->add_node(node);
+  press(2, 7);
+  press(1, 3);
+  executor->spin_some();
+  EXPECT_EQ(keypad->taken, (std::vector<std::size_t>{7, 7, 3}));
+  EXPECT_EQ(calls, 3);
+}
+
+// The publisher's QoS event is such a waitable too, and must not die with a listener.
+TEST_P(Entities, AWaitableDroppedWhileItIsBeingAddedIsLeftWithNoListener) {
+  Keypad::Listener listener;
+  auto keypad = std::make_shared<Keypad>(calls, listener);
+  node->get_node_waitables_interface()->add_waitable(keypad, nullptr);
+  auto publisher = node->create_publisher<Number>("numbers", 10);
+  keypad->on_listen = [&] {
+    keypad.reset();
+    publisher.reset();
+  };
+  executor->add_node(node);
+  EXPECT_FALSE(listener);
 }
 
 TEST_P(Entities, AWaitableThatThrowsIsReportedAndTheOthersGoOn) {

@@ -232,6 +232,13 @@ void Registry::refresh_entities(rclcpp::CallbackGroup& group, Group& entry, Chan
       entry.bindings.emplace(entity, make());
     }
   }
+
+  // Only `change` holds what its owner has dropped meanwhile. Untie that while it is whole: on
+  // Humble, a QoS event that dies with a listener frees its publisher and then reaches into it.
+  present.clear();
+  for (auto each = entry.bindings.begin(); each != entry.bindings.end();) {
+    each = each->first.use_count() == 1 ? entry.bindings.erase(each) : std::next(each);
+  }
 }
 
 }  // namespace event_queue_executor
