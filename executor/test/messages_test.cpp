@@ -157,6 +157,28 @@ TEST_P(Messages, AQosEventCallsBack) {
   EXPECT_TRUE(eventually([&] { return last >= 3; }));
 }
 
+TEST_P(Messages, QosEventsThatPileUpBeforeOrAfterTheNodeIsAddedAreOneCallback) {
+  rclcpp::SubscriptionOptions options;
+  options.event_callbacks.incompatible_qos_callback = [this](auto& status) {
+    counting()(status.total_count);
+  };
+  keep(node->create_subscription<Number>(
+      "numbers", rclcpp::QoS(10).reliable(), [](const Number& /*message*/) {}, options));
+  const auto other = keep(make_node("other"));
+  for (int round = 1; round <= 2; ++round) {
+    for (int count = 0; count < 5; ++count) {
+      keep(other->create_publisher<Number>("numbers", rclcpp::QoS(10).best_effort()));
+    }
+    settle();
+    if (round == 1) {
+      executor->add_node(node);
+    }
+    executor->spin_all(10s);
+    EXPECT_EQ(last, 5 * round);
+    EXPECT_EQ(calls, round);
+  }
+}
+
 ON_EVERY_EXECUTOR(Messages);
 
 }  // namespace

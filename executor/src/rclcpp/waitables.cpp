@@ -12,11 +12,12 @@ namespace event_queue_executor {
 
 namespace {
 
-// One of the entities inside a waitable that has a listener, such as a QoS event.
+// One of the entities inside a waitable that has a listener.
 class PartTask : public Task {
  public:
-  PartTask(const Exclusion& exclusion, std::weak_ptr<rclcpp::Waitable> waitable, int id)
-      : Task(kUnlimited, exclusion), waitable_(std::move(waitable)), id_(id) {}
+  PartTask(std::size_t limit, const Exclusion& exclusion, std::weak_ptr<rclcpp::Waitable> waitable,
+           int id)
+      : Task(limit, exclusion), waitable_(std::move(waitable)), id_(id) {}
 
   bool run() override {
     const auto waitable = waitable_.lock();
@@ -33,7 +34,7 @@ class PartTask : public Task {
   int id_;
 };
 
-// A waitable names its parts only as they fire, so each part's task is made at its first event.
+// A user's waitable names its parts only as they fire, so each gets its task at its first event.
 class Parts {
  public:
   Parts(const BindingSite& site, std::weak_ptr<rclcpp::Waitable> waitable)
@@ -48,7 +49,7 @@ class Parts {
     }
     auto& task = tasks_[id];
     if (!task) {
-      task = std::make_shared<PartTask>(exclusion_, waitable_, id);
+      task = std::make_shared<PartTask>(kUnlimited, exclusion_, waitable_, id);
       dispatcher_->add(*task);
     }
     dispatcher_->post(*task, count);
@@ -128,6 +129,31 @@ class WatchedTask : public Task, public Watched {
   std::atomic<bool> queued_{false};
 };
 
+void deafen(const std::weak_ptr<rclcpp::Waitable>& weak) {
+  if (const auto waitable = weak.lock()) {
+    waitable->clear_on_ready_callback();
+  }
+}
+
+// It has one part, a status, and one take reads all that has happened to that. Null if the
+// middleware has no listener for it.
+std::unique_ptr<Binding> bind_qos_event(const BindingSite& site,
+                                        const std::shared_ptr<compat::QosEvent>& event) {
+  const auto task = std::make_shared<PartTask>(1, site.exclusion, event, 0);
+  auto binding =
+      std::make_unique<Binding>([&engine = site.engine, task, weak = std::weak_ptr(event)] {
+        engine.dispatcher.remove(*task);
+        deafen(weak);
+      });
+  site.engine.dispatcher.add(*task);
+  try {
+    compat::listen(*event, site.engine.dispatcher.poster(task));
+  } catch (const std::runtime_error&) {
+    return nullptr;
+  }
+  return binding;
+}
+
 // Null if the waitable has no listener.
 std::unique_ptr<Binding> bind_parts(const BindingSite& site,
                                     const rclcpp::Waitable::SharedPtr& waitable) {
@@ -140,9 +166,7 @@ std::unique_ptr<Binding> bind_parts(const BindingSite& site,
   }
   return std::make_unique<Binding>([parts, weak = std::weak_ptr(waitable)] {
     parts->close();
-    if (const auto alive = weak.lock()) {
-      alive->clear_on_ready_callback();
-    }
+    deafen(weak);
   });
 }
 
@@ -170,7 +194,12 @@ std::unique_ptr<Binding> bind(const BindingSite& site,
   const std::size_t inner =
       waitable->get_number_of_ready_timers() + waitable->get_number_of_ready_subscriptions() +
       waitable->get_number_of_ready_services() + waitable->get_number_of_ready_clients();
-  auto binding = inner == 0 ? bind_parts(site, waitable) : nullptr;
+  std::unique_ptr<Binding> binding;
+  if (const auto event = std::dynamic_pointer_cast<compat::QosEvent>(waitable)) {
+    binding = bind_qos_event(site, event);
+  } else if (inner == 0) {
+    binding = bind_parts(site, waitable);
+  }
   return binding ? std::move(binding) : bind_watched(site, waitable);
 }
 
