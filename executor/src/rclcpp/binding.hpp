@@ -30,11 +30,13 @@ struct BindingSite {
   Task& tidy_up;  // posted when an entity turns out to be gone
 };
 
-std::unique_ptr<Binding> bind(const BindingSite& site, const rclcpp::SubscriptionBase::SharedPtr&);
-std::unique_ptr<Binding> bind(const BindingSite& site, const IntraProcess::SharedPtr&);
-std::unique_ptr<Binding> bind(const BindingSite& site, const rclcpp::ServiceBase::SharedPtr&);
-std::unique_ptr<Binding> bind(const BindingSite& site, const rclcpp::ClientBase::SharedPtr&);
-std::unique_ptr<Binding> bind(const BindingSite& site, const rclcpp::TimerBase::SharedPtr&);
-std::unique_ptr<Binding> bind(const BindingSite& site, const rclcpp::Waitable::SharedPtr&);
+std::unique_ptr<Binding> bind(const BindingSite& site,
+                              const rclcpp::SubscriptionBase::SharedPtr& subscription);
+std::unique_ptr<Binding> bind(const BindingSite& site, const IntraProcess::SharedPtr& subscription);
+std::unique_ptr<Binding> bind(const BindingSite& site,
+                              const rclcpp::ServiceBase::SharedPtr& service);
+std::unique_ptr<Binding> bind(const BindingSite& site, const rclcpp::ClientBase::SharedPtr& client);
+std::unique_ptr<Binding> bind(const BindingSite& site, const rclcpp::TimerBase::SharedPtr& timer);
+std::unique_ptr<Binding> bind(const BindingSite& site, const rclcpp::Waitable::SharedPtr& waitable);
 
 }  // namespace event_queue_executor
