@@ -12,6 +12,7 @@
   <depend>rcutils</depend>
 
   <test_depend>action_msgs</test_depend>
+  <test_depend>builtin_interfaces</test_depend>
   <test_depend>gtest</test_depend>
   <test_depend>rcl_interfaces</test_depend>
   <test_depend>rclcpp_action</test_depend>
