@@ -20,6 +20,7 @@ from support import ADDER, write_suite
 
 MS = 1_000_000
 WIRING = Wiring(Graph(**ADDER))
+ALONE = {"callbacks": [{"serve": "add"}, {"rate_hz": 1, "call": "add"}]}
 STAGES = (Kind.CALL, Kind.REQUEST, Kind.ANSWER, Kind.REPLY)
 
 
@@ -138,6 +139,11 @@ def test_a_graph_whose_services_cannot_run_is_refused(graph, words, tmp_path):
         ({"spin": "polling", "spin_hz": 5}, ADDER, "Remove spin_hz"),
         ({"spin": "all"}, changed(server=[{"serve": "add"}, {"rate_hz": 1}]), "have no timer"),
         ({"persistent": True}, ADDER, "rclcpp does not take 'persistent'"),
+        (
+            {"transport": "udp"},
+            ADDER | {"nodes": {"alone": ALONE}},
+            "nothing in adder goes between",
+        ),
         ({"record": "mcap"}, ADDER, "no topic to record"),
     ],
 )

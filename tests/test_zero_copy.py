@@ -14,7 +14,8 @@ from rosbench.host.isolation import Sandbox, sandbox
 from rosbench.model import store
 from rosbench.model.graph import LOANABLE_PAYLOAD_BYTES
 from rosbench.model.suite import CYCLONE_DDS, FAST_DDS
-from rosbench.run import availability, dds, workflow
+from rosbench.model.wiring import Wiring
+from rosbench.run import availability, dds, roudi, workflow
 from rosbench.run.options import Options
 from rosbench.suite.load import load_suite
 from support import (
@@ -181,3 +182,8 @@ def test_the_floor_drops_the_transport_and_allocation_that_it_inherits(tmp_path)
     variants = [FAST_LOANED, {"name": "floor", "extends": "v", "stack": "floor"}]
     settings = load_suite(str(write_suite(tmp_path, variants, frames()))).variants[1].settings
     assert (settings.transport, settings.allocation) == (None, "heap")
+
+
+def test_no_pool_of_roudis_is_smaller_than_the_one_for_ros_s_own_topics():
+    wiring = Wiring(load_suite("zero-copy").graphs["frames-1k"])
+    assert re.findall(r"size = (\d+)", roudi.configuration(wiring)) == ["16384"]

@@ -15,6 +15,7 @@ comparisons:
   - {of: cyclone-preallocated, to: cyclone-shm}
   - {of: cyclone-loaned, to: cyclone-shm}
   - {of: cyclone-loaned, to: cyclone-shm, metric: latency_p50_us}
+  - {of: cyclone-loaned, to: cyclone-preallocated}
   - {of: fast-loaned, to: floor}
   - {of: fast-loaned-1k, to: fast-shm-1k, metric: latency_p50_us}
   - {of: fast-loaned-8m, to: fast-shm-8m, metric: latency_p50_us}

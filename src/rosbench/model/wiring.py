@@ -74,6 +74,13 @@ class Wiring:
         self.service_rates: dict[str, float] = dict.fromkeys(graph.services, 0.0)
         self._work_out_rates()
 
+    @property
+    def links_nodes(self) -> bool:
+        """Whether any message or call goes from one node to another."""
+        ends = [(each, w) for each in self.subscriptions for w in self.writers[each.topic]]
+        ends += [(each, self.servers.get(each.topic, each)) for each in self.clients]
+        return any(one.node != other.node for one, other in ends)
+
     def rate_hz(self, callback: WiredCallback) -> float:
         spec = callback.spec
         if spec.serve:

@@ -25,6 +25,7 @@ def configuration(wiring: Wiring) -> str:
     chunks = Counter(_SMALL_CHUNKS)
     for name, topic in wiring.graph.topics.items():
         size = (topic.payload_bytes // _PAGE + 2) * _PAGE  # with room for headers
+        size = max(size, *_SMALL_CHUNKS)  # a smaller pool would get ROS's own topics too
         # A reader has a queue in iceoryx and a history in Cyclone.
         held = 2 * min(topic.qos.depth, _MOST_CHUNKS) + _IN_HAND
         chunks[size] += held * len(wiring.readers[name]) + _IN_HAND * len(wiring.writers[name])

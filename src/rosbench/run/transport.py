@@ -14,8 +14,9 @@ BOTH = "shared-memory+udp"
 _DDS_SEGMENT = re.compile(r"/dev/shm/fast(rtps|dds)_[0-9a-f]+")
 _DATA_SHARING_POOL = "/dev/shm/fast_datasharing_"
 _ICEORYX_PORTS = "/dev/shm/iceoryx_mgmt"
-# Fast DDS's discovery and acknowledgements can outweigh a small payload.
+# Discovery and acknowledgements can outweigh a small payload.
 _CHATTER_BYTES = 2**20
+_CYCLONE_CHATTER_BYTES = 2**14
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ def transport_used(job: Job, seen: Observation, delivered: list[Delivery], priva
     # Had any one topic fallen back, all of its payload would have crossed the loopback device.
     carried = seen.loopback_bytes if private else 0
     if all(_both_ends_map(_ICEORYX_PORTS, seen, each) for each in crossing):
-        return "udp" if carried >= min(payloads) else "shared-memory"
+        return "udp" if carried >= max(min(payloads), _CYCLONE_CHATTER_BYTES) else "shared-memory"
     if all(_both_ends_map(_DATA_SHARING_POOL, seen, each) for each in crossing):
         return "udp" if carried >= max(min(payloads), _CHATTER_BYTES) else "data-sharing"
     # A reader maps its writer's segment beside its own once data has come through it.

@@ -7,6 +7,7 @@ from rosbench.errors import suggest
 from rosbench.model.graph import LOANABLE_PAYLOAD_BYTES, Graph
 from rosbench.model.stack import Option, Stack
 from rosbench.model.suite import CYCLONE_DDS, FAST_DDS, PACED_SPINS, Settings, VariantEntry
+from rosbench.model.wiring import Wiring
 from rosbench.suite import catalog
 
 _LOANING_TRANSPORTS = {FAST_DDS: "data-sharing", CYCLONE_DDS: "shared-memory"}
@@ -70,6 +71,8 @@ def faults_with(graph: Graph, settings: Settings) -> Iterator[tuple[str, str]]:
             yield "stack", f"{settings.stack} has no actions, and '{name}' is one. Use rclcpp."
     if settings.spin != "blocking" and not graph.nodes_without_timers:
         yield "spin", f"spin is for nodes that have no timer, and {graph.name} has none."
+    if settings.transport and not Wiring(graph).links_nodes:
+        yield "transport", f"nothing in {graph.name} goes between nodes. Remove 'transport'."
     if settings.record and not graph.topics:
         yield "record", f"{graph.name} has no topic to record. Remove 'record'."
     if not stack.ros_packages:
