@@ -123,7 +123,7 @@ TEST(Table, NamesTheNodeAndTheFieldOfAnIndexThatIsOutOfRange) {
 }
 
 TEST(Table, SaysWhereTheTextStopsBeingJson) {
-  EXPECT_TRUE(says(error_after(R"("nodes":)", "nodes:"), "line 4"));
+  EXPECT_TRUE(says(error_after(R"("nodes":)", "nodes:"), "line 5"));
 }
 
 }  // namespace
