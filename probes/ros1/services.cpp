@@ -1,0 +1,182 @@
+#include "services.hpp"
+
+#include <ros/names.h>
+#include <ros/service.h>
+#include <ros/service_manager.h>
+#include <rosbench_calls/AddTwoInts.h>
+#include <rosbench_calls/Echo.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <thread>
+#include <vector>
+
+namespace rosbench {
+namespace {
+
+using rosbench_calls::AddTwoInts;
+using rosbench_calls::Echo;
+
+void fill_request(AddTwoInts::Request& request, MessageId id, const TopicRow& /*service*/) {
+  request.a = static_cast<std::int64_t>(id);
+  request.b = 1;
+}
+
+void fill_request(Echo::Request& request, MessageId id, const TopicRow& service) {
+  request.id = id;
+  request.data.assign(service.bytes, kFillByte);
+}
+
+void fill_reply(AddTwoInts::Response& reply, const AddTwoInts::Request& request) {
+  reply.sum = request.a + request.b;
+}
+
+void fill_reply(Echo::Response& reply, const Echo::Request& request) {
+  reply.id = request.id;
+  reply.data.assign(request.data.size(), kFillByte);
+}
+
+MessageId id_of(const AddTwoInts::Request& request) { return static_cast<MessageId>(request.a); }
+MessageId id_of(const AddTwoInts::Response& reply) { return static_cast<MessageId>(reply.sum - 1); }
+MessageId id_of(const Echo::Request& request) { return request.id; }
+MessageId id_of(const Echo::Response& reply) { return reply.id; }
+
+template <typename T>
+class ServiceServer : public Endpoint {
+ public:
+  ServiceServer(ros::NodeHandle& handle, Node& node, std::size_t index) {
+    using Request = typename T::Request;
+    using Response = typename T::Response;
+    server_ = handle.advertiseService<Request, Response>(
+        node.row().servers[index].topic.name, [&node, index](Request& request, Response& reply) {
+          const MessageId id = id_of(request);
+          node.on_request(index, id);
+          node.answer(index, id, [&] { fill_reply(reply, request); });
+          return true;
+        });
+  }
+
+  std::size_t matched() const override { return 0; }
+
+ private:
+  ros::ServiceServer server_;
+};
+
+template <typename T>
+class ServiceClient : public Client {
+ public:
+  ServiceClient(ros::NodeHandle& handle, Node& node, std::size_t index, bool persistent,
+                Watchdog& watchdog)
+      : handle_(handle),
+        node_(node),
+        index_(index),
+        service_(node.row().clients[index].topic),
+        persistent_(persistent),
+        watchdog_(watchdog) {}
+
+  // The client is made once its server is there, so a persistent one connects before it is ready.
+  std::size_t matched() const override {
+    if (!client_.isValid() && ros::service::exists(service_.name, false)) {
+      renew();
+    }
+    return client_.isValid() ? 1 : 0;
+  }
+
+  const void* prepare(MessageId id) override {
+    fill_request(call_.emplace().request, id, service_);
+    return &call_->request;
+  }
+
+  void send() override {
+    if (!persistent_) {
+      watchdog_.socket() = kNoSocket;
+    }
+    if (watchdog_.begin_call()) {
+      const bool answered = call();
+      watchdog_.end_call();
+      if (answered) {
+        node_.on_reply(index_, id_of(call_->response));
+      }
+    }
+    call_.reset();
+  }
+
+ private:
+  void renew() const {
+    watchdog_.socket() = kNoSocket;
+    const ConnectWatch watch(watchdog_.socket());
+    client_ = handle_.serviceClient<T>(service_.name, persistent_);
+  }
+
+  bool call() {
+    if (!client_.isValid()) {  // roscpp never mends a persistent client
+      renew();
+    }
+    const ConnectWatch watch(watchdog_.socket());
+    const bool answered = client_.call(*call_);
+    if (!answered && persistent_) {
+      client_ = {};
+    }
+    return answered;
+  }
+
+  ros::NodeHandle& handle_;
+  Node& node_;
+  std::size_t index_;
+  const TopicRow& service_;
+  bool persistent_;
+  Watchdog& watchdog_;
+  mutable ros::ServiceClient client_;
+  std::optional<T> call_;
+};
+
+// Builds an Implementation<T> for the service type T that `type` names.
+template <typename Base, template <typename> class Implementation, typename... Arguments>
+std::unique_ptr<Base> make_for_service(const std::string& type, Arguments&... arguments) {
+  if (type == "rosbench_calls/AddTwoInts") {
+    return std::make_unique<Implementation<AddTwoInts>>(arguments...);
+  }
+  if (type == "rosbench_calls/Echo") {
+    return std::make_unique<Implementation<Echo>>(arguments...);
+  }
+  throw std::invalid_argument("unknown service type " + type);
+}
+
+}  // namespace
+
+std::unique_ptr<Endpoint> make_server(ros::NodeHandle& handle, Node& node, std::size_t index) {
+  return make_for_service<Endpoint, ServiceServer>(node.row().servers[index].topic.type, handle,
+                                                   node, index);
+}
+
+std::unique_ptr<Client> make_client(ros::NodeHandle& handle, Node& node, std::size_t index,
+                                    bool persistent, Watchdog& watchdog) {
+  return make_for_service<Client, ServiceClient>(node.row().clients[index].topic.type, handle, node,
+                                                 index, persistent, watchdog);
+}
+
+Nanos time_lookups(const TopicRow& service, Nanos period) {
+  constexpr std::size_t kMost = 101;
+  constexpr Nanos kSlowestPace = kNanosPerSecond / 10;
+  const std::string name = ros::names::resolve(service.name);
+  const Nanos pace = std::min(period, kSlowestPace);
+  const Nanos end = now() + kNanosPerSecond;
+  std::vector<Nanos> times;
+  for (Nanos due = now(); times.size() < kMost && now() < end;) {
+    due += pace;
+    std::this_thread::sleep_for(std::chrono::nanoseconds(due - now()));
+    std::string host;
+    std::uint32_t port = 0;
+    const Nanos began = now();
+    ros::ServiceManager::instance()->lookupService(name, host, port);
+    times.push_back(now() - began);
+  }
+  std::sort(times.begin(), times.end());
+  return times.empty() ? 0 : times[times.size() / 2];
+}
+
+}  // namespace rosbench

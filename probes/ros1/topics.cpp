@@ -1,0 +1,185 @@
+#include "topics.hpp"
+
+#include <geometry_msgs/Twist.h>
+#include <nav_msgs/Odometry.h>
+#include <nav_msgs/Path.h>
+#include <ros/names.h>
+#include <ros/publication.h>
+#include <ros/topic_manager.h>
+#include <sensor_msgs/Image.h>
+#include <sensor_msgs/Imu.h>
+#include <std_msgs/String.h>
+
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <type_traits>
+
+#include "sockets.hpp"
+
+namespace rosbench {
+namespace {
+
+template <typename T>
+struct TypeTag {
+  using Type = T;
+};
+
+template <typename Visitor>
+void for_each_type(Visitor&& visit) {
+  visit("sensor_msgs/Image", TypeTag<sensor_msgs::Image>{});
+  visit("sensor_msgs/Imu", TypeTag<sensor_msgs::Imu>{});
+  visit("nav_msgs/Odometry", TypeTag<nav_msgs::Odometry>{});
+  visit("nav_msgs/Path", TypeTag<nav_msgs::Path>{});
+  visit("geometry_msgs/Twist", TypeTag<geometry_msgs::Twist>{});
+  visit("std_msgs/String", TypeTag<std_msgs::String>{});
+}
+
+// Builds an Implementation<T> for the T that `type` names.
+template <typename Base, template <typename> class Implementation, typename... Arguments>
+std::unique_ptr<Base> make_typed(const std::string& type, Arguments&... arguments) {
+  std::unique_ptr<Base> made;
+  for_each_type([&](const char* name, auto tag) {
+    if (type == name) {
+      made = std::make_unique<Implementation<typename decltype(tag)::Type>>(arguments...);
+    }
+  });
+  if (!made) {
+    throw std::invalid_argument("unknown message type " + type);
+  }
+  return made;
+}
+
+template <typename T>
+void fill(T& message, const TopicRow& topic, MessageId id) {
+  if constexpr (std::is_same_v<T, geometry_msgs::Twist>) {
+    message.linear.x = static_cast<double>(id);
+  } else if constexpr (std::is_same_v<T, std_msgs::String>) {
+    message.data = std::to_string(id);
+  } else {
+    message.header.stamp.sec = publisher_of(id);
+    message.header.stamp.nsec = sequence_of(id);
+    message.header.frame_id = "base_link";
+  }
+  if constexpr (std::is_same_v<T, sensor_msgs::Image>) {
+    message.width = message.step = topic.width;
+    message.height = topic.height;
+    message.encoding = "mono8";
+    message.data.assign(topic.bytes, kFillByte);
+  }
+}
+
+template <typename T>
+MessageId id_of(const T& message) {
+  if constexpr (std::is_same_v<T, geometry_msgs::Twist>) {
+    return static_cast<MessageId>(message.linear.x);
+  } else if constexpr (std::is_same_v<T, std_msgs::String>) {
+    return std::stoull(message.data);
+  } else {
+    return make_id(message.header.stamp.sec, message.header.stamp.nsec);
+  }
+}
+
+template <typename T>
+const void* buffer_of(const T& message) {
+  if constexpr (std::is_same_v<T, sensor_msgs::Image>) {
+    return message.data.data();
+  } else {
+    return &message;
+  }
+}
+
+// It publishes by reference, so roscpp serializes for subscribers in this process too.
+template <typename T>
+class TypedPublisher : public Publisher {
+ public:
+  TypedPublisher(ros::NodeHandle& handle, const TopicRow& topic)
+      : topic_(topic), publisher_(handle.advertise<T>(topic.name, topic.depth)) {}
+
+  // A process has one link for all of its subscriptions to a topic.
+  std::size_t matched() const override {
+    const std::size_t links = publisher_.getNumSubscribers();
+    return topic_.local && links > 0 ? SIZE_MAX : links;
+  }
+
+  const void* prepare(MessageId id) override {
+    fill(prepared_.emplace(), topic_, id);
+    return buffer_of(*prepared_);
+  }
+
+  void send() override {
+    publisher_.publish(*prepared_);
+    prepared_.reset();
+  }
+
+ private:
+  const TopicRow& topic_;
+  ros::Publisher publisher_;
+  std::optional<T> prepared_;
+};
+
+template <typename T>
+class TypedSubscription : public Endpoint {
+ public:
+  TypedSubscription(ros::NodeHandle& handle, Node& node, std::size_t index, bool tcp_nodelay) {
+    const TopicRow& topic = node.row().subscriptions[index].topic;
+    const auto deliver = [&node, index](const typename T::ConstPtr& message) {
+      const std::shared_ptr<const void> owner(message.get(), [message](const void*) {});
+      node.on_message(index, {id_of(*message), buffer_of(*message), false, owner});
+    };
+    subscriber_ = handle.subscribe<T>(topic.name, topic.depth, deliver, ros::VoidConstPtr(),
+                                      ros::TransportHints().tcpNoDelay(tcp_nodelay));
+  }
+
+  // A process has one link for all of its publishers of a topic, so they cannot be counted here.
+  // Each of them waits for this subscription.
+  std::size_t matched() const override { return subscriber_.getNumPublishers() > 0 ? SIZE_MAX : 0; }
+
+ private:
+  ros::Subscriber subscriber_;
+};
+
+// roscpp describes a link as "TCPROS connection on port P to [HOST:PORT on socket FD]".
+int socket_in(const std::string& description) {
+  const std::string mark = " on socket ";
+  const std::size_t at = description.rfind(mark);
+  if (at == std::string::npos) {
+    throw std::runtime_error("roscpp names no socket in '" + description + "'");
+  }
+  return std::stoi(description.substr(at + mark.size()));
+}
+
+}  // namespace
+
+std::vector<std::string> type_names() {
+  std::vector<std::string> names;
+  for_each_type([&](const char* name, auto /*tag*/) { names.emplace_back(name); });
+  return names;
+}
+
+std::unique_ptr<Publisher> make_publisher(ros::NodeHandle& handle, const TopicRow& topic) {
+  return make_typed<Publisher, TypedPublisher>(topic.type, handle, topic);
+}
+
+std::unique_ptr<Endpoint> make_subscription(ros::NodeHandle& handle, Node& node, std::size_t index,
+                                            bool tcp_nodelay) {
+  return make_typed<Endpoint, TypedSubscription>(node.row().subscriptions[index].topic.type, handle,
+                                                 node, index, tcp_nodelay);
+}
+
+std::vector<TopicLink> links_of(const TopicRow& topic) {
+  constexpr int kTransport = 3;  // the columns of the getBusInfo call
+  constexpr int kDescription = 6;
+  XmlRpc::XmlRpcValue rows;
+  rows.setSize(0);
+  ros::TopicManager::instance()->lookupPublication(ros::names::resolve(topic.name))->getInfo(rows);
+  std::vector<TopicLink> links(rows.size());
+  for (int index = 0; index < rows.size(); ++index) {
+    if (static_cast<std::string&>(rows[index][kTransport]) == "TCPROS") {
+      links[index] = {true, has_tcp_nodelay(socket_in(rows[index][kDescription]))};
+    }
+  }
+  return links;
+}
+
+}  // namespace rosbench
