@@ -11,6 +11,7 @@ FAST_DDS = "rmw_fastrtps_cpp"
 CYCLONE_DDS = "rmw_cyclonedds_cpp"
 ROUDI = "iox-roudi"
 RECORDER = "ros2-bag"
+ROS1_MASTER = "ros1-master"
 
 Rmw = Literal["rmw_fastrtps_cpp", "rmw_cyclonedds_cpp"]
 Allocator = Literal["system", "tcmalloc", "mimalloc", "jemalloc"]

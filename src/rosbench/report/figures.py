@@ -70,10 +70,13 @@ def host_line(host: Host) -> str:
 def software_line(result: Result) -> str:
     found = (str(each.evidence.get("dds_library", "")).split("+") for each in result.variants)
     libraries = sorted({name for names in found for name in names if name})
-    if (ros := result.provenance.ros) is None:
-        return ", ".join(["no ROS in use", *map(_dds, libraries)])
-    origin = {"packages": "from its packages", "source": "built from source"}.get(ros.origin)
-    return ", ".join([f"ROS 2 {ros.distribution} {origin or '(portable)'}", *map(_dds, libraries)])
+    generations = []
+    if ros := result.provenance.ros:
+        origin = {"packages": "from its packages", "source": "built from source"}.get(ros.origin)
+        generations.append(f"ROS 2 {ros.distribution} {origin or '(portable)'}")
+    if roscpp := result.provenance.packages.get("roscpp"):
+        generations.append(f"ROS 1 (roscpp {roscpp})")
+    return ", ".join([*(generations or ["no ROS in use"]), *map(_dds, libraries)])
 
 
 def _dds(library: str) -> str:

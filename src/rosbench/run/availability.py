@@ -10,7 +10,7 @@ from rosbench.host.clocks import Clocks
 from rosbench.host.isolation import sandbox
 from rosbench.model.result import VariantResult
 from rosbench.model.suite import FAST_DDS, ROUDI, Settings, Suite, Variant
-from rosbench.run import roudi
+from rosbench.run import ros1, roudi
 from rosbench.suite import catalog
 
 NOT_RUN = "the run ended before this variant's first trial"
@@ -39,10 +39,7 @@ class Availability:
         result = VariantResult(
             name=name, status="unavailable", reason=NOT_RUN, settings=variant.settings
         )
-        calls = catalog.needs_call_probe(self._suite, name)
-        if reason := self._toolbox.why_no_stack(variant.settings.stack, calls):
-            if variant.settings.stack == "rclcpp" and not self._toolbox.why_no_stack("rcl"):
-                reason += ". `stack: rcl` runs here, as in the suite ladder-rcl"
+        if reason := self._why_no_stack(variant):
             return result.model_copy(update={"reason": reason})
         for key in _DEFAULTS:
             wanted = getattr(variant.settings, key)
@@ -63,6 +60,20 @@ class Availability:
         if result.reason == NOT_RUN and result.settings.record:
             result.reason = self._toolbox.why_no_recorder(result.settings.record) or NOT_RUN
         return result
+
+    def _why_no_stack(self, variant: Variant) -> str | None:
+        stack, suite = variant.settings.stack, self._suite.name
+        needs_ros2 = catalog.dds_of(variant.settings) is not None
+        if reason := ros1.why_not_in_this_image(stack, needs_ros2, suite):
+            return reason
+        calls = catalog.needs_call_probe(self._suite, variant.name)
+        if (reason := self._toolbox.why_no_stack(stack, calls)) is None:
+            return None
+        if stack == "rclcpp" and not self._toolbox.why_no_stack("rcl"):
+            reason += ". `stack: rcl` runs here, as in the suite ladder-rcl"
+        if stack == ros1.STACK:
+            reason += f". Beside ROS 2's own packages, use {ros1.in_docker(suite)}"
+        return reason
 
     @functools.cached_property
     def _why_no_roudi(self) -> str | None:

@@ -1,5 +1,6 @@
 """A program that runs beside a trial's probes, and is measured as a process of the variant."""
 
+import re
 import select
 import signal
 import time
@@ -27,6 +28,8 @@ class Companion:
     stop_signal: signal.Signals = signal.SIGKILL
     private_tmp: bool = False
     """It keeps files under fixed names in /tmp, so it runs only where the trial has its own."""
+    announces: dict[str, str] = field(default_factory=dict)
+    """Variables for the probes' environment, each with a pattern that finds it in the output."""
 
 
 class CompanionProcess(Child):
@@ -47,6 +50,14 @@ class CompanionProcess(Child):
                 raise self.error(self.ending())
             if time.monotonic() > deadline:
                 raise self.error(f"was not ready within {timeout_s:g} s")
+
+    def announced(self) -> list[str]:
+        """As NAME=VALUE, once it is ready."""
+        output = self._log.read_text(errors="replace")
+        found = {name: re.search(each, output) for name, each in self._companion.announces.items()}
+        if silent := [name for name, match in found.items() if not match]:
+            raise self.error(f"did not announce a usable {silent[0]}")
+        return [f"{name}={match[1]}" for name, match in found.items() if match]
 
     def stop(self, timeout_s: float) -> None:
         if self.process.returncode is not None:

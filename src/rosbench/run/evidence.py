@@ -9,7 +9,7 @@ from rosbench.meters.delivery import Delivery
 from rosbench.meters.records import Kind
 from rosbench.model.result import Evidence
 from rosbench.model.suite import FAST_DDS
-from rosbench.run import allocation
+from rosbench.run import allocation, ros1
 from rosbench.run.launch import Job
 from rosbench.run.probe_group import ProbeGroup
 from rosbench.run.transport import BOTH, transport_used
@@ -33,6 +33,8 @@ def gather(
     evidence: Evidence = {
         key: _joined({each.get(key, "") for each in said}) for key in sorted(set().union(*said))
     }
+    if job.settings.stack == ros1.STACK:
+        evidence |= ros1.merge(said)
     evidence["processes"] = len(views)
     evidence["allocator"] = _joined({_allocator(each) for each in libraries})
     if dds := {name for each in libraries for name in each if _DDS_LIBRARY.fullmatch(name)}:
@@ -90,6 +92,7 @@ def contradictions(job: Job, evidence: Evidence) -> Iterator[str]:
                 f"allocation is {settings.allocation}, but {count} of {received} messages "
                 f"were {kind} at both ends"
             )
+    yield from ros1.contradictions(settings, evidence)
     yield from _transport_contradictions(job, str(evidence["transport"]))
 
 

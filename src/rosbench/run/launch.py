@@ -62,6 +62,7 @@ def launch(job: Job, recording_s: float) -> Iterator[Launched]:
             companions.append(CompanionProcess(companion, prefix, folder, box.ros_namespace))
             stack.callback(companions[-1].stop, job.suite.timeout_s)
             companions[-1].await_ready(job.suite.timeout_s)
+            prefix += companions[-1].announced()
         group = stack.enter_context(ProbeGroup())
         for process in companions:
             group.watch(process)
@@ -91,7 +92,10 @@ def _sandbox(job: Job, folder: Path) -> Iterator[Sandbox]:
 
 
 def _command_prefix(job: Job, box: Sandbox, folder: Path) -> list[str]:
-    """Each program execs the next, so the probe keeps the first one's process id."""
+    """Each program execs the next, so the probe keeps the first one's process id.
+
+    The last is `env`, so more variables may follow.
+    """
     home = folder / _HOME
     home.mkdir()
     os.chown(home, job.identity.uid, job.identity.gid)

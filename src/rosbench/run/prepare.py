@@ -16,7 +16,7 @@ from rosbench.meters import perf
 from rosbench.model.result import VariantResult
 from rosbench.model.suite import Settings, Suite
 from rosbench.model.wiring import Wiring
-from rosbench.run import bag, roudi
+from rosbench.run import bag, ros1, roudi
 from rosbench.run.availability import Availability
 from rosbench.run.companion import Companion
 from rosbench.run.launch import Job
@@ -85,6 +85,8 @@ def make_jobs(plan: Plan, toolbox: Toolbox) -> dict[str, Job]:
         settings = variant.settings
         dds = catalog.dds_of(settings)
         environment = dict(ros_environment) if dds else {}
+        if settings.stack == ros1.STACK:
+            environment |= ros1.ENVIRONMENT
         if settings.allocator != "system":
             environment["LD_PRELOAD"] = str(toolbox.allocators[settings.allocator])
         calls = catalog.needs_call_probe(plan.suite, variant.name)
@@ -97,6 +99,8 @@ def make_jobs(plan: Plan, toolbox: Toolbox) -> dict[str, Job]:
 
 
 def _companions(settings: Settings, wiring: Wiring, toolbox: Toolbox) -> Iterator[Companion]:
+    if settings.stack == ros1.STACK:
+        yield ros1.MASTER
     if roudi.is_needed(settings) and (program := toolbox.find_roudi()):
         yield roudi.companion(program, wiring)
     if settings.record and (program := toolbox.find_ros2()):

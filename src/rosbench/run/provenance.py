@@ -11,7 +11,7 @@ from rosbench.build.toolbox import Toolbox
 from rosbench.model.result import Provenance, RosOrigin
 from rosbench.model.suite import ROUDI
 from rosbench.model.wiring import Wiring
-from rosbench.run import dds, roudi
+from rosbench.run import dds, ros1, roudi
 from rosbench.run.plan import Plan, runnable
 from rosbench.suite import catalog
 
@@ -20,12 +20,15 @@ def describe_run(plan: Plan, toolbox: Toolbox) -> Provenance:
     ros = toolbox.ros
     used = [each.settings for each in runnable(plan.variants)]
     packages = {each.rmw for each in used if each.rmw} | {"ros2bag" for each in used if each.record}
+    versions = {"python": platform.python_version(), **toolbox.versions(packages)}
+    if any(each.stack == ros1.STACK for each in used):
+        versions["roscpp"] = ros1.roscpp_version()
     return Provenance(
         rosbench=__version__,
         commit=_commit(),
         image=os.environ.get("ROSBENCH_IMAGE"),
         ros=RosOrigin(distribution=ros.distribution, origin=ros.origin) if ros else None,
-        packages={"python": platform.python_version(), **toolbox.versions(packages)},
+        packages=versions,
         dds_configuration=_configurations(plan),
         seed=plan.seed,
         command_line=["rosbench", *(os.fsencode(a).decode(errors="replace") for a in sys.argv[1:])],

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rosbench.errors import suggest
 from rosbench.model.metrics import QUANTITIES, quantity_of
-from rosbench.model.suite import RECORDER, ROUDI, Suite
+from rosbench.model.suite import RECORDER, ROS1_MASTER, ROUDI, Suite
 from rosbench.suite.explain import Location
 from rosbench.suite.source import Problem
 from rosbench.suite.tables import SINGLE_PROCESS
@@ -28,7 +28,7 @@ def check_references(suite: Suite) -> Iterator[Problem]:
 
 def _check_metric(at: Location, metric: str, suite: Suite) -> Iterator[Problem]:
     quantity, part = quantity_of(metric), metric.partition(".")[2]
-    parts = [f"process.{name}" for name in (SINGLE_PROCESS, ROUDI, RECORDER)]
+    parts = [f"process.{name}" for name in (SINGLE_PROCESS, ROUDI, RECORDER, ROS1_MASTER)]
     for graph in suite.graphs.values():
         parts += [f"process.{name}" for name in graph.nodes]
         parts += [f"topic.{name}" for name in graph.topics]
