@@ -34,6 +34,16 @@ void note(Evidence& evidence, const std::string& key, const std::string& value) 
 
 const char* text_of(bool value) { return value ? "true" : "false"; }
 
+// The period of the timer that drives a client, or 0 if none does.
+Nanos pace_of(const NodeRow& node, std::size_t client) {
+  for (const CallbackRow& each : node.callbacks) {
+    if (each.period_ns > 0 && std::count(each.call.begin(), each.call.end(), client) > 0) {
+      return each.period_ns;
+    }
+  }
+  return 0;
+}
+
 struct Context {
   explicit Context(const Table& table) {
     if (std::getenv("ROS_MASTER_URI") == nullptr) {  // roscpp would join any master on this host
@@ -81,10 +91,9 @@ class Ros1Stack : public Stack {
 
   std::unique_ptr<Client> add_client(Node& node, std::size_t client) override {
     Watchdog& watchdog = watchdogs_.emplace_back(node.row().clients[client].timeout_ns);
-    if (node.row().clients[client].peers > 0) {
-      served_.push_back({&node.row(), client, &watchdog});
-    }
-    return make_client(handle_of(node), node, client, table_.persistent, watchdog);
+    auto caller = make_client(handle_of(node), node, client, table_.persistent, watchdog);
+    clients_.push_back({caller.get(), &node.row().clients[client], pace_of(node.row(), client)});
+    return caller;
   }
 
   Evidence evidence() const override {
@@ -93,10 +102,7 @@ class Ros1Stack : public Stack {
     if (has_services_) {  // even inside a process
       note(evidence, "transport", "tcp");
     }
-    for (const Served& each : served_) {  // only a persistent client is connected before it calls
-      note(evidence, "persistent", text_of(each.watchdog->socket() != kNoSocket));
-    }
-    note_lookup(evidence);
+    note_clients(evidence);
     return evidence;
   }
 
@@ -136,11 +142,10 @@ class Ros1Stack : public Stack {
   }
 
  private:
-  // A client whose service has a server.
-  struct Served {
-    const NodeRow* node;
-    std::size_t client;
-    Watchdog* watchdog;
+  struct ClientEntry {
+    const Caller* caller;
+    const ServiceRow* row;
+    Nanos pace;
   };
 
   ros::NodeHandle& handle_of(const Node& node) { return handles_.at(node.row().name); }
@@ -169,17 +174,16 @@ class Ros1Stack : public Stack {
     }
   }
 
-  // For the first default client that a timer drives.
-  void note_lookup(Evidence& evidence) const {
-    for (const Served& each : served_) {
-      for (const CallbackRow& callback : each.node->callbacks) {
-        const auto calls = std::count(callback.call.begin(), callback.call.end(), each.client);
-        if (!table_.persistent && callback.period_ns > 0 && calls > 0) {
-          const Nanos time =
-              time_lookups(each.node->clients[each.client].topic, callback.period_ns);
-          evidence["lookup_us"] = std::to_string(static_cast<double>(time) / 1000);
-          return;
-        }
+  // Look-ups are timed for one default client, and only ahead of the spin, since they take a while.
+  void note_clients(Evidence& evidence) const {
+    for (const auto& [caller, row, pace] : clients_) {
+      if (!caller->is_valid()) {
+        continue;
+      }
+      note(evidence, "persistent", text_of(caller->is_persistent()));
+      if (!caller->is_persistent() && pace > 0 && !stopped_ && evidence.count("lookup_us") == 0) {
+        const auto time = static_cast<double>(time_lookups(row->topic, pace));
+        evidence["lookup_us"] = std::to_string(time / 1000);
       }
     }
   }
@@ -189,7 +193,7 @@ class Ros1Stack : public Stack {
   std::deque<ros::CallbackQueue> own_queues_;
   std::map<std::string, ros::NodeHandle> handles_;
   std::deque<Watchdog> watchdogs_;
-  std::vector<Served> served_;
+  std::vector<ClientEntry> clients_;
   std::vector<ros::SteadyTimer> timers_;
   bool has_services_ = false;
   std::atomic<bool> stopped_{false};

@@ -67,7 +67,7 @@ class ServiceServer : public Endpoint {
 };
 
 template <typename T>
-class ServiceClient : public Client {
+class ServiceClient : public Caller {
  public:
   ServiceClient(ros::NodeHandle& handle, Node& node, std::size_t index, bool persistent,
                 Watchdog& watchdog)
@@ -85,6 +85,9 @@ class ServiceClient : public Client {
     }
     return client_.isValid() ? 1 : 0;
   }
+
+  bool is_valid() const override { return client_.isValid(); }
+  bool is_persistent() const override { return client_.isPersistent(); }
 
   const void* prepare(MessageId id) override {
     fill_request(call_.emplace().request, id, service_);
@@ -153,9 +156,9 @@ std::unique_ptr<Endpoint> make_server(ros::NodeHandle& handle, Node& node, std::
                                                    node, index);
 }
 
-std::unique_ptr<Client> make_client(ros::NodeHandle& handle, Node& node, std::size_t index,
+std::unique_ptr<Caller> make_client(ros::NodeHandle& handle, Node& node, std::size_t index,
                                     bool persistent, Watchdog& watchdog) {
-  return make_for_service<Client, ServiceClient>(node.row().clients[index].topic.type, handle, node,
+  return make_for_service<Caller, ServiceClient>(node.row().clients[index].topic.type, handle, node,
                                                  index, persistent, watchdog);
 }
 

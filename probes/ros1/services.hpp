@@ -11,10 +11,17 @@
 
 namespace rosbench {
 
+class Caller : public Client {
+ public:
+  // Both as roscpp has them. A persistent client is valid only while it is connected.
+  virtual bool is_valid() const = 0;
+  virtual bool is_persistent() const = 0;
+};
+
 std::unique_ptr<Endpoint> make_server(ros::NodeHandle& handle, Node& node, std::size_t index);
 
 // The watchdog outlives the client.
-std::unique_ptr<Client> make_client(ros::NodeHandle& handle, Node& node, std::size_t index,
+std::unique_ptr<Caller> make_client(ros::NodeHandle& handle, Node& node, std::size_t index,
                                     bool persistent, Watchdog& watchdog);
 
 // The median time that the master takes to say where a service is, when asked once a `period`.
