@@ -51,3 +51,18 @@ def test_a_private_tmp_holds_only_what_is_needed_and_leaks_nothing():
             command = [*box.enter, "sh", "-c", script, "sh", needed, leak]
             assert subprocess.check_output(command, text=True).split() == [Path(name).name, "rows"]
         assert not leak.exists()
+
+
+def test_a_companion_announces_variables_for_the_probes(tmp_path):
+    script = "echo up on port 4711; exec sleep 60"
+    for pattern in (r"port (\d+)", r"socket (\d+)"):
+        companion = shell(script, tmp_path, announces={"PORT": pattern})
+        try:
+            companion.await_ready(10)
+            if "port" in pattern:
+                assert companion.announced() == ["PORT=4711"]
+            else:
+                with pytest.raises(ProbeError, match="did not announce a usable PORT"):
+                    companion.announced()
+        finally:
+            companion.stop(5)
