@@ -35,6 +35,8 @@ MASTER = Companion(
 
 _HEADER = Path("/usr/include/ros/common.h")
 _OPTIONS = ("tcp_nodelay", "persistent")
+# The master may still be telling subscribers of publishers when every probe is ready.
+_LATE_NOTICES = 5
 
 
 def roscpp_version() -> str:
@@ -112,7 +114,7 @@ def contradictions(settings: Settings, evidence: Evidence) -> Iterator[str]:
         opened, answered = int(evidence["connections"]), int(evidence["answered"])
         unanswered = int(evidence["unanswered"])
         # A persistent client connects again only after a call has failed.
-        if opened > unanswered if settings.persistent else opened < answered:
+        if opened > unanswered + _LATE_NOTICES if settings.persistent else opened < answered:
             yield (
                 f"persistent is {'on' if settings.persistent else 'off'}, but "
                 f"{answered + unanswered} calls opened {opened} connections"
