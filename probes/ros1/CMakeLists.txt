@@ -1,5 +1,5 @@
 # A ROS 2 in the environment has packages of the same names, so nothing here searches it.
-rosbench_add_probe(ros1 SOURCES main.cpp services.cpp sockets.cpp topics.cpp watchdog.cpp)
+rosbench_add_probe(ros1 SOURCES links.cpp main.cpp services.cpp sockets.cpp topics.cpp watchdog.cpp)
 foreach(library roscpp roscpp_serialization rosconsole rostime xmlrpcpp)
   find_library(ROS1_${library} ${library} REQUIRED NO_DEFAULT_PATH
                PATHS /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE})

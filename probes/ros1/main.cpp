@@ -13,6 +13,7 @@
 #include <thread>
 #include <vector>
 
+#include "links.hpp"
 #include "rosbench/probe.hpp"
 #include "services.hpp"
 #include "topics.hpp"

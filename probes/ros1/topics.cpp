@@ -3,9 +3,6 @@
 #include <geometry_msgs/Twist.h>
 #include <nav_msgs/Odometry.h>
 #include <nav_msgs/Path.h>
-#include <ros/names.h>
-#include <ros/publication.h>
-#include <ros/topic_manager.h>
 #include <sensor_msgs/Image.h>
 #include <sensor_msgs/Imu.h>
 #include <std_msgs/String.h>
@@ -14,8 +11,6 @@
 #include <optional>
 #include <stdexcept>
 #include <type_traits>
-
-#include "sockets.hpp"
 
 namespace rosbench {
 namespace {
@@ -139,16 +134,6 @@ class TypedSubscription : public Endpoint {
   ros::Subscriber subscriber_;
 };
 
-// roscpp describes a link as "TCPROS connection on port P to [HOST:PORT on socket FD]".
-int socket_in(const std::string& description) {
-  const std::string mark = " on socket ";
-  const std::size_t at = description.rfind(mark);
-  if (at == std::string::npos) {
-    throw std::runtime_error("roscpp names no socket in '" + description + "'");
-  }
-  return std::stoi(description.substr(at + mark.size()));
-}
-
 }  // namespace
 
 std::vector<std::string> type_names() {
@@ -165,21 +150,6 @@ std::unique_ptr<Endpoint> make_subscription(ros::NodeHandle& handle, Node& node,
                                             bool tcp_nodelay) {
   return make_typed<Endpoint, TypedSubscription>(node.row().subscriptions[index].topic.type, handle,
                                                  node, index, tcp_nodelay);
-}
-
-std::vector<TopicLink> links_of(const TopicRow& topic) {
-  constexpr int kTransport = 3;  // the columns of the getBusInfo call
-  constexpr int kDescription = 6;
-  XmlRpc::XmlRpcValue rows;
-  rows.setSize(0);
-  ros::TopicManager::instance()->lookupPublication(ros::names::resolve(topic.name))->getInfo(rows);
-  std::vector<TopicLink> links(rows.size());
-  for (int index = 0; index < rows.size(); ++index) {
-    if (static_cast<std::string&>(rows[index][kTransport]) == "TCPROS") {
-      links[index] = {true, has_tcp_nodelay(socket_in(rows[index][kDescription]))};
-    }
-  }
-  return links;
 }
 
 }  // namespace rosbench

@@ -12,19 +12,10 @@
 
 namespace rosbench {
 
-// A connection from one of this process's publishers to a subscriber.
-struct TopicLink {
-  bool tcp = false;
-  bool nodelay = false;
-};
-
 std::vector<std::string> type_names();
 
 std::unique_ptr<Publisher> make_publisher(ros::NodeHandle& handle, const TopicRow& topic);
 std::unique_ptr<Endpoint> make_subscription(ros::NodeHandle& handle, Node& node, std::size_t index,
                                             bool tcp_nodelay);
-
-// Of a topic that this process publishes.
-std::vector<TopicLink> links_of(const TopicRow& topic);
 
 }  // namespace rosbench
