@@ -1,23 +1,41 @@
 # docker compose up bench                    the ladder
 # docker compose run --rm bench run --quick  any other rosbench command
+# docker compose up ros1                     the ROS 1 arms of the rpc suite
+x-build: &build
+  context: .
+  dockerfile: images/Dockerfile
+  network: ${ROSBENCH_BUILD_NETWORK:-default}
+
+x-service: &service
+  # Without this, `up` would reuse an old image after a `git pull`.
+  pull_policy: build
+  # For perf, cpufreq and each trial's namespaces. The probes themselves run as nobody.
+  privileged: true
+  network_mode: none
+  # Time to restore the governor after Ctrl-C.
+  stop_grace_period: 30s
+  volumes:
+    - ./results:/rosbench/results
+
 services:
   bench:
+    <<: *service
     build:
-      context: .
-      dockerfile: images/Dockerfile
+      <<: *build
       target: bench
-      network: ${ROSBENCH_BUILD_NETWORK:-default}
       args:
         BASE: ${ROSBENCH_BASE:-ros:humble}
-    # Without this, `up` would reuse an old image after a `git pull`.
-    pull_policy: build
     command: run ${ROSBENCH_ARGS:-}
-    # For perf, cpufreq and each trial's namespaces. The probes themselves run as nobody.
-    privileged: true
-    network_mode: none
     # Docker's 64 MB is too small for Fast DDS, wherever a trial cannot mount its own.
     shm_size: 1gb
-    # Time to restore the governor after Ctrl-C.
-    stop_grace_period: 30s
-    volumes:
-      - ./results:/rosbench/results
+
+  ros1:
+    <<: *service
+    # It starts only when it is named, so that two benchmarks never run at once.
+    profiles: [ros1]
+    build:
+      <<: *build
+      target: ros1
+      args:
+        BASE: ${ROSBENCH_ROS1_BASE:-debian:bookworm-slim}
+    command: run rpc ${ROSBENCH_ARGS:-}
