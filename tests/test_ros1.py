@@ -108,7 +108,10 @@ def test_topics_show_their_transport_and_socket_option(roscpp, tmp_path):
 def test_only_the_default_client_keeps_the_master_busy(roscpp, tmp_path):
     default, persistent = measure(write_suite(tmp_path, CLIENTS, service(), duration_s=1)).values()
     assert (default.evidence["persistent"], persistent.evidence["persistent"]) == ("false", "true")
-    assert default.evidence["lookup_us"] > 0
+    assert default.summary["lookup_us"].median == default.evidence["lookup_us"] > 0
+    if default.evidence["isolation"] == "namespaces":
+        assert default.evidence["connections"] >= default.evidence["answered"] > 0
+        assert persistent.evidence["connections"] == 0 < persistent.evidence["answered"]
     assert "lookup_us" not in persistent.evidence
     busy, idle = (
         v.trials[0].metrics["cpu_percent.process.ros1-master"] for v in (default, persistent)

@@ -32,7 +32,7 @@ QUANTITIES = (
     *("sent", "received", "lost", "duplicated", "reordered", "late", "too_late"),
     *("bag_messages", "bag_missing", "bag_mib"),
     *("events", "skipped_ticks", "unmatched_sets", "rss_growth_mib"),
-    *("calls", "replies", "timeouts", "pruned", "first_call_us"),
+    *("calls", "replies", "timeouts", "pruned", "first_call_us", "lookup_us"),
     *("spins", "batch_median", "batch_max", "backlog"),
     *(f"{of}_samples" for of in DISTRIBUTIONS),
     *(f"{of}_{key}_us" for of in DISTRIBUTIONS for key in (*PERCENTILES, "max")),

@@ -14,7 +14,7 @@ from rosbench.meters.records import Kind
 from rosbench.model.metrics import HARDWARE_COUNTERS, Readings
 from rosbench.model.result import Trial
 from rosbench.model.suite import PACED_SPINS, RECORDER
-from rosbench.run import bag, evidence
+from rosbench.run import bag, evidence, ros1
 from rosbench.run.launch import Job, Launched, launch
 from rosbench.run.probe_group import ProbeGroup
 from rosbench.run.verdict import mark_stalled, remedy_for_loss
@@ -45,12 +45,14 @@ def _run(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
         group, box, began = launched.group, launched.box, time.monotonic()
         group.await_ready(suite.timeout_s)
         trial.phases.discovery_s = round(time.monotonic() - began, 4)
+        connections = ros1.ConnectionCount(group, job.wiring, box.private)
         with PerfMeter(perf, group.pids, hardware=trial.kind == "counters") as meter:
             meter.await_attached()
             seen = _observe(job, group, meter, around)
             perf_evidence = meter.read(readings)
         if job.settings.record:
             trial.evidence["record"] = _close_bag(job, launched, seen, readings)
+        trial.evidence |= connections.evidence()
         overflowed = [probe.name for probe in group.probes if probe.buffer.overflowed()]
         group.stop(suite.timeout_s)
         if job.settings.log_per_callback:
@@ -68,6 +70,8 @@ def _run(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
         traffic.distributions["age"] = pacing.age_ns(seen.log, job.wiring, seen.window)
     trial.evidence |= evidence.gather(job, said, seen, traffic.deliveries, box.private)
     trial.evidence |= perf_evidence
+    if "lookup_us" in trial.evidence:
+        readings.values["lookup_us"] = float(trial.evidence["lookup_us"])
     if events := readings.values["events"]:
         cpu_us = sum(seen.cpu_percent.values()) / 100 * suite.duration_s * 1e6
         readings.values["cpu_per_event_us"] = cpu_us / events
