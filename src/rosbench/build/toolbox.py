@@ -18,7 +18,12 @@ from rosbench.model.suite import FAST_DDS, ROUDI, Storage
 Found = TypeVar("Found")
 
 _STORAGE_PLUGINS = {"sqlite3": "rosbag2_storage_default_plugins", "mcap": "rosbag2_storage_mcap"}
-_PORTABLE_PACKAGES = {"rcl", FAST_DDS, "geometry_msgs", "nav_msgs", "sensor_msgs"}
+_PORTABLE_PACKAGES = {
+    *("rcl", "rcl_action", "rclpy", FAST_DDS),
+    *("action_msgs", "geometry_msgs", "nav_msgs", "sensor_msgs", "std_msgs"),
+    # It has what the first of these stands for, which probes/call-interfaces runs without ament.
+    *("rosidl_default_generators", "rosidl_generator_py"),
+}
 
 
 def _how_to_get_full_ros() -> str:
@@ -117,6 +122,8 @@ class Toolbox:
                 if not (self.installed_ros or portable.find()):
                     install_toolchain()  # its question should not come after the long download
                 self.ros = self.installed_ros or portable.install(self._say)
+            if calls and not self.installed_ros and "rosidl_generator_py" in declared.call_packages:
+                portable.install_python_headers()
             # The floor shares a build folder, and so the compiled core, with the ROS probes.
             ros = self.ros or self.installed_ros or portable.find()
             every_package = sorted({p for each in self._stacks.values() for p in each.ros_packages})
