@@ -1,0 +1,43 @@
+"""Fixed-size records in memory shared with the harness. docs/probe-contract.md gives the layout."""
+
+import mmap
+import os
+import struct
+import threading
+from collections.abc import Callable
+
+# Plain integers, because looking up a member of an enum would be a good part of a record's cost.
+TICK, PUBLISH, CAUSE, RECEIVE, UNMATCHED, CALL = range(1, 7)
+REQUEST, ANSWER, ACCEPTED, REPLY, PRUNED, SPIN = range(7, 13)
+
+Record = Callable[[int, int, int, int, int, int], None]
+"""Takes the fields in their order: time, id, detail, source, flags and kind."""
+
+_HEADER_BYTES = 64
+_RECORD = struct.Struct("<qQQIHH")
+
+
+def record_in(fd: int) -> Record:
+    """Maps the whole of a zero-filled file and touches every page, so that recording never faults.
+
+    The result is safe from any thread. Once the buffer is full only the count grows.
+    """
+    size = os.fstat(fd).st_size
+    record_bytes, pack = _RECORD.size, _RECORD.pack_into
+    if (capacity := (size - _HEADER_BYTES) // record_bytes) < 1:
+        raise ValueError("the record buffer has no room for a record")
+    memory = mmap.mmap(fd, size)
+    for page in range(0, size, mmap.PAGESIZE):
+        memory[page] = 0
+    count = memoryview(memory)[:8].cast("Q")
+    lock = threading.Lock()
+
+    def record(time: int, number: int, detail: int, source: int, flags: int, kind: int) -> None:
+        with lock:
+            index = count[0]
+            count[0] = index + 1
+        if index < capacity:
+            offset = _HEADER_BYTES + index * record_bytes
+            pack(memory, offset, time, number, detail, source, flags, kind)
+
+    return record

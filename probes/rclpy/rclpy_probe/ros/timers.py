@@ -1,0 +1,38 @@
+"""Timers that keep to a schedule on the shared clock."""
+
+from rclpy.clock import Clock
+from rclpy.node import Node as RosNode
+from rclpy.timer import Timer
+
+from rclpy_probe.clock import NANOS_PER_SECOND, now
+from rclpy_probe.node import Node
+
+_UNINTERRUPTED_NS = 30_000
+_ALIGNED_NS = 50_000
+
+
+def add_timer(ros_node: RosNode, clock: Clock, node: Node, index: int, first_due: int) -> None:
+    period = node.row.callbacks[index].period_ns
+
+    def on_tick() -> None:
+        node.on_tick(index, _next_due(timer) - period)
+
+    timer = ros_node.create_timer(period / NANOS_PER_SECOND, on_tick, clock=clock)
+    # rclpy has no way to set a timer's phase, but a reset makes it due in one period, so the period
+    # is swapped for the moment of the reset. A reset that was interrupted is done again.
+    for _ in range(5):
+        timer.timer_period_ns = max(first_due - now(), 0)
+        timer.reset()
+        timer.timer_period_ns = period
+        if _next_due(timer) - first_due < _ALIGNED_NS:
+            break
+
+
+def _next_due(timer: Timer) -> int:
+    """The two clocks cannot be read at once, so a reading that was interrupted is taken again."""
+    for _ in range(3):
+        before = now()
+        remaining: int = timer.time_until_next_call()
+        if now() - before < _UNINTERRUPTED_NS:
+            break
+    return before + remaining

@@ -1,0 +1,40 @@
+"""A probe's life in a trial: the handshake, spinning, and the stop."""
+
+import time
+
+from rclpy_probe.channel import Channel
+from rclpy_probe.recorder import record_in
+from rclpy_probe.session import Session
+from rclpy_probe.spinner import PacedSpinner
+from rclpy_probe.table import Table
+
+_POLL_S = 0.005
+
+
+def run_trial(table: Table, control_fd: int, records_fd: int) -> None:
+    channel, record = Channel(control_fd), record_in(records_fd)
+    session = Session(table, record)
+    stack = session.stack
+    channel.listen(on_stop=stack.stop)
+    _await_matches(session, channel)
+    channel.send("ready", evidence=session.evidence())
+
+    start, stop = channel.await_start()
+    session.start(start, stop)
+    if table.spin == "once":
+        spinner = PacedSpinner(session.nodes[0], stack.spin_once, record, stack.stopped)
+        spinner.spin(start, stop, table.spin_period_ns)
+        stack.stopped.wait()
+    else:
+        stack.spin(polling=table.spin == "polling")
+    channel.send("done")
+    stack.shut_down()
+
+
+def _await_matches(session: Session, channel: Channel) -> None:
+    reported = None
+    while unmatched := session.unmatched():
+        if unmatched != reported:
+            channel.send("waiting", unmatched=unmatched)
+            reported = unmatched
+        time.sleep(_POLL_S)
