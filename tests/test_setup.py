@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pty
+import re
 import shutil
 import subprocess
 import sys
@@ -97,6 +98,13 @@ def test_a_suite_without_ros_installs_no_ros(tmp_path):
     assert finished.returncode == 0
     assert [path.name for path in tmp_path.glob("*/build/bin/*")] == ["probe-floor"]
     assert list(tmp_path.glob("portable-ros*")) == []
+
+
+def test_the_lock_of_portable_ros_holds_only_pins_and_hashes():
+    text = (ROOT / "setup/portable-ros.txt").read_text()
+    assert re.fullmatch(r"([\w-]+==[\w.]+( \\\n +--hash=sha256:\w{64})+\n)+", text)
+    assert "\nsetuptools==" in text  # it builds empy
+    assert "bootstrapper" not in text
 
 
 def test_a_wheel_finds_its_own_suites_and_probes(tmp_path):

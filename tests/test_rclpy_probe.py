@@ -1,0 +1,339 @@
+"""The rclpy probe: its interpreter, which needs no ROS, and what conformance leaves out."""
+
+import contextlib
+import json
+import os
+import socket
+import subprocess
+import threading
+import time
+
+import pytest
+
+from rclpy_probe import clock, recorder
+from rclpy_probe.join import Join
+from rclpy_probe.node import Node
+from rclpy_probe.spinner import PacedSpinner
+from rclpy_probe.table import read_table
+from rosbench.host.isolation import sandbox
+from rosbench.meters.records import HEADER_BYTES, RECORD, Kind, RecordBuffer
+from rosbench.model.graph import Graph
+from rosbench.model.suite import FAST_DDS, Settings, Suite
+from rosbench.model.wiring import Wiring
+from rosbench.run import dds
+from rosbench.suite.tables import compile_tables
+from support import PAIR, measure, write_suite
+
+TEXT = {"type": "std_msgs/String"}
+MS = 1_000_000
+
+
+def table_of(graph, node, namespace="/", **settings):
+    chosen = Settings(stack="rclpy", executor="single-threaded").model_copy(update=settings)
+    tables = compile_tables(Wiring(Graph.model_validate(graph)), chosen, namespace)
+    return next(each.table for each in tables if each.name == node)
+
+
+def calling(type_name, **keys):
+    server = {"server": {"callbacks": [{"serve": "ask"}]}} if keys.get("served", True) else {}
+    return {
+        "name": "calling",
+        "services": {"ask": {"type": type_name, **keys}},
+        "nodes": {**server, "client": {"callbacks": [{"rate_hz": 100, "call": "ask"}]}},
+    }
+
+
+def make_id(source, sequence):
+    return source << 32 | sequence
+
+
+class Outbox:
+    """A publisher or a client whose messages are their ids."""
+
+    def __init__(self):
+        self.sent, self.prunings = [], 0
+
+    def prepare(self, number):
+        return number
+
+    def send(self, message):
+        self.sent.append(message)
+
+    def prune(self, _age):
+        self.prunings += 1
+        return 3
+
+
+@pytest.fixture
+def buffer():
+    with contextlib.closing(RecordBuffer(2**20)) as made:
+        yield made
+
+
+@pytest.fixture
+def load(tmp_path):
+    def read(table):
+        (tmp_path / "table.json").write_text(json.dumps(table))
+        return read_table(tmp_path / "table.json")
+
+    return read
+
+
+@pytest.fixture
+def node_of(load, buffer):
+    def make(graph, name, **options):
+        node = Node(load(table_of(graph, name)).nodes[0], recorder.record_in(buffer.fd), **options)
+        node.publishers += [Outbox() for _ in node.row.publishers]
+        node.start([0] * len(node.row.callbacks), stop=1000 * MS)
+        return node
+
+    return make
+
+
+def fields(buffer, kind, *names):
+    records = buffer.read()
+    return records[records["kind"] == kind][list(names)].tolist()
+
+
+def test_records_have_the_kinds_and_the_layout_that_the_harness_reads(buffer):
+    assert all(getattr(recorder, kind.name) == kind for kind in Kind)
+    recorder.record_in(buffer.fd)(1, 2, 3, 4, 5, recorder.SPIN)
+    assert buffer.read().tolist() == [(1, 2, 3, 4, 5, Kind.SPIN)]
+
+
+def test_a_full_buffer_only_counts():
+    with contextlib.closing(RecordBuffer(HEADER_BYTES + 2 * RECORD.itemsize)) as small:
+        record = recorder.record_in(small.fd)
+        for number in range(3):
+            assert not small.overflowed()
+            record(0, number, 0, 0, 0, recorder.TICK)
+        assert small.overflowed()
+        assert small.read()["id"].tolist() == [0, 1]
+
+
+def test_threads_lose_no_record(buffer):
+    record = recorder.record_in(buffer.fd)
+
+    def write(source):
+        for number in range(8000):
+            record(0, number, 0, source, 0, recorder.TICK)
+
+    threads = [threading.Thread(target=write, args=(each,)) for each in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert len(set(fields(buffer, Kind.TICK, "source", "id"))) == 4 * 8000
+
+
+@pytest.mark.parametrize(
+    ("change", "complaint"),
+    [
+        (lambda table: table.pop("threads"), "table.threads: must be of type int"),
+        (lambda table: table.update(spin="all"), "table.spin: must be one of"),
+        (lambda table: table.update(nodes={}), "table.nodes: must be of type list"),
+        (lambda table: table["nodes"][0]["callbacks"][0].update(work_ns=-1), "work_ns: must not"),
+        (lambda table: table["nodes"][0]["callbacks"][0].update(publish=[1]), "names row 1 of 1"),
+    ],
+)
+def test_a_bad_table_is_refused_by_its_field(load, change, complaint):
+    table = table_of(PAIR, "talker")
+    change(table)
+    with pytest.raises(ValueError, match=complaint):
+        load(table)
+
+
+def test_a_complete_set_gives_up_the_older_ones_and_keeps_the_newer():
+    join = Join(inputs=2, depth=5)
+    for sequence in (1, 2, 3):
+        assert join.add(1, (make_id(8, sequence), None)) == ([], 0)
+    assert join.add(0, (make_id(7, 2), None)) == ([make_id(7, 2), make_id(8, 2)], 1)
+    assert join.add(0, (make_id(7, 1), None)) == ([], 0)
+    assert join.add(0, (make_id(7, 3), None)) == ([make_id(7, 3), make_id(8, 3)], 0)
+
+
+def test_a_full_join_gives_up_its_oldest_set_and_a_duplicate_completes_none():
+    join = Join(inputs=2, depth=2)
+    assert [join.add(0, (each, None)) for each in (5, 5, 4, 6)] == [([], 0)] * 3 + [([], 1)]
+    assert join.add(1, (4, None)) == ([], 0)
+    assert join.add(1, (5, None)) == ([5, 5], 0)
+
+
+def test_a_late_tick_skips_numbers_and_none_is_served_after_the_stop(node_of, buffer):
+    node = node_of(PAIR, "talker")
+    for due in (0, 10 * MS - 7, 40 * MS, 990 * MS, 1000 * MS):
+        node.on_tick(0, due)
+    ticks = fields(buffer, Kind.TICK, "id", "detail")
+    assert ticks == [(0, 0), (1, 10 * MS), (4, 20 * MS - 7), (99, 50 * MS)]
+    source = node.row.publishers[0].id
+    assert node.publishers[0].sent == [make_id(source, each) for each in (0, 1, 4, 99)]
+
+
+def test_an_output_names_its_set_and_the_latest_message_as_causes(node_of, buffer):
+    graph = {
+        "name": "fusing",
+        "topics": dict.fromkeys(("left", "right", "map", "out"), TEXT),
+        "nodes": {
+            "source": {"callbacks": [{"rate_hz": 1, "publish": ["left", "right", "map"]}]},
+            "fusion": {
+                "callbacks": [{"trigger": ["left", "right"], "latest": "map", "publish": "out"}]
+            },
+        },
+    }
+    node, lines = node_of(graph, "fusion"), []
+    node.log = lines.append
+    for index, sequence in [(2, 1), (2, 2), (0, 8), (0, 9), (1, 9)]:
+        node.on_message(index, make_id(index, sequence), object())
+    assert node.publishers[0].sent == [make_id(node.row.publishers[0].id, 9)]
+    assert fields(buffer, Kind.CAUSE, "detail") == [(9,), (make_id(1, 9),), (make_id(2, 2),)]
+    assert fields(buffer, Kind.UNMATCHED, "id", "detail") == [(make_id(1, 9), 1)]
+    assert lines == [f"handled message {each}" for each in (1, 2, 8, 9, 9)]
+
+
+def test_work_is_counted_in_cpu_time():
+    before = time.thread_time_ns()
+    clock.burn_cpu(5 * MS)
+    assert 5 * MS <= time.thread_time_ns() - before < 50 * MS
+
+
+def test_a_server_on_topics_answers_with_the_id_of_the_call(node_of, buffer):
+    node = node_of(calling("std_msgs/String"), "server")
+    node.on_message(0, make_id(3, 4), object())
+    assert node.publishers[0].sent == [make_id(3, 4)]
+    assert buffer.read()["kind"].tolist() == [Kind.REQUEST, Kind.ANSWER]
+
+
+def test_a_client_on_topics_takes_only_the_replies_to_its_own_calls(node_of, buffer):
+    node = node_of(calling("std_msgs/String"), "client", first_call=50)
+    node.on_tick(0, 0)
+    own = make_id(node.row.clients[0].id, 50)
+    assert node.publishers[0].sent == [own]
+    for number in (own + 2**32, own - 1, own + 1, own):
+        node.on_message(0, number, object())
+    assert fields(buffer, Kind.REPLY, "id") == [(own,)]
+
+
+def test_a_client_prunes_once_a_timeout(node_of, buffer):
+    node = node_of(calling("rosbench_calls/AddTwoInts", timeout_ms=10_000), "client")
+    node.clients[0] = client = Outbox()
+    for tick in range(3):
+        node.on_tick(0, tick * 10 * MS)
+    assert (len(client.sent), client.prunings) == (3, 1)
+    assert fields(buffer, Kind.PRUNED, "detail") == [(3,)]
+
+
+def test_a_paced_spinner_records_each_spin_and_flushes_past_empty_ones(node_of, buffer):
+    node = node_of(PAIR, "listener")
+    waiting = iter([1, None, None, 2, None, 3])
+
+    def spin_once():
+        if number := next(waiting, None):
+            node.on_message(0, number, object())
+
+    start, record = clock.now(), recorder.record_in(buffer.fd)
+    PacedSpinner(node, spin_once, record, threading.Event()).spin(start, start + 2 * MS, MS)
+    assert fields(buffer, Kind.SPIN, "id", "detail", "flags") == [(start + MS, 1, 0), (0, 0, 1)]
+    assert node.handled == 3
+
+
+@pytest.fixture
+def rclpy(toolbox):
+    if reason := toolbox.why_no_stack("rclpy", calls=True):
+        pytest.skip(reason)
+    return toolbox.probe("rclpy", calls=True).path
+
+
+@pytest.fixture
+def start_probe(rclpy, toolbox, tmp_path):
+    """All that it starts share a sandbox. A trial's probe is returned once it has spoken."""
+    with contextlib.ExitStack() as stack:
+        box = stack.enter_context(sandbox())
+        suite = Suite.model_construct(graphs={"pair": Graph.model_validate(PAIR)})
+        environment = toolbox.ros.environment | {"ROS_HOME": str(tmp_path)}
+        environment |= dds.environment(FAST_DDS, Settings(), suite, box.domain, tmp_path)
+
+        def start(graph, node, **settings):
+            table = tmp_path / f"{node}.json"
+            table.write_text(json.dumps(table_of(graph, node, box.ros_namespace, **settings)))
+            ours, theirs = map(stack.enter_context, socket.socketpair())
+            records = stack.enter_context(contextlib.closing(RecordBuffer(2**20)))
+            descriptors = [theirs.fileno(), records.fd]
+            once = ["--once", table, tmp_path / "stamps"]
+            arguments = once if "exit_on" in settings else [table, *map(str, descriptors)]
+            process = subprocess.Popen(
+                [*box.enter, rclpy, *arguments],
+                env=environment | {"PATH": os.environ["PATH"]},
+                pass_fds=descriptors,
+                stderr=subprocess.PIPE,
+                text=True,
+            )
+            stack.enter_context(process)
+            stack.callback(process.kill)
+            if "exit_on" not in settings:
+                ours.settimeout(60)
+                assert b"event" in ours.recv(4096)
+            return process, ours
+
+        yield start
+
+
+def start_timers(channel):
+    now = clock.now()
+    command = {"command": "start", "start_ns": now, "stop_ns": now + 60_000 * MS}
+    channel.sendall(json.dumps(command).encode() + b"\n")
+
+
+LONELY = {**PAIR, "nodes": {"talker": PAIR["nodes"]["talker"]}}
+
+
+@pytest.mark.parametrize("when", ["unmatched", "ready", "spinning"])
+def test_the_probe_ends_when_its_socket_closes(start_probe, when):
+    process, channel = start_probe(PAIR if when == "unmatched" else LONELY, "talker")
+    if when == "spinning":
+        start_timers(channel)
+        time.sleep(0.2)
+    channel.close()
+    assert process.wait(10) == 1
+
+
+@pytest.mark.parametrize("executor", ["single-threaded", "multi-threaded"])
+@pytest.mark.parametrize(
+    ("exit_on", "graph"),
+    [
+        pytest.param("start", PAIR, id="start"),
+        pytest.param("message", PAIR, id="message"),
+        pytest.param("reply", calling("rosbench_calls/AddTwoInts"), id="service"),
+        pytest.param("reply", calling("rosbench_calls/Sum"), id="action"),
+        pytest.param("reply", calling("sensor_msgs/Imu"), id="topics"),
+    ],
+)
+def test_a_short_life_leaves_its_stamps(start_probe, tmp_path, exit_on, graph, executor):
+    peer, timed = graph["nodes"]
+    before = clock.now()
+    process, _ = start_probe(graph, timed, exit_on=exit_on, executor=executor, threads=2)
+    if exit_on != "start":
+        start_timers(start_probe(graph, peer)[1])
+    assert (process.communicate(timeout=60)[1], process.returncode) == ("", 0)
+    line = json.loads((tmp_path / "stamps").read_text())
+    stamps = [line[f"{each}_ns"] for each in ("began", "created", "event", "ended")]
+    assert stamps == sorted(stamps)
+    assert before < stamps[0] < stamps[-1] < clock.now()
+    assert (line["event_ns"] == line["created_ns"]) == (exit_on == "start")
+    assert line["evidence"]["rmw"] == FAST_DDS
+    assert line["evidence"]["executor"] == executor
+
+
+@pytest.mark.parametrize("type_name", ["rosbench_calls/AddTwoInts", "rosbench_calls/Sum"])
+def test_calls_to_an_absent_server_are_pruned(rclpy, tmp_path, type_name):
+    graph = calling(type_name, served=False, timeout_ms=50)
+    variants = [{"name": "a", "stack": "rclpy"}]
+    suite = write_suite(tmp_path, variants, graph)
+    metrics = measure(suite, exit_code=1)["a"].trials[0].metrics
+    assert metrics["timeouts"] == metrics["calls"] > 0
+    assert metrics["pruned"] >= metrics["calls"] / 2
+
+
+def test_every_callback_logs_a_line(rclpy, tmp_path):
+    variants = [{"name": "a", "stack": "rclpy", "log_per_callback": True}]
+    evidence = measure(write_suite(tmp_path, variants, calling("rosbench_calls/Sum")))["a"].evidence
+    assert evidence["log_lines"] == evidence["callbacks"] > 0
