@@ -1,8 +1,7 @@
-// Waitables: intra-process subscriptions, QoS events, actions, and users' own.
+// Waitables: QoS events, actions, and users' own.
 #include <atomic>
 #include <map>
 #include <mutex>
-#include <rclcpp/experimental/subscription_intra_process_base.hpp>
 #include <stdexcept>
 #include <utility>
 
@@ -13,46 +12,12 @@ namespace event_queue_executor {
 
 namespace {
 
-using IntraProcess = rclcpp::experimental::SubscriptionIntraProcessBase;
-
-class IntraProcessTask : public ListenerTask {
- public:
-  IntraProcessTask(const BindingSite& site, const std::shared_ptr<IntraProcess>& subscription)
-      : ListenerTask(site.engine, event_limit(subscription->get_actual_qos().get_rmw_qos_profile()),
-                     site.exclusion),
-        subscription_(subscription) {}
-
- private:
-  // It looks at its own buffer, and ignores the wait set.
-  bool ready(IntraProcess& subscription) {
-    return subscription.is_ready(compat::wait_set(engine().probe.get()));
-  }
-
-  bool has_data() override {
-    const auto subscription = subscription_.lock();
-    return subscription && ready(*subscription);
-  }
-
-  // Early Humble releases throw on taking from an empty buffer, which an overwritten message's
-  // event can find.
-  bool take() override {
-    const auto subscription = subscription_.lock();
-    if (!subscription || !ready(*subscription)) {
-      return false;
-    }
-    auto data = subscription->take_data();
-    subscription->execute(data);
-    return true;
-  }
-
-  std::weak_ptr<IntraProcess> subscription_;
-};
-
-// One of the entities inside a waitable that has a listener, such as a QoS event.
+// One of the entities inside a waitable that has a listener.
 class PartTask : public Task {
  public:
-  PartTask(const Exclusion& exclusion, std::weak_ptr<rclcpp::Waitable> waitable, int id)
-      : Task(kUnlimited, exclusion), waitable_(std::move(waitable)), id_(id) {}
+  PartTask(std::size_t limit, const Exclusion& exclusion, std::weak_ptr<rclcpp::Waitable> waitable,
+           int id)
+      : Task(limit, exclusion), waitable_(std::move(waitable)), id_(id) {}
 
   bool run() override {
     const auto waitable = waitable_.lock();
@@ -69,7 +34,7 @@ class PartTask : public Task {
   int id_;
 };
 
-// A waitable names its parts only as they fire, so each part's task is made at its first event.
+// A user's waitable names its parts only as they fire, so each gets its task at its first event.
 class Parts {
  public:
   Parts(const BindingSite& site, std::weak_ptr<rclcpp::Waitable> waitable)
@@ -84,7 +49,7 @@ class Parts {
     }
     auto& task = tasks_[id];
     if (!task) {
-      task = std::make_shared<PartTask>(exclusion_, waitable_, id);
+      task = std::make_shared<PartTask>(kUnlimited, exclusion_, waitable_, id);
       dispatcher_->add(*task);
     }
     dispatcher_->post(*task, count);
@@ -170,18 +135,22 @@ void deafen(const std::weak_ptr<rclcpp::Waitable>& weak) {
   }
 }
 
-std::unique_ptr<Binding> bind_intra_process(const BindingSite& site,
-                                            const std::shared_ptr<IntraProcess>& subscription) {
-  const auto task = std::make_shared<IntraProcessTask>(site, subscription);
-  auto binding = std::make_unique<Binding>(
-      [&engine = site.engine, task, weak = std::weak_ptr<rclcpp::Waitable>(subscription)] {
+// It has one part, a status, and one take reads all that has happened to that. Null if the
+// middleware has no listener for it.
+std::unique_ptr<Binding> bind_qos_event(const BindingSite& site,
+                                        const std::shared_ptr<compat::QosEvent>& event) {
+  const auto task = std::make_shared<PartTask>(1, site.exclusion, event, 0);
+  auto binding =
+      std::make_unique<Binding>([&engine = site.engine, task, weak = std::weak_ptr(event)] {
         engine.dispatcher.remove(*task);
         deafen(weak);
       });
   site.engine.dispatcher.add(*task);
-  subscription->set_on_ready_callback(
-      [post = site.engine.dispatcher.poster(task)](std::size_t count, int /*id*/) { post(count); });
-  task->look_for_backlog();
+  try {
+    compat::listen(*event, site.engine.dispatcher.poster(task));
+  } catch (const std::runtime_error&) {
+    return nullptr;
+  }
   return binding;
 }
 
@@ -218,14 +187,19 @@ std::unique_ptr<Binding> bind_watched(const BindingSite& site,
 std::unique_ptr<Binding> bind(const BindingSite& site,
                               const rclcpp::Waitable::SharedPtr& waitable) {
   if (const auto subscription = std::dynamic_pointer_cast<IntraProcess>(waitable)) {
-    return bind_intra_process(site, subscription);
+    return bind(site, subscription);
   }
   // Actions have listeners, but none for the timer that expires goals, and none that would tell a
   // later executor of a message that this one heard of and never took.
   const std::size_t inner =
       waitable->get_number_of_ready_timers() + waitable->get_number_of_ready_subscriptions() +
       waitable->get_number_of_ready_services() + waitable->get_number_of_ready_clients();
-  auto binding = inner == 0 ? bind_parts(site, waitable) : nullptr;
+  std::unique_ptr<Binding> binding;
+  if (const auto event = std::dynamic_pointer_cast<compat::QosEvent>(waitable)) {
+    binding = bind_qos_event(site, event);
+  } else if (inner == 0) {
+    binding = bind_parts(site, waitable);
+  }
   return binding ? std::move(binding) : bind_watched(site, waitable);
 }
 
