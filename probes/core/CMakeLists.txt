@@ -2,8 +2,8 @@ find_package(nlohmann_json 3.9 REQUIRED)
 find_package(Threads REQUIRED)
 
 add_library(rosbench_core STATIC
-  src/clock.cpp src/join.cpp src/node.cpp src/node_calls.cpp src/probe.cpp src/recorder.cpp
-  src/session.cpp src/spinner.cpp src/table.cpp)
+  src/clock.cpp src/join.cpp src/node.cpp src/node_calls.cpp src/once.cpp src/probe.cpp
+  src/recorder.cpp src/session.cpp src/spinner.cpp src/table.cpp)
 target_include_directories(rosbench_core PUBLIC include)
 target_link_libraries(rosbench_core PUBLIC Threads::Threads PRIVATE nlohmann_json::nlohmann_json)
 

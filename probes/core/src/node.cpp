@@ -78,7 +78,7 @@ void Node::on_message(std::size_t subscription, Message message) {
   recorder_.record(Kind::kReceive,
                    {now(), message.id, address(message.buffer), row_.subscriptions[subscription].id,
                     static_cast<std::uint16_t>(message.intra_process)});
-  handle("message", message.id);
+  handle(Kind::kReceive, "message", message.id);
   for (const Trigger& each : state.triggers) {
     trigger(each, message);
   }
@@ -93,8 +93,11 @@ void Node::log(const char* what, std::uint32_t number) const {
   }
 }
 
-void Node::handle(const char* what, MessageId id) {
+void Node::handle(Kind kind, const char* what, MessageId id) {
   ++handled_;
+  if (watcher_) {
+    watcher_(kind, id);
+  }
   log(what, sequence_of(id));
 }
 

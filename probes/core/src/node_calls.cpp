@@ -3,6 +3,12 @@
 
 namespace rosbench {
 
+void Node::number_calls_from(std::uint32_t sequence) {
+  for (ClientState& client : clients_) {
+    client.next_sequence = sequence;
+  }
+}
+
 void Node::call(std::size_t client) {
   const ServiceRow& row = row_.clients[client];
   ClientState& state = clients_[client];
@@ -21,7 +27,7 @@ void Node::call(std::size_t client) {
 
 void Node::on_request(std::size_t server, MessageId id) {
   recorder_.record(Kind::kRequest, {now(), id, 0, row_.servers[server].id, 0});
-  handle("request", id);
+  handle(Kind::kRequest, "request", id);
 }
 
 void Node::work_for(std::size_t server) {
@@ -35,7 +41,7 @@ void Node::on_accepted(std::size_t client, MessageId id) {
 
 void Node::on_reply(std::size_t client, MessageId id) {
   recorder_.record(Kind::kReply, {now(), id, 0, row_.clients[client].id, 0});
-  handle("reply", id);
+  handle(Kind::kReply, "reply", id);
 }
 
 // As in a ROS 2 service, all clients share one topic of replies, and each picks out its own.

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "channel.hpp"
+#include "rosbench/once.hpp"
 #include "session.hpp"
 #include "spinner.hpp"
 
@@ -74,14 +75,10 @@ void run(const Table& table, const Channel& channel, int records_fd, const Stack
   channel.send({{"event", "done"}});
 }
 
-}  // namespace
-
-void fail(const std::exception& error) {
-  std::cerr << "probe: " << error.what() << std::endl;
-  std::_Exit(EXIT_FAILURE);
-}
-
-int probe_main(int argc, char** argv, const Description& description, const StackFactory& factory) {
+// Without a factory the probe has only --once.
+int dispatch(int argc, char** argv, const Description& description, const StackFactory& factory,
+             const Life& life) {
+  const Nanos began = now();
   try {
     const std::vector<std::string> arguments(argv + 1, argv + argc);
     if (arguments == std::vector<std::string>{"--describe"}) {
@@ -91,17 +88,39 @@ int probe_main(int argc, char** argv, const Description& description, const Stac
                                   {"executors", description.executors},
                                   {"types", description.types}}
                 << '\n';
-    } else if (arguments.size() == 3) {
+    } else if (arguments.size() == 3 && arguments[0] == "--once") {
+      Stamps stamps = life(load_table(arguments[1]));
+      stamps.ended_ns = now();
+      stamps.began_ns = began;
+      append(stamps, arguments[2]);
+    } else if (arguments.size() == 3 && factory) {
       run(load_table(arguments[0]), Channel(std::stoi(arguments[1])), std::stoi(arguments[2]),
           factory);
     } else {
-      std::cerr << "usage: " << argv[0] << " --describe | TABLE CONTROL_FD RECORDS_FD\n";
+      std::cerr << "usage: " << argv[0] << " --describe | --once TABLE STAMPS"
+                << (factory ? " | TABLE CONTROL_FD RECORDS_FD\n" : "\n");
       return 2;
     }
   } catch (const std::exception& error) {
     fail(error);
   }
   return EXIT_SUCCESS;
+}
+
+}  // namespace
+
+void fail(const std::exception& error) {
+  std::cerr << "probe: " << error.what() << std::endl;
+  std::_Exit(EXIT_FAILURE);
+}
+
+int probe_main(int argc, char** argv, const Description& description, const StackFactory& factory) {
+  return dispatch(argc, argv, description, factory,
+                  [&factory](const Table& table) { return live_once(table, factory); });
+}
+
+int once_main(int argc, char** argv, const Description& description, const Life& life) {
+  return dispatch(argc, argv, description, nullptr, life);
 }
 
 }  // namespace rosbench

@@ -29,6 +29,10 @@ Recorder::Recorder(int fd) {
   records_ = reinterpret_cast<Record*>(static_cast<char*>(memory) + kHeaderBytes);
 }
 
-Recorder::~Recorder() { munmap(count_, bytes_); }
+Recorder::~Recorder() {
+  if (records_ != nullptr) {
+    munmap(count_, bytes_);
+  }
+}
 
 }  // namespace rosbench

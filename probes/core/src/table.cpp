@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::array kSpins{"blocking", "polling", "once", "some", "all"};
 constexpr std::array kCarriers{"topics", "service", "action"};
+constexpr std::array kExits{"", "start", "message", "reply", "lifecycle"};
 
 template <typename Enum, typename Names>
 Enum named(const nlohmann::json& json, const Names& names) {
@@ -60,6 +61,8 @@ void check_service(const NodeRow& node, const ServiceRow& row) {
 const char* name_of(Spin spin) { return kSpins.at(static_cast<std::size_t>(spin)); }
 
 void from_json(const nlohmann::json& json, Spin& spin) { spin = named<Spin>(json, kSpins); }
+
+void from_json(const nlohmann::json& json, Exit& exit) { exit = named<Exit>(json, kExits); }
 
 void from_json(const nlohmann::json& json, Carrier& carrier) {
   carrier = named<Carrier>(json, kCarriers);
@@ -130,6 +133,7 @@ void from_json(const nlohmann::json& json, Table& table) {
   read_field(json, "spin_period_ns", table.spin_period_ns);
   read_field(json, "tcp_nodelay", table.tcp_nodelay);
   read_field(json, "persistent", table.persistent);
+  read_field(json, "exit_on", table.exit_on);
   read_field(json, "nodes", table.nodes);
 }
 

@@ -25,6 +25,9 @@ struct Schedule {
 // Logs "handled WHAT NUMBER" at the info level, through the stack's own logging.
 using Logger = std::function<void(const char* what, std::uint32_t number)>;
 
+// Hears of each message (kReceive), request and reply as it arrives.
+using Watcher = std::function<void(Kind kind, MessageId id)>;
+
 // A stack never runs two callbacks of one node at once, so a Node needs no lock.
 class Node {
  public:
@@ -37,6 +40,9 @@ class Node {
   // Call once for each of row().clients that topics do not carry.
   void attach(std::size_t index, Client& client) { clients_[index].native = &client; }
   void log_to(Logger logger) { logger_ = std::move(logger); }
+  void watch(Watcher watcher) { watcher_ = std::move(watcher); }
+  // Calls are numbered from 0 otherwise.
+  void number_calls_from(std::uint32_t sequence);
   void start(const Schedule& schedule);
 
   // `due` is the latest point of the timer's schedule that has passed.
@@ -84,7 +90,7 @@ class Node {
   };
 
   void log(const char* what, std::uint32_t number) const;
-  void handle(const char* what, MessageId id);
+  void handle(Kind kind, const char* what, MessageId id);
   void trigger(const Trigger& trigger, const Message& message);
   void run(const CallbackRow& callback, std::uint32_t sequence, const Message* causes);
   void call(std::size_t client);
@@ -94,6 +100,7 @@ class Node {
   NodeRow row_;
   Recorder& recorder_;
   Logger logger_;
+  Watcher watcher_;
   Nanos stop_ = 0;
   std::vector<Publisher*> publishers_;
   std::vector<CallbackState> callbacks_;

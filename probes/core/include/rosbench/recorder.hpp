@@ -46,6 +46,8 @@ class Recorder {
  public:
   static constexpr std::size_t kHeaderBytes = 64;
 
+  // Has no room, and so only counts.
+  Recorder() = default;
   // Maps the whole of a zero-filled file and touches every page, so that recording never faults.
   explicit Recorder(int fd);
   ~Recorder();
@@ -74,7 +76,8 @@ class Recorder {
  private:
   std::size_t bytes_ = 0;
   std::size_t capacity_ = 0;
-  std::atomic<std::uint64_t>* count_ = nullptr;
+  std::atomic<std::uint64_t> unshared_count_{0};
+  std::atomic<std::uint64_t>* count_ = &unshared_count_;
   Record* records_ = nullptr;
 };
 

@@ -71,6 +71,9 @@ enum class Spin { kBlocking, kPolling, kOnce, kSome, kAll };
 
 const char* name_of(Spin spin);
 
+// Where a process that was started with --once ends.
+enum class Exit { kNever, kStart, kMessage, kReply, kLifecycle };
+
 struct Table {
   std::string ros_namespace;
   std::string executor;
@@ -83,6 +86,7 @@ struct Table {
   Nanos spin_period_ns = 0;
   bool tcp_nodelay = false;  // ROS 1's subscribers ask for it
   bool persistent = false;   // ROS 1's clients keep their connections
+  Exit exit_on = Exit::kNever;
   std::vector<NodeRow> nodes;
 };
 
