@@ -18,6 +18,7 @@ Transport = Literal["udp", "shared-memory", "data-sharing"]
 Storage = Literal["sqlite3", "mcap"]
 Spin = Literal["blocking", "polling", "once", "some", "all"]
 PACED_SPINS = ("once", "some", "all")
+Exit = Literal["start", "message", "reply", "lifecycle"]
 Governor = Literal[
     "dynamic", "performance", "powersave", "schedutil", "ondemand", "conservative", "interactive"
 ]
@@ -56,7 +57,7 @@ class Settings(Spec):
     """ROS 1's subscribers turn Nagle's algorithm off."""
     persistent: bool = False
     """ROS 1's service clients keep their connections."""
-    exit_on: Literal["start", "message", "reply", "lifecycle"] | None = None
+    exit_on: Exit | None = None
     """Times whole processes of the graph's last node, each of which exits at this point."""
     record: Storage | None = None
     """Runs `ros2 bag record` on every topic, into this storage."""
@@ -102,6 +103,8 @@ class Comparison(Spec):
     by: Literal["ratio", "difference"] = "ratio"
     at_most: float | None = None
     """A target. Missing it is reported, and fails nothing."""
+    at_least: float | None = None
+    """The same from below. Both together make a band."""
 
 
 class Method(Spec):
