@@ -3,6 +3,7 @@
 from rich.table import Table
 
 from rosbench.model.result import Result
+from rosbench.model.suite import Comparison
 from rosbench.report import figures
 from rosbench.report.style import new_table
 from rosbench.stats.comparison import compare
@@ -17,9 +18,20 @@ def comparisons_table(result: Result) -> Table | None:
     for each in result.suite.comparisons:
         if (found := compare(each, result.variants)) is None or found.median is None:
             continue
-        target = ""
-        if each.at_most is not None:
-            target = f"<= {each.at_most:g}: {'met' if found.median <= each.at_most else 'missed'}"
+        target = _target(each, found.median)
         name = f"{each.of} {'-' if each.by == 'difference' else '/'} {each.to}"
         table.add_row(name, each.metric, figures.median(found), figures.interval(found), target)
     return table if table.rows else None
+
+
+def _target(comparison: Comparison, median: float) -> str:
+    low, high = comparison.at_least, comparison.at_most
+    if low is None:
+        if high is None:
+            return ""
+        wanted, met = f"<= {high:g}", median <= high
+    elif high is None:
+        wanted, met = f">= {low:g}", median >= low
+    else:
+        wanted, met = f"{low:g} to {high:g}", low <= median <= high
+    return f"{wanted}: {'met' if met else 'missed'}"
