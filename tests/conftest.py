@@ -24,9 +24,15 @@ def toolbox():
     return Toolbox(catalog.stacks(), print)
 
 
-@pytest.fixture(params=[name for name, each in catalog.stacks().items() if not each.loanable_types])
+@pytest.fixture(
+    params=[
+        name
+        for name, each in catalog.stacks().items()
+        if each.runs_any_graph and not each.loanable_types
+    ]
+)
 def stack(request, toolbox):
-    """Each one that sends the standard types. test_zero_copy.py covers the fixed-size ones."""
+    """Each probe that sends the standard types. test_zero_copy.py covers the fixed-size ones."""
     if reason := toolbox.why_no_stack(request.param):
         pytest.skip(reason)
     return request.param

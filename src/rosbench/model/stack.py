@@ -4,7 +4,7 @@ from typing import Literal
 
 from rosbench.model.base import Spec
 from rosbench.model.graph import Carrier, Graph, Service
-from rosbench.model.suite import Rmw, Spin
+from rosbench.model.suite import Exit, Rmw, Spin
 
 Option = Literal[
     "intra_process", "pooled", "record", "log_per_callback", "tcp_nodelay", "persistent"
@@ -15,6 +15,8 @@ class Stack(Spec):
     """The names that a suite may use. A built probe says which of them this ROS gives it."""
 
     summary: str
+    tool: Literal["ddsperf"] | None = None
+    """An outside program that runs in place of a probe, so that nothing is built."""
     ros_packages: list[str]
     debian_packages: dict[str, str] = {}
     """Each with a file that it installs, or a program that it puts on the PATH."""
@@ -32,6 +34,13 @@ class Stack(Spec):
     """What its library has. Without services, a pair of topics carries each."""
     call_packages: list[str] = []
     """ROS packages that its calls need. If there are any, calls are in a second probe."""
+    exits: list[Exit] = ["start", "message", "reply"]
+    """What `exit_on` may be. A probe that has 'lifecycle' does nothing else."""
+
+    @property
+    def runs_any_graph(self) -> bool:
+        """It has a probe that keeps the whole contract."""
+        return self.tool is None and "lifecycle" not in self.exits
 
     def carrier_of(self, service: Service) -> Carrier:
         return service.carrier if service.carrier in self.calls else "topics"
