@@ -24,7 +24,7 @@ def main() -> None:
     apt.require("cmake", "g++", "make", "nlohmann-json3-dev", "libgtest-dev", "libbenchmark-dev")
     toolbox = Toolbox(catalog.stacks(), say)
     stacks = []
-    for name in catalog.stacks():
+    for name in (name for name, stack in catalog.stacks().items() if not stack.tool):
         if reason := toolbox.why_no_stack(name):
             say(f"skipping the {name} probe: {reason}")
         else:
