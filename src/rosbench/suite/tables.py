@@ -1,5 +1,6 @@
 """A graph and a variant, compiled into one flat table a process. See docs/probe-contract.md."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -97,13 +98,18 @@ class _NodeRows:
         wiring, topics = self._wiring, self._wiring.graph.topics
         recorders = 1 if self._settings.record else 0
         for each in (each for callback in self._callbacks for each in callback.publishers):
-            peers = len(wiring.readers[each.topic]) + recorders
+            peers = self._lasting(wiring.readers[each.topic]) + recorders
             index = self._add(self._publishers, each.topic, topics[each.topic], peers, each.id)
             self._publisher_index[each.id] = index
         for each in wiring.subscriptions_of[self._node]:
-            peers = len(wiring.writers[each.topic])
+            peers = self._lasting(wiring.writers[each.topic])
             index = self._add(self._subscriptions, each.topic, topics[each.topic], peers, each.id)
             self._subscription_index[each.topic] = index
+
+    def _lasting(self, peers: Iterable[Endpoint]) -> int:
+        """No other node can wait for one that comes and goes."""
+        timed = list(self._wiring.graph.nodes)[-1] if self._settings.exit_on else None
+        return sum(each.node != timed or self._node == timed for each in peers)
 
     def _add(
         self, rows: list[Row], name: str, of: Topic | Service, peers: int, number: int = _SILENT_ID
@@ -130,11 +136,12 @@ class _NodeRows:
 
     def _client(self, client: Endpoint) -> Row:
         requests, replies = Service.topics(client.topic)
-        return self._end(client, int(client.topic in self._wiring.servers), requests, replies)
+        servers = (each for each in self._wiring.servers.values() if each.topic == client.topic)
+        return self._end(client, self._lasting(servers), requests, replies)
 
     def _server(self, server: Endpoint, callback: int) -> Row:
         requests, replies = Service.topics(server.topic)
-        clients = sum(each.topic == server.topic for each in self._wiring.clients)
+        clients = self._lasting(each for each in self._wiring.clients if each.topic == server.topic)
         return self._end(server, clients, replies, requests) | {"callback": callback}
 
     def _end(self, end: Endpoint, peers: int, writes: str, reads: str) -> Row:
