@@ -4,7 +4,7 @@ import contextlib
 import json
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,10 +45,15 @@ class Launched:
     box: Sandbox
     home: Path
     """The processes' working folder, which goes when the trial ends."""
+    prefix: list[str]
+    """Runs a command as the probes are run."""
+    folder: Path
+    """Holds each process's table, as NAME.json, and its log."""
 
 
 @contextlib.contextmanager
-def launch(job: Job, recording_s: float) -> Iterator[Launched]:
+def launch(job: Job, recording_s: float, held_back: Container[str] = ()) -> Iterator[Launched]:
+    """The processes in `held_back` get a table, and are the caller's to start."""
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rosbench-")))
         folder.chmod(0o755)
@@ -69,6 +74,8 @@ def launch(job: Job, recording_s: float) -> Iterator[Launched]:
             table = folder / f"{each.name}.json"
             table.write_text(json.dumps(each.table))
             table.chmod(0o644)
+            if each.name in held_back:
+                continue
             buffer = RecordBuffer(buffer_bytes(each.records_per_s, recording_s))
             stack.callback(buffer.close)
             group.add(
@@ -76,7 +83,7 @@ def launch(job: Job, recording_s: float) -> Iterator[Launched]:
             )
         if not box.private:
             stack.callback(_remove_shared_memory, group)
-        yield Launched(group, box, folder / _HOME)
+        yield Launched(group, box, folder / _HOME, prefix, folder)
 
 
 @contextlib.contextmanager
