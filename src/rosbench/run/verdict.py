@@ -96,6 +96,7 @@ def _disturbance(trial: Trial) -> str | None:
 
 
 def _delivery_faults(trials: list[Trial], suite: Suite, wiring: Wiring) -> list[str]:
+    trials = [each for each in trials if "runs" not in each.metrics]  # those count no messages
     checks = (_losses, _timeouts, _gaps_in_bag, _shortfalls)
     return [fault for check in checks for fault in check(trials, suite, wiring)]
 
@@ -147,7 +148,7 @@ def _shortfalls(trials: list[Trial], suite: Suite, wiring: Wiring) -> Iterator[s
     for name, rate in (wiring.topic_rates | wiring.service_rates).items():
         loss_percent = suite.loss_tolerance_percent if name in triggered else 0
         share = 1 - (suite.skip_tolerance_percent + loss_percent) / 100
-        due = rate * suite.duration_s * len(trials)
+        due = rate * sum(each.phases.window_s or suite.duration_s for each in trials)
         sent = _total(trials, f"sent.topic.{name}") + _total(trials, f"calls.service.{name}")
         # Each window's edge may fall on either side of one message of each sender.
         if sent < due * share - len(trials) * senders[name]:
