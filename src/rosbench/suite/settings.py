@@ -7,7 +7,7 @@ from rosbench.errors import suggest
 from rosbench.model.graph import LOANABLE_PAYLOAD_BYTES, Graph
 from rosbench.model.stack import Option, Stack
 from rosbench.model.suite import CYCLONE_DDS, FAST_DDS, PACED_SPINS, Settings, VariantEntry
-from rosbench.suite import catalog
+from rosbench.suite import catalog, outside
 
 _LOANING_TRANSPORTS = {FAST_DDS: "data-sharing", CYCLONE_DDS: "shared-memory"}
 
@@ -65,6 +65,7 @@ def faults(settings: Settings) -> Iterator[tuple[str, str]]:
 def faults_with(graph: Graph, settings: Settings) -> Iterator[tuple[str, str]]:
     """Like `faults`, for settings that have none by themselves."""
     stack = catalog.stacks()[settings.stack]
+    yield from outside.faults(graph, settings, stack)
     for name, service in graph.services.items():
         if service.carrier == "action" and "action" not in stack.calls:
             yield "stack", f"{settings.stack} has no actions, and '{name}' is one. Use rclcpp."
