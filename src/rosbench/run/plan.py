@@ -56,6 +56,12 @@ def schedule(names: list[str], repeats: int, counters: bool, seed: int) -> list[
     ]
 
 
+def countable(steps: list[Step], variants: list[VariantResult]) -> list[Step]:
+    """perf attaches to running processes, so those that hyperfine times get no counters trial."""
+    timed = {each.name for each in variants if each.settings.exit_on}
+    return [each for each in steps if each.kind == "timing" or each.variant not in timed]
+
+
 def check_room(suite: Suite, names: list[str], system: System) -> None:
     available = system.memory_bytes("MemAvailable")
     for variant in (each for each in suite.variants if each.name in names):
