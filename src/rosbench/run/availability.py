@@ -11,6 +11,7 @@ from rosbench.host.isolation import sandbox
 from rosbench.model.result import VariantResult
 from rosbench.model.suite import FAST_DDS, ROUDI, Settings, Suite, Variant
 from rosbench.run import roudi
+from rosbench.run.outside import HYPERFINE
 from rosbench.suite import catalog
 
 NOT_RUN = "the run ended before this variant's first trial"
@@ -62,6 +63,8 @@ class Availability:
             result.reason = self._why_no_roudi or NOT_RUN
         if result.reason == NOT_RUN and result.settings.record:
             result.reason = self._toolbox.why_no_recorder(result.settings.record) or NOT_RUN
+        if result.reason == NOT_RUN and result.settings.exit_on:
+            result.reason = self._toolbox.why_no_debian_package(HYPERFINE, HYPERFINE) or NOT_RUN
         return result
 
     @functools.cached_property
