@@ -16,12 +16,12 @@ from rosbench.meters import perf
 from rosbench.model.result import VariantResult
 from rosbench.model.suite import Settings, Suite
 from rosbench.model.wiring import Wiring
-from rosbench.run import bag, roudi
+from rosbench.run import bag, outside, roudi
 from rosbench.run.availability import Availability
 from rosbench.run.companion import Companion
 from rosbench.run.launch import Job
 from rosbench.run.options import Options
-from rosbench.run.plan import Plan, runnable, schedule
+from rosbench.run.plan import Plan, countable, runnable, schedule
 from rosbench.suite import catalog
 
 _UTILITIES = ("nsenter", "setpriv", "taskset")
@@ -36,7 +36,7 @@ def make_plan(
 ) -> Plan:
     seed = secrets.randbelow(2**31) if options.seed is None else options.seed
     steps = schedule([each.name for each in runnable(variants)], suite.repeats, counters, seed)
-    return Plan(suite, variants, steps, options.usable_cpus(), seed)
+    return Plan(suite, variants, countable(steps, variants), options.usable_cpus(), seed)
 
 
 def survey(
@@ -52,6 +52,8 @@ def build_probes(suite: Suite, variants: list[VariantResult], toolbox: Toolbox) 
         raise SetupError(f"{missing[0]} is not on the PATH. Install util-linux.")
     for variant in runnable(variants):
         settings = variant.settings
+        if catalog.stacks()[settings.stack].tool:
+            continue
         probe = toolbox.probe(settings.stack, catalog.needs_call_probe(suite, variant.name))
         types = {topic.type for topic in suite.graph_of(variant.name).topics.values()}
         lacking = [
@@ -76,6 +78,8 @@ def make_jobs(plan: Plan, toolbox: Toolbox) -> dict[str, Job]:
         [
             Path(tempfile.gettempdir()),
             *(probe.path for probe in toolbox.probes.values()),
+            *filter(None, (outside.program(v.settings) for v in variants)),
+            *{outside.find(outside.HYPERFINE) for v in variants if v.settings.exit_on},
             *{Path(each.command[0]) for found in beside.values() for each in found},
             *(each for each in libraries if each.is_absolute() and each.exists()),
         ]
@@ -88,7 +92,7 @@ def make_jobs(plan: Plan, toolbox: Toolbox) -> dict[str, Job]:
         if settings.allocator != "system":
             environment["LD_PRELOAD"] = str(toolbox.allocators[settings.allocator])
         calls = catalog.needs_call_probe(plan.suite, variant.name)
-        program = toolbox.probe(settings.stack, calls).path
+        program = outside.program(settings) or toolbox.probe(settings.stack, calls).path
         wiring, companions = wirings[variant.name], beside[variant.name]
         jobs[variant.name] = Job(
             plan.suite, settings, wiring, program, environment, identity, plan.cpus, dds, companions
