@@ -10,12 +10,13 @@ from rosbench.host.thermal import Thermal
 from rosbench.meters.perf import Perf
 from rosbench.model import store
 from rosbench.model.result import Phases, Result, Trial
-from rosbench.run import verdict
+from rosbench.run import ddsperf, outside, startup, verdict
 from rosbench.run.cautions import cautions
 from rosbench.run.launch import Job
 from rosbench.run.plan import Plan, Step
 from rosbench.run.trial import run_trial
 from rosbench.run.window import Surroundings
+from rosbench.suite import catalog
 
 
 class Observer(Protocol):
@@ -82,11 +83,21 @@ class Runner:
         if change.outcome != "applied":
             trial.status, trial.reason = "invalid", change.reason
             return trial
-        run_trial(trial, job, self._perf, self._around)
+        self._measure(trial, job)
         if trial.status == "ok" and (drift := self._clocks.drift_from(change)):
             trial.status, trial.reason = "invalid", drift
-        if phases.window_s:
+        if phases.window_s and not job.settings.exit_on:
             verdict.warn_of_gaps(trial, job.wiring)
         accounted = phases.discovery_s + phases.warmup_s + phases.window_s
         phases.overhead_s = round(time.monotonic() - began - accounted, 4)
         return trial
+
+    def _measure(self, trial: Trial, job: Job) -> None:
+        if job.settings.exit_on:
+            with outside.faults_as_status(trial):
+                startup.run_trial(trial, job, self._around)
+        elif catalog.stacks()[job.settings.stack].tool:
+            with outside.faults_as_status(trial):
+                ddsperf.run_trial(trial, job, self._perf, self._around)
+        else:
+            run_trial(trial, job, self._perf, self._around)

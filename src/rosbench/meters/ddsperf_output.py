@@ -1,0 +1,57 @@
+"""The report that `ddsperf ping` prints each second."""
+
+import re
+import statistics
+from dataclasses import dataclass
+
+from rosbench.model.metrics import PERCENTILES, Readings
+
+_REPORT = re.compile(
+    r"^\[\d+\] (?P<at>[\d.]+) .* size (?P<size>\d+) mean \S+ min \S+ 50% (?P<p50>\S+)us "
+    r"90% (?P<p90>\S+)us 99% (?P<p99>\S+)us max (?P<max>\S+)us cnt (?P<count>\d+)\n",
+    re.MULTILINE,
+)
+_TAILS = ("p50", "p90", "p99")
+
+
+@dataclass(frozen=True)
+class Second:
+    ended_s: float
+    """Since ddsperf began to ping."""
+    size_bytes: int
+    replies: int
+    round_trip_us: dict[str, float]
+
+
+def parse(text: str) -> list[Second]:
+    """A second without a reply has no report. ddsperf prints half of each round trip."""
+    return [
+        Second(
+            float(found["at"]),
+            int(found["size"]),
+            int(found["count"]),
+            {key: 2 * float(found[key]) for key in (*_TAILS, "max")},
+        )
+        for found in _REPORT.finditer(text)
+    ]
+
+
+def measure(seconds: list[Second], service: str, readings: Readings) -> None:
+    """A percentile is the median of the seconds' own, if each has enough samples for it."""
+    replies = sum(each.replies for each in seconds)
+    values = {
+        "calls": replies,
+        "replies": replies,
+        "round_trip_samples": replies,
+        "round_trip_max_us": max(each.round_trip_us["max"] for each in seconds),
+    }
+    for name, value in values.items():
+        readings.values[name] = readings.values[f"{name}.service.{service}"] = value
+    for key in _TAILS:
+        name, least = f"round_trip_{key}_us", PERCENTILES[key][1]
+        if min(each.replies for each in seconds) < least:
+            readings.add_absent(name, f"it takes {least} replies in each of ddsperf's seconds")
+        else:
+            median = statistics.median(each.round_trip_us[key] for each in seconds)
+            readings.values[name] = readings.values[f"{name}.service.{service}"] = median
+    readings.add_absent("timeouts", "ddsperf counts only the calls that were answered")
