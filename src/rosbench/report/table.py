@@ -7,8 +7,8 @@ from rich.table import Table
 from rich.text import Text
 
 from rosbench.model.result import Result
-from rosbench.report import figures
-from rosbench.report.columns import Column, column_groups
+from rosbench.report import figures, startup
+from rosbench.report.columns import Column
 from rosbench.report.comparisons import comparisons_table
 from rosbench.report.footnotes import footnotes
 from rosbench.report.style import STATUS_STYLES, new_table
@@ -19,10 +19,11 @@ def print_result(console: Console, result: Result, brief: bool = False) -> None:
     if not brief:
         for index, line in enumerate(_heading(result)):
             console.print(Text(line, "bold" if index == 0 else ""))
-    names = Column("variant", [each.name for each in result.variants])
-    for columns in _fit(column_groups(result), console.width - names.width):
-        console.print()
-        console.print(_table(result, names, columns))
+    for part, groups in startup.sections(result):
+        names = Column("variant", [each.name for each in part.variants])
+        for columns in _fit(groups, console.width - names.width):
+            console.print()
+            console.print(_table(part, names, columns))
     console.print()
     if not brief:
         if comparisons := comparisons_table(result):
