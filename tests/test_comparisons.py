@@ -9,6 +9,7 @@ from rosbench.model import store
 from rosbench.model.result import Trial, VariantResult
 from rosbench.model.suite import Comparison, Settings
 from rosbench.model.wiring import Wiring
+from rosbench.report.comparisons import comparisons_table
 from rosbench.report.table import print_result
 from rosbench.stats.comparison import compare
 from rosbench.suite.load import load_suite
@@ -62,6 +63,23 @@ def test_the_table_says_whether_each_target_was_met():
         ["0.50", "0.50-0.50", "<=", "0.5:", "met"],
         ["0.50", "0.50-0.50", "<=", "0.4:", "missed"],
     ]
+
+
+@pytest.mark.parametrize(
+    ("bounds", "target"),
+    [
+        ({"at_least": 0.5}, ">= 0.5: met"),
+        ({"at_least": 0.6}, ">= 0.6: missed"),
+        ({"at_least": 0.4, "at_most": 0.6}, "0.4 to 0.6: met"),
+        ({"at_least": 0.6, "at_most": 0.7}, "0.6 to 0.7: missed"),
+        ({"at_least": 0, "at_most": 0.4}, "0 to 0.4: missed"),
+    ],
+)
+def test_a_target_may_have_a_lower_bound(bounds, target):
+    result = store.load(EXAMPLE)
+    targets = [Comparison(of="fast", to="slow", **bounds)]
+    result.suite, result.variants = result.suite.model_copy(update={"comparisons": targets}), PAIR
+    assert list(comparisons_table(result).columns[-1].cells) == [target]
 
 
 def test_sierra_nevada_has_irobots_topics_rates_and_subscribers():
