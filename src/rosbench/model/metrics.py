@@ -25,7 +25,7 @@ TRANSITIONS = ("configure", "activate", "deactivate", "cleanup", "shutdown")
 DISTRIBUTIONS = (
     *("latency", "timer_lateness", "age"),
     *("round_trip", "request_leg", "server_time", "response_leg", "acceptance"),
-    *("process_time", "startup", "discovery", "shutdown", "outside_main"),
+    *("process_time", "startup", "discovery", "shutdown", "outside_main", "cpu_per_run"),
     *("transition", "first_transition", *(f"transition_{each}" for each in TRANSITIONS)),
 )
 
@@ -38,7 +38,7 @@ QUANTITIES = (
     *("events", "skipped_ticks", "unmatched_sets", "rss_growth_mib"),
     *("calls", "replies", "timeouts", "pruned", "first_call_us"),
     *("spins", "batch_median", "batch_max", "backlog"),
-    *("runs", "cpu_per_run_us"),
+    "runs",
     *(f"{of}_samples" for of in DISTRIBUTIONS),
     *(f"{of}_{key}_us" for of in DISTRIBUTIONS for key in (*PERCENTILES, "max")),
 )
