@@ -99,11 +99,11 @@ def test_every_exit_is_timed_and_divided(stack, hyperfine, tmp_path):
         (trial,) = variant.trials
         metrics = trial.metrics
         parts = ["startup", "shutdown", *(["discovery"] if name != "start" else [])]
-        assert set(trial.histograms) == {"process_time", "outside_main", *parts}
+        assert set(trial.histograms) == {"process_time", "outside_main", "cpu_per_run", *parts}
         assert {metrics[f"{each}_samples"] for each in trial.histograms} == {metrics["runs"]}
-        assert metrics["runs"] >= 3
+        assert metrics["runs"] >= 1
         assert all(metrics[f"{each}_p50_us"] > 0 for each in ("process_time", *parts))
-        assert metrics["cpu_per_run_us"] > 0
+        assert metrics["cpu_per_run_p50_us"] > 0
         assert {quantity_of(each) for each in variant.summary} <= set(QUANTITIES)
         assert variant.evidence.get("rmw") == variant.settings.rmw
 
@@ -136,7 +136,7 @@ def test_a_reply_to_the_previous_process_is_not_taken_for_this_ones(hyperfine, t
         pytest.skip(reason)
     graph = calling({"work_us": 200_000}, {"rate_hz": 20}, qos={"depth": 1})
     variants = [{"name": "slow", "stack": "cyclonedds", "exit_on": "reply"}]
-    trial = measure(write_suite(tmp_path, variants, graph, **SHORT))["slow"].trials[0]
+    trial = measure(write_suite(tmp_path, variants, graph, duration_s=2))["slow"].trials[0]
     waits = trial.histograms["discovery"]
     assert waits.growth ** (min(waits.buckets) + 1) > 200e6  # the server's own work, at the least
 

@@ -2,7 +2,7 @@
 name: startup
 description: How long a node's process takes to start, find its peer and exit.
 graph: alone.yaml
-warmup_s: 0.2
+warmup_s: 0.6
 duration_s: 1
 published_source: an article on Go against C++, whose figures contradict each other
 

@@ -14,7 +14,7 @@ _PARTS = {
     "discovery\nms": "discovery_p50_us",
     "shutdown\nms": "shutdown_p50_us",
     "outside\nmain ms": "outside_main_p50_us",
-    "CPU\nms": "cpu_per_run_us",
+    "CPU\nms": "cpu_per_run_p50_us",
 }
 
 

@@ -1,4 +1,4 @@
-"""hyperfine, running one command again and again."""
+"""hyperfine, timing one run of a command."""
 
 import functools
 import json
@@ -6,9 +6,7 @@ import select
 import shlex
 import signal
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 from rosbench.build.libraries import first_line
 from rosbench.errors import ProbeError
@@ -16,8 +14,7 @@ from rosbench.run import outside
 from rosbench.run.child import Child
 from rosbench.run.launch import Launched
 
-_LOOK_NS = 50_000_000
-_HEARTBEAT_S = 5
+_LOOK_S = 0.2
 _DYING_S = 2
 _FIRST_WITHOUT_SHELL = (1, 13)
 # The signal for a parent's death does not reach what hyperfine forks. So if the harness is killed,
@@ -29,10 +26,9 @@ _GUARD = (
 
 
 @dataclass(frozen=True)
-class Timings:
-    wall_s: list[float]
-    mean_cpu_s: float
-    """User and system time of one run. hyperfine exports only the mean."""
+class Timing:
+    wall_s: float
+    cpu_s: float
 
 
 @functools.cache
@@ -47,57 +43,34 @@ def needs_shell() -> bool:
     return numbers < _FIRST_WITHOUT_SHELL
 
 
-@dataclass(frozen=True)
-class Hyperfine:
-    launched: Launched
-    name: str
-    """Of the node whose process it times."""
-    command: list[str]
-    progress: Path
-    """A file that grows with each run."""
-    timeout_s: float
-    """For one run."""
-    heartbeat: Callable[[], None]
-
-    def time(self, runs: int) -> Timings:
-        """Raises ProbeError if a run fails or hangs, or if another node's process dies."""
-        export = self.launched.home / "hyperfine.json"
-        command = shlex.join(self.command)
-        arguments = [
-            str(outside.find(outside.HYPERFINE)),
-            *("--runs", str(runs), "--export-json", str(export), "--show-output"),
-            *("--command-name", self.name),
-            *([f"exec {command}"] if needs_shell() else ["-N", command]),
-        ]
-        process = _Process(self.name, [*self.launched.prefix, *_GUARD, *arguments], self.launched)
-        try:
-            self._await(process)
-            if (ending := process.ending()) and process.process.returncode != 0:
-                raise process.error(f"failed under hyperfine, which {ending}")
-        finally:
-            process.kill()
-        try:
-            (found,) = json.loads(export.read_text())["results"]
-            return Timings(list(map(float, found["times"])), found["user"] + found["system"])
-        except (ValueError, KeyError, TypeError) as error:
-            raise ProbeError(f"hyperfine {version()} exported no times: {error!r}") from None
-
-    def _await(self, process: "_Process") -> None:
-        size, grew = self._size(), time.monotonic()
-        beat = grew
-        while not process.ends_within(0):
-            self.launched.group.sleep_until(time.monotonic_ns() + _LOOK_NS)
-            now = time.monotonic()
-            if size != (size := self._size()):
-                grew = now
-            elif now - grew > self.timeout_s:
-                raise process.error(f"did not exit within {self.timeout_s:g} s")
-            if now - beat > _HEARTBEAT_S:
-                beat = now
-                self.heartbeat()
-
-    def _size(self) -> int:
-        return self.progress.stat().st_size if self.progress.exists() else 0
+def time_once(launched: Launched, name: str, command: list[str], timeout_s: float) -> Timing:
+    """Raises ProbeError if the run fails or hangs, or if another node's process dies."""
+    export, line = launched.home / "hyperfine.json", shlex.join(command)
+    arguments = [
+        str(outside.find(outside.HYPERFINE)),
+        *("--runs", "1", "--export-json", str(export), "--show-output", "--command-name", name),
+        *([f"exec {line}"] if needs_shell() else ["-N", line]),
+    ]
+    deadline = time.monotonic() + timeout_s
+    process = _Process(name, [*launched.prefix, *_GUARD, *arguments], launched)
+    try:
+        ended = False
+        while not ended:
+            ended = process.ends_within(_LOOK_S)
+            launched.group.sleep_until(0)  # only to hear of a death
+            if not ended and time.monotonic() > deadline:
+                raise process.error(f"did not exit within {timeout_s:g} s")
+        ending = process.ending()
+        if process.process.returncode != 0:
+            raise process.error(f"failed under hyperfine, which {ending}")
+    finally:
+        process.kill()
+    try:
+        (found,) = json.loads(export.read_text())["results"]
+        (wall_s,) = found["times"]
+        return Timing(float(wall_s), found["user"] + found["system"])
+    except (ValueError, KeyError, TypeError) as error:
+        raise ProbeError(f"hyperfine {version()} exported no time: {error!r}") from None
 
 
 class _Process(Child):

@@ -1,9 +1,12 @@
 """A trial with `exit_on`: hyperfine times whole processes of the graph's last node."""
 
+import functools
 import os
-import statistics
+import resource
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+
+import numpy as np
 
 from rosbench.host.conditions import Watch
 from rosbench.meters.cpu import CpuMeter, last_cpus
@@ -12,14 +15,13 @@ from rosbench.meters.stamps import divide, take_stamps
 from rosbench.model.metrics import Readings
 from rosbench.model.result import Evidence, Trial
 from rosbench.run import hyperfine, outside
-from rosbench.run.hyperfine import Hyperfine
+from rosbench.run.hyperfine import Timing
 from rosbench.run.launch import Job, launch
 from rosbench.run.window import Surroundings
 from rosbench.stats import distribution
 
-_LEAST_RUNS = 3
+_HEARTBEAT_S = 5
 _EXIT_S = 2
-# The runs are counted out beforehand, so the other nodes' timers must outlast any guess.
 _UNTIL_STOPPED_NS = 10**16
 
 
@@ -36,31 +38,35 @@ def run_trial(trial: Trial, job: Job, around: Surroundings) -> None:
 
         stamps = launched.home / "stamps.jsonl"
         command = [str(job.program), "--once", str(launched.folder / f"{timed}.json"), str(stamps)]
-        tool = Hyperfine(launched, timed, command, stamps, suite.timeout_s, around.heartbeat)
-        began = time.monotonic()
-        run_s = _warm_up(tool, suite.warmup_s)
-        phases.warmup_s = round(time.monotonic() - began, 4)
+        run = functools.partial(hyperfine.time_once, launched, timed, command, suite.timeout_s)
+        began_ns = time.monotonic_ns()
+        run()
+        take_stamps(stamps, 1)
+        group.sleep_until(began_ns + round(suite.warmup_s * 1e9))
+        phases.warmup_s = round((time.monotonic_ns() - began_ns) / 1e9, 4)
 
-        count = max(_LEAST_RUNS, round(suite.duration_s / run_s))
         watch = Watch(around.system, around.thermal, job.cpus)
         others_cpu = CpuMeter({"the harness": os.getpid(), **group.pids})
-        began = time.monotonic()
-        timings = tool.time(count)
+        began, used_s = time.monotonic(), _ended_children_cpu_s()
+        timings = _repeat(run, suite.duration_s, around.heartbeat)
         phases.window_s = round(time.monotonic() - began, 4)
         others = others_cpu.percent()
-        own_percent = sum(others.values()) + 100 * count * timings.mean_cpu_s / phases.window_s
+        runs_percent = 100 * (_ended_children_cpu_s() - used_s) / phases.window_s
+        own_percent = sum(others.values()) + runs_percent
         conditions = watch.finish(own_percent, set().union(*map(last_cpus, group.pids.values())))
         conditions.harness_cpu_percent = round(others["the harness"], 4)
 
         root = stamps.exists() and stamps.stat().st_uid == 0
-        runs = take_stamps(stamps, count)
+        runs = take_stamps(stamps, len(timings))
         views = {each.name: view_process(each.process.pid, 0) for each in group.probes}
         group.stop(suite.timeout_s)
         if not launched.box.private:
             group.await_exit(_EXIT_S)
 
-    readings = Readings({"runs": count, "cpu_per_run_us": timings.mean_cpu_s * 1e6})
-    for name, samples in divide(runs, timings.wall_s, job.settings.exit_on).items():
+    readings = Readings({"runs": len(runs)})
+    parts = divide(runs, [each.wall_s for each in timings], job.settings.exit_on)
+    parts["cpu_per_run"] = np.array([round(each.cpu_s * 1e9) for each in timings])
+    for name, samples in parts.items():
         readings.values.update(distribution.describe(name, samples))
         trial.histograms[name] = distribution.histogram(samples)
     outside.record(trial, readings, conditions)
@@ -76,18 +82,23 @@ def run_trial(trial: Trial, job: Job, around: Surroundings) -> None:
         trial.status, trial.reason = "invalid", "; ".join(faults)
 
 
-def _warm_up(tool: Hyperfine, seconds: float) -> float:
-    """Returns how long a run takes. There is always one, to find that out."""
+def _repeat(
+    run: Callable[[], Timing], seconds: float, heartbeat: Callable[[], None]
+) -> list[Timing]:
+    """One at a time, because one run's length says little of the next: discovery may take 3 s."""
+    began = beat = time.monotonic()
+    timings = [run()]
+    while (now := time.monotonic()) < began + seconds:
+        if now > beat + _HEARTBEAT_S:
+            beat = now
+            heartbeat()
+        timings.append(run())
+    return timings
 
-    def run(count: int) -> float:
-        wall_s = tool.time(count).wall_s
-        take_stamps(tool.progress, count)
-        return max(statistics.mean(wall_s), 0.001)
 
-    deadline = time.monotonic() + seconds
-    run_s = run(1)
-    more = int((deadline - time.monotonic()) / run_s)
-    return run(more) if more > 0 else run_s
+def _ended_children_cpu_s() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def _joined(said: list[dict[str, str]]) -> Evidence:
