@@ -55,7 +55,9 @@ def test_nothing_is_compared_with_an_invalid_missing_or_zero_base(other):
 def test_the_table_says_whether_each_target_was_met():
     result = store.load(EXAMPLE)
     targets = [Comparison(of="fast", to="slow", at_most=each) for each in (0.5, 0.4)]
-    result.suite, result.variants = result.suite.model_copy(update={"comparisons": targets}), PAIR
+    named = [result.suite.variants[0].model_copy(update={"name": each.name}) for each in PAIR]
+    result.suite = result.suite.model_copy(update={"comparisons": targets, "variants": named})
+    result.variants = PAIR
     console = Console(file=io.StringIO(), width=120)
     print_result(console, result)
     rows = [line.split()[4:] for line in console.file.getvalue().splitlines() if "/ slow" in line]
