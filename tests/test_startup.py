@@ -4,6 +4,7 @@ import io
 import json
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 from rich.console import Console
@@ -68,32 +69,35 @@ def hyperfine(toolbox):
 
 
 def descendants(pid):
-    found = children(pid) if alive(pid) else {}
+    try:
+        found = children(pid)
+    except OSError:
+        return {}
     for child in list(found):
-        try:
-            found |= descendants(child)
-        except OSError:
-            continue
+        found |= descendants(child)
     return found
 
 
-def await_timed_probe(harness):
+def await_timed_probe(harness, under="sh"):
     """Returns all the harness's processes at that moment."""
 
     def look():
         assert harness.poll() is None
         found = descendants(harness.pid)
-        return found if any("--once" in command for command in found.values()) else None
+        programs = {Path(command[0]).name for command in found.values()}
+        timed = any("--once" in command[1:3] for command in found.values())
+        return found if timed and under in programs else None
 
     return wait_for(look)
 
 
-def test_every_exit_is_timed_and_divided(stack, hyperfine, tmp_path):
+def test_every_exit_is_timed_and_divided(stack, hyperfine, toolbox, tmp_path):
     if "per-node" not in catalog.stacks()[stack].layouts:
         pytest.skip("it has no process for each node")
+    graphs = GRAPHS | ({"reply": "topic-round-trip"} if toolbox.why_no_stack(stack, True) else {})
     variants = [
         {"name": exit_on, "stack": stack, "exit_on": exit_on, "graph": graph}
-        for exit_on, graph in GRAPHS.items()
+        for exit_on, graph in graphs.items()
     ]
     for name, variant in measure(write_suite(tmp_path, variants, **SHORT)).items():
         (trial,) = variant.trials
@@ -154,10 +158,10 @@ def test_a_process_that_never_exits_fails_the_variant_and_is_ended(ros_stack, hy
 
 
 def test_a_killed_harness_leaves_no_timed_process(ros_stack, hyperfine, tmp_path):
-    variants = [{"name": "deaf", "stack": ros_stack, "exit_on": "message"}]
-    suite = write_suite(tmp_path, variants, SILENT)
+    variants = [{"name": "timed", "stack": ros_stack, "exit_on": "message"}]
+    suite = write_suite(tmp_path, variants, duration_s=60)
     harness = start("run", suite, "--out", tmp_path / "out", TMPDIR=str(tmp_path))
-    processes = await_timed_probe(harness)
+    processes = await_timed_probe(harness, under="hyperfine")
     harness.kill()
     finish(harness)
     wait_for(lambda: not any(map(alive, processes)), 10)

@@ -1,4 +1,4 @@
-"""hyperfine, timing one run of a command."""
+"""hyperfine, timing a command as few times as it can."""
 
 import functools
 import json
@@ -18,7 +18,7 @@ _LOOK_S = 0.2
 _DYING_S = 2
 _FIRST_WITHOUT_SHELL = (1, 13)
 # The signal for a parent's death does not reach what hyperfine forks. So if the harness is killed,
-# this shell ends the process group that it leads, which holds only the three of them.
+# this shell ends the process group that it leads, which holds only what it started.
 _GUARD = (
     *("setpriv", "--pdeathsig=TERM"),
     *("sh", "-c", 'trap "kill -KILL 0" TERM; "$@" & wait $!', "sh"),
@@ -29,6 +29,7 @@ _GUARD = (
 class Timing:
     wall_s: float
     cpu_s: float
+    """hyperfine exports only the mean of its runs."""
 
 
 @functools.cache
@@ -38,21 +39,28 @@ def version() -> str:
 
 
 def needs_shell() -> bool:
-    """Then it measures an empty shell first, and takes that off each run."""
+    """Then it measures an empty shell first, and takes that off each run. It also needs two."""
     numbers = tuple(int(each) for each in version().split(".")[:2] if each.isdigit())
     return numbers < _FIRST_WITHOUT_SHELL
 
 
-def time_once(launched: Launched, name: str, command: list[str], timeout_s: float) -> Timing:
-    """Raises ProbeError if the run fails or hangs, or if another node's process dies."""
+def time_runs(launched: Launched, name: str, command: list[str], timeout_s: float) -> list[Timing]:
+    """Raises ProbeError if a run fails or hangs, or if another node's process dies."""
     export, line = launched.home / "hyperfine.json", shlex.join(command)
-    arguments = [
-        str(outside.find(outside.HYPERFINE)),
-        *("--runs", "1", "--export-json", str(export), "--show-output", "--command-name", name),
-        *([f"exec {line}"] if needs_shell() else ["-N", line]),
-    ]
+    runs, how = (2, [f"exec {line}"]) if needs_shell() else (1, ["-N", line])
+    options = ["--runs", str(runs), "--export-json", str(export), "--show-output", "-n", name]
+    run(launched, name, [str(outside.find(outside.HYPERFINE)), *options, *how], runs * timeout_s)
+    try:
+        (found,) = json.loads(export.read_text())["results"]
+        return [Timing(float(each), found["user"] + found["system"]) for each in found["times"]]
+    except (ValueError, KeyError, TypeError) as error:
+        raise ProbeError(f"hyperfine {version()} exported no time: {error!r}") from None
+
+
+def run(launched: Launched, name: str, command: list[str], timeout_s: float) -> None:
+    """To its end, leaving none of its descendants. Raises ProbeError."""
     deadline = time.monotonic() + timeout_s
-    process = _Process(name, [*launched.prefix, *_GUARD, *arguments], launched)
+    process = _Process(name, [*launched.prefix, *_GUARD, *command], launched)
     try:
         ended = False
         while not ended:
@@ -62,15 +70,9 @@ def time_once(launched: Launched, name: str, command: list[str], timeout_s: floa
                 raise process.error(f"did not exit within {timeout_s:g} s")
         ending = process.ending()
         if process.process.returncode != 0:
-            raise process.error(f"failed under hyperfine, which {ending}")
+            raise process.error(ending)
     finally:
         process.kill()
-    try:
-        (found,) = json.loads(export.read_text())["results"]
-        (wall_s,) = found["times"]
-        return Timing(float(wall_s), found["user"] + found["system"])
-    except (ValueError, KeyError, TypeError) as error:
-        raise ProbeError(f"hyperfine {version()} exported no time: {error!r}") from None
 
 
 class _Process(Child):

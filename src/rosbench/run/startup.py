@@ -38,9 +38,9 @@ def run_trial(trial: Trial, job: Job, around: Surroundings) -> None:
 
         stamps = launched.home / "stamps.jsonl"
         command = [str(job.program), "--once", str(launched.folder / f"{timed}.json"), str(stamps)]
-        run = functools.partial(hyperfine.time_once, launched, timed, command, suite.timeout_s)
+        run = functools.partial(hyperfine.time_runs, launched, timed, command, suite.timeout_s)
         began_ns = time.monotonic_ns()
-        run()
+        hyperfine.run(launched, timed, command, suite.timeout_s)
         take_stamps(stamps, 1)
         group.sleep_until(began_ns + round(suite.warmup_s * 1e9))
         phases.warmup_s = round((time.monotonic_ns() - began_ns) / 1e9, 4)
@@ -83,16 +83,16 @@ def run_trial(trial: Trial, job: Job, around: Surroundings) -> None:
 
 
 def _repeat(
-    run: Callable[[], Timing], seconds: float, heartbeat: Callable[[], None]
+    run: Callable[[], list[Timing]], seconds: float, heartbeat: Callable[[], None]
 ) -> list[Timing]:
-    """One at a time, because one run's length says little of the next: discovery may take 3 s."""
+    """No count is fixed, because one run says little of the next: discovery may take 3 s."""
     began = beat = time.monotonic()
-    timings = [run()]
+    timings = run()
     while (now := time.monotonic()) < began + seconds:
         if now > beat + _HEARTBEAT_S:
             beat = now
             heartbeat()
-        timings.append(run())
+        timings += run()
     return timings
 
 
