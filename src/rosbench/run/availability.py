@@ -11,6 +11,7 @@ from rosbench.host.isolation import sandbox
 from rosbench.model.result import VariantResult
 from rosbench.model.suite import FAST_DDS, ROUDI, Settings, Suite, Variant
 from rosbench.run import ros1, roudi
+from rosbench.run.outside import HYPERFINE
 from rosbench.suite import catalog
 
 NOT_RUN = "the run ended before this variant's first trial"
@@ -59,6 +60,8 @@ class Availability:
             result.reason = self._why_no_roudi or NOT_RUN
         if result.reason == NOT_RUN and result.settings.record:
             result.reason = self._toolbox.why_no_recorder(result.settings.record) or NOT_RUN
+        if result.reason == NOT_RUN and result.settings.exit_on:
+            result.reason = self._toolbox.why_no_debian_package(HYPERFINE, HYPERFINE) or NOT_RUN
         return result
 
     def _why_no_stack(self, variant: Variant) -> str | None:
