@@ -28,17 +28,32 @@ COPY bench ./
 ENTRYPOINT ["/rosbench/bench"]
 
 # With ROSBENCH_SERVICE set, the harness installs nothing for the other generation of ROS.
-FROM sources AS ros1
-ENV ROSBENCH_SERVICE=ros1 ROSBENCH_COMMAND="docker compose run --rm ros1"
-# A set-up goes on without a package that apt refuses, so the master is checked for.
+FROM sources AS ros1-build
+ENV ROSBENCH_SERVICE=ros1
+# Of the build, only the programs are kept, and the names of the packages that they load.
 RUN for suite in $(grep -l ros1 suites/*/suite.yaml); do \
       ./bench setup "$suite" >/dev/null || exit; \
     done \
- && test -x /usr/bin/rosmaster \
+ && cd /var/cache/rosbench/probes-*/build \
+ && test -x bin/probe-ros1 \
+ && find . -mindepth 1 -maxdepth 1 ! -name bin -exec rm -r {} + \
+ && ldd bin/* | awk '$2 == "=>" { sub(".*/", "*/", $3); print $3 }' | sort -u \
+  | xargs dpkg-query --search | cut -d : -f 1 | sort -u >/packages
+
+FROM ${BASE} AS ros1
+WORKDIR /rosbench
+COPY --from=ros1-build /packages /
+COPY setup/apt-install setup/
+RUN xargs setup/apt-install hyperfine linux-perf python3 python3-rosmaster </packages \
  && rm -rf /var/lib/apt/lists/*
+COPY --from=ros1-build /var/cache/rosbench /var/cache/rosbench
+# It holds roscpp's version.
+COPY --from=ros1-build /usr/include/ros/common.h /usr/include/ros/
+COPY --from=sources /rosbench ./
 COPY --from=commit /COMMIT ./
 ARG BASE
-ENV ROSBENCH_IMAGE=${BASE}
+ENV ROSBENCH_IMAGE=${BASE} ROSBENCH_SERVICE=ros1 ROSBENCH_COMMAND="docker compose run --rm ros1"
+ENTRYPOINT ["/rosbench/bench"]
 CMD ["run", "rpc"]
 
 FROM sources AS bench

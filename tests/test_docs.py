@@ -12,8 +12,9 @@ from support import EXAMPLE, ROOT, rosbench
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("[ers]*/**/README.md")]
 
 
-def quoted_in(page):
-    return set(re.findall(r"`([\w-]+)", (ROOT / "docs" / page).read_text()))
+def quoted_in(*pages):
+    text = "".join((ROOT / "docs" / page).read_text() for page in pages)
+    return set(re.findall(r"`([\w-]+)", text))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: str(path.relative_to(ROOT)))
@@ -36,12 +37,13 @@ def test_the_example_suite_loads(tmp_path):
 
 def test_every_key_is_documented():
     models = (suite.SuiteFile, suite.VariantEntry, suite.Dds, graph.Graph, graph.Topic)
+    models += (graph.Service, suite.PublishedFigure)
     keys = {
         key
         for model in (*models, graph.Qos, graph.Callback, graph.Node, graph.Idle, suite.Comparison)
         for key in model.model_fields
     }
-    assert keys - quoted_in("writing-suites.md") == set()
+    assert keys - quoted_in("writing-suites.md", "calls.md", "sweeps.md") == set()
 
 
 def test_every_option_of_run_is_documented():
@@ -52,5 +54,15 @@ def test_every_option_of_run_is_documented():
 def test_every_metric_is_documented():
     quantities = {quantity_of(name) for name in store.load(EXAMPLE).variants[0].summary}
     assert quantities <= set(QUANTITIES)
-    undocumented = set(QUANTITIES) - quoted_in("method.md")
-    assert {each for each in undocumented if not each.startswith("timer_lateness")} == set()
+    quoted = quoted_in("method.md", "calls.md", "spinning.md", "startup.md", "ros1.md")
+    # A distribution's name stands for all its statistics.
+    statistic = re.compile(r"_(p\d+_us|max_us|samples)$")
+    assert {statistic.sub("", each) for each in QUANTITIES} <= {
+        statistic.sub("", each) for each in quoted
+    }
+
+
+def test_the_example_graph_with_a_service_loads(tmp_path):
+    (text,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/calls.md").read_text(), re.DOTALL)
+    (tmp_path / "graph.yaml").write_text(text)
+    assert "a valid graph of 2 nodes" in rosbench("validate", tmp_path / "graph.yaml").stdout

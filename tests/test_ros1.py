@@ -217,7 +217,7 @@ def test_each_image_names_the_other_for_what_it_lacks(service_name, left_out, re
     assert f"`docker compose run --rm {remedy} run test`" in line
 
 
-@pytest.mark.parametrize("package", catalog.stacks()["ros1"].debian_packages)
+@pytest.mark.parametrize("package", [*catalog.stacks()["ros1"].build_packages, "python3-rosmaster"])
 def test_ros1_is_never_installed_over_the_packages_of_ros2(package, tmp_path):
     scripts = {
         "dpkg-query": '[ "$4" = python3-catkin-pkg-modules ] && echo installed',

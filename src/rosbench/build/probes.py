@@ -46,10 +46,16 @@ class ProbeBuilder:
             digest.update(str(path).encode() + (resources.root() / path).read_bytes())
         self._name = f"probes-{ros.distribution if ros else 'no-ros'}-{digest.hexdigest()[:12]}"
 
+    def has(self, name: str) -> bool:
+        return self._stamp(name).exists()
+
+    def _stamp(self, name: str) -> Path:
+        return resources.cache_dir() / self._name / f"{name}.built"
+
     def get(self, stack: str, say: Say, calls: bool = False) -> Probe:
         folder = resources.cache_dir() / self._name
         name = probe_name(stack, calls)
-        stamp = folder / f"{name}.built"
+        stamp = self._stamp(name)
         if not stamp.exists():
             install_toolchain()
             with cache_folder(self._name):

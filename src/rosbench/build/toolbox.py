@@ -47,7 +47,10 @@ class Toolbox:
     def why_no_stack(self, name: str, calls: bool = False) -> str | None:
         """With `calls`, of its probe for services and actions."""
         stack = self._stacks[name]
-        for package, mark in stack.debian_packages.items():
+        needed = stack.debian_packages
+        if stack.build_packages and not self._builder().has(name):
+            needed = stack.build_packages | needed
+        for package, mark in needed.items():
             if reason := self.why_no_debian_package(package, mark):
                 return reason
         if stack.dds:
@@ -124,12 +127,15 @@ class Toolbox:
                 self.ros = self.installed_ros or portable.install(self._say)
             if calls and not self.installed_ros and "rosidl_generator_py" in declared.call_packages:
                 portable.install_python_headers()
-            # The floor shares a build folder, and so the compiled core, with the ROS probes.
-            ros = self.ros or self.installed_ros or portable.find()
-            every_package = sorted({p for each in self._stacks.values() for p in each.ros_packages})
-            self.probes[name] = ProbeBuilder(ros, every_package).get(stack, self._say, calls)
+            self.probes[name] = self._builder().get(stack, self._say, calls)
             self._packages_in_use.update(declared.ros_packages)
         return self.probes[name]
+
+    def _builder(self) -> ProbeBuilder:
+        """The floor shares a build folder, and so the compiled core, with the ROS probes."""
+        ros = self.ros or self.installed_ros or portable.find()
+        packages = sorted({p for each in self._stacks.values() for p in each.ros_packages})
+        return ProbeBuilder(ros, packages)
 
     @functools.cached_property
     def perf(self) -> Path | None:

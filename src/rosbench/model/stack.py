@@ -20,6 +20,8 @@ class Stack(Spec):
     ros_packages: list[str]
     debian_packages: dict[str, str] = {}
     """Each with a file that it installs, or a program that it puts on the PATH."""
+    build_packages: dict[str, str] = {}
+    """The same, for those that a probe which is already built does without."""
     dds: Rmw | None = None
     """For a stack that uses a DDS directly: the RMW that wraps the same one."""
     loanable_types: bool = False
