@@ -17,10 +17,10 @@ from rosbench.meters.stamps import Stamps, divide, take_stamps
 from rosbench.model import store
 from rosbench.model.metrics import QUANTITIES, TRANSITIONS, quantity_of
 from rosbench.model.result import VariantResult
-from rosbench.model.suite import Settings
+from rosbench.model.suite import CYCLONE_DDS, FAST_DDS, Settings
 from rosbench.model.wiring import Wiring
 from rosbench.report.table import print_result
-from rosbench.run import plan, prepare
+from rosbench.run import plan, prepare, startup
 from rosbench.suite import catalog
 from rosbench.suite.load import load_suite
 from rosbench.suite.tables import compile_tables
@@ -215,6 +215,13 @@ def test_bad_stamps_are_the_probes_fault(tmp_path, text, complaint):
     (tmp_path / "stamps").write_text(text)
     with pytest.raises(ProbeError, match=complaint):
         take_stamps(tmp_path / "stamps", 1)
+
+
+def test_one_run_on_another_rmw_is_a_contradiction():
+    said = [{"rmw": FAST_DDS}, {"rmw": CYCLONE_DDS}, {"rmw": FAST_DDS}]
+    assert list(startup.contradictions(Settings(rmw=FAST_DDS), said)) == [
+        f"rmw should be {FAST_DDS}, but a probe ran with {CYCLONE_DDS}"
+    ]
 
 
 def test_a_timed_variant_gets_no_counters_trial():

@@ -13,7 +13,8 @@ from rosbench.meters.cpu import CpuMeter, last_cpus
 from rosbench.meters.process import view_process
 from rosbench.meters.stamps import divide, take_stamps
 from rosbench.model.metrics import Readings
-from rosbench.model.result import Evidence, Trial
+from rosbench.model.result import Trial
+from rosbench.model.suite import Settings
 from rosbench.run import hyperfine, outside
 from rosbench.run.hyperfine import Timing
 from rosbench.run.launch import Job, launch
@@ -72,13 +73,14 @@ def run_trial(trial: Trial, job: Job, around: Surroundings) -> None:
     outside.record(trial, readings, conditions)
     said = [each.evidence for each in runs]
     said += [probe.events["ready"].get("evidence", {}) for probe in group.probes]
-    trial.evidence |= _joined(said) | outside.evidence_of(launched.box, views)
+    trial.evidence |= {key: value for key, value in said[0].items() if key != "preallocated_at"}
+    trial.evidence |= outside.evidence_of(launched.box, views)
     trial.evidence |= {
         "root": root,
         "hyperfine": hyperfine.version(),
         "hyperfine_shell": hyperfine.needs_shell(),
     }
-    if faults := list(_contradictions(job, trial.evidence)):
+    if faults := list(contradictions(job.settings, said)):
         trial.status, trial.reason = "invalid", "; ".join(faults)
 
 
@@ -101,13 +103,8 @@ def _ended_children_cpu_s() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def _joined(said: list[dict[str, str]]) -> Evidence:
-    keys = sorted(set().union(*said) - {"preallocated_at"})
-    return {key: "+".join(sorted({each.get(key, "") for each in said})) for key in keys}
-
-
-def _contradictions(job: Job, evidence: Evidence) -> Iterator[str]:
+def contradictions(settings: Settings, said: list[dict[str, str]]) -> Iterator[str]:
     for key in ("rmw", "executor", "threads", "timer_slack_us"):
-        wanted = getattr(job.settings, key)
-        if wanted is not None and str(wanted) != evidence.get(key):
-            yield f"{key} should be {wanted}, but the probe ran with {evidence.get(key, 'none')}"
+        if (wanted := getattr(settings, key)) is not None:
+            for other in sorted({each.get(key, "none") for each in said} - {str(wanted)}):
+                yield f"{key} should be {wanted}, but a probe ran with {other}"

@@ -8,7 +8,10 @@ from rosbench.model.suite import Settings
 from rosbench.suite import catalog
 
 # Their evidence comes from records, mappings or logs, which a process that has ended cannot show.
-_UNPROVEN = ("allocator", "transport", "allocation", "spin", "record", "log_per_callback")
+_UNPROVEN = (
+    *("allocator", "transport", "allocation", "spin", "record", "log_per_callback"),
+    *("tcp_nodelay", "persistent"),
+)
 # ddsperf reports once a second, and keeps this many samples for each report's percentiles.
 _DDSPERF_HZ = (1, 20_000)
 
