@@ -21,6 +21,17 @@ variants:
   - {name: rcl-cyclone-message, extends: rcl-fastdds-message, rmw: rmw_cyclonedds_cpp}
   - {name: rcl-cyclone-reply, extends: rcl-fastdds-reply, rmw: rmw_cyclonedds_cpp}
 
+  - {name: rclpy-fastdds-start, stack: rclpy, exit_on: start}
+  - {name: rclpy-fastdds-message, stack: rclpy, exit_on: message, graph: first-message.yaml}
+  - {name: rclpy-fastdds-reply, stack: rclpy, exit_on: reply, graph: first-reply.yaml}
+  - {name: rclpy-cyclone-start, extends: rclpy-fastdds-start, rmw: rmw_cyclonedds_cpp}
+  - {name: rclpy-cyclone-message, extends: rclpy-fastdds-message, rmw: rmw_cyclonedds_cpp}
+  - {name: rclpy-cyclone-reply, extends: rclpy-fastdds-reply, rmw: rmw_cyclonedds_cpp}
+
+  - {name: ros1-start, stack: ros1, exit_on: start}
+  - {name: ros1-message, stack: ros1, exit_on: message, graph: first-message.yaml}
+  - {name: ros1-reply, stack: ros1, exit_on: reply, graph: first-reply.yaml}
+
   - name: lifecycle-fastdds
     stack: rclcpp-lifecycle
     exit_on: lifecycle
