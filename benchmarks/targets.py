@@ -84,13 +84,16 @@ def known_load(folder: Path) -> bool:
     return report("a known load of 50%", measured, "within 5% of it", error < 5)
 
 
-def million_calls(folder: Path, stack: str) -> bool:
-    suite = str(Path(__file__).with_name("million-calls.yaml"))
-    (variant,) = finish(start(folder, suite, "--only", stack), folder).variants
-    metrics = variant.trials[-1].metrics
-    calls, growth = metrics["replies"] or 0, metrics["rss_growth_mib.process.client"] or 0
-    what, measured = f"{stack}'s client, {calls:.0f} calls", f"{growth:+.2f} MiB"
-    return report(what, measured, "under 1 in a million", calls >= 1e6 and growth < 1)
+def million_calls(folder: Path) -> list[bool]:
+    result = finish(start(folder, str(Path(__file__).with_name("million-calls.yaml"))), folder)
+    met = []
+    for variant in (each for each in result.variants if each.status == "ok"):
+        calls = variant.summary["replies"].median
+        growth = variant.summary["rss_growth_mib.process.client"].median
+        assert calls is not None and growth is not None
+        what, measured = f"{variant.name}'s client, {calls:.0f} calls", f"{growth:+.2f} MiB"
+        met.append(report(what, measured, "under 1 in a million", calls >= 1e6 and growth < 1))
+    return met
 
 
 def probe_pids(harness: int) -> list[str]:
@@ -140,7 +143,7 @@ def main() -> None:
         make_folder(LADDER_RESULT)
         ladder, more = default_ladder(LADDER_RESULT)
         met += more + outside_perf(Path(scratch), ladder)
-        met.append(million_calls(Path(scratch), ladder.variants[0].settings.stack))
+        met += million_calls(Path(scratch))
     sys.exit(0 if all(met) else 1)
 
 

@@ -70,12 +70,12 @@ def test_the_first_call_is_apart_from_the_window():
     assert (counts["calls"], times["round_trip"]) == (1, [3])
 
 
-def test_a_first_call_that_discovery_loses_shows_as_its_timeout_and_spoils_nothing():
+def test_a_first_call_that_discovery_loses_has_no_time_and_spoils_nothing():
     lost, second = call(0, 10, 11, 12), call(1, 1000, 1001, 1002, 1003)
     assert not have_round_trips(log_of(lost), WIRING)
     assert have_round_trips(log_of(lost, second), WIRING)
     counts, _ = measured(lost, second)
-    assert (counts["first_call_us"], counts["timeouts"]) == (300_000, 0)
+    assert (counts["first_call_us"], counts["timeouts"]) == (None, 0)
 
 
 @given(st.lists(st.lists(st.integers(0, 200), min_size=1, max_size=4), min_size=1, max_size=20))
@@ -106,6 +106,13 @@ def changed(service=None, server=None, client=None, **keys):
     return graph
 
 
+JOINED = changed(
+    server=[{"serve": "add", "publish": "b"}, {"trigger": ["a", "b"]}],
+    client=[{"rate_hz": 1, "publish": "a", "call": "add"}],
+    topics={name: {"type": "std_msgs/String"} for name in "ab"},
+)
+
+
 @pytest.mark.parametrize(
     ("graph", "words"),
     [
@@ -122,6 +129,7 @@ def changed(service=None, server=None, client=None, **keys):
         (changed(server=[{"serve": "add", "call": "add"}]), "form a cycle: add -> add"),
         (changed(client=[{"rate_hz": 1}]), "nothing calls 'add'"),
         (changed(client=[{"rate_hz": 1, "publish": "add"}]), "not declared under 'topics'"),
+        (JOINED, "'b' is numbered by requests, and 'a' by something else"),
         (changed(topics={"add/reply": {"type": "std_msgs/String"}}), "share a name"),
     ],
 )
@@ -144,6 +152,9 @@ def test_a_graph_whose_services_cannot_run_is_refused(graph, words, tmp_path):
             ADDER | {"nodes": {"alone": ALONE}},
             "nothing in adder goes between",
         ),
+        ({"layout": "single", "intra_process": True}, ADDER, "intra_process is for topics"),
+        ({"stack": "floor", "pooled": True}, ADDER, "pooled is for topics"),
+        ({"executor": "multi-threaded", "spin": "polling"}, ADDER, "uses its pool only"),
         ({"record": "mcap"}, ADDER, "no topic to record"),
     ],
 )

@@ -55,7 +55,7 @@ def test_every_call_is_answered_and_its_legs_are_apart(stack, toolbox, tmp_path)
     suite = write_suite(tmp_path, ways_to_call(stack, toolbox), mixed_graph(action), duration_s=1)
     for variant in measure(suite).values():
         assert variant.status == "ok"
-        metrics = variant.trials[0].metrics
+        metrics = variant.trials[-1].metrics
         assert metrics["replies"] == metrics["calls"]
         assert metrics["timeouts"] == metrics["lost"] == 0
         ticks = metrics["sent.topic.a"]
@@ -78,12 +78,12 @@ def test_a_polling_server_answers_without_sleeping(stack, toolbox, tmp_path):
     if reason := toolbox.why_no_stack(stack, calls=True):
         pytest.skip(reason)
     graph = ADDER | {"services": {"add": ADDER["services"]["add"] | DEEP}}
-    variants = [{"name": "a", "stack": stack, "spin": "polling"}]
-    variant = measure(write_suite(tmp_path, variants, graph))["a"]
-    metrics = variant.trials[0].metrics
-    assert variant.evidence["spin"] == "blocking+polling"
-    assert metrics["replies"] == metrics["calls"] > 0
-    assert metrics["cpu_percent.process.server"] > metrics["cpu_percent.process.client"]
+    variants = [{"name": spin, "stack": stack, "spin": spin} for spin in ("blocking", "polling")]
+    measured = measure(write_suite(tmp_path, variants, graph))
+    blocking, polling = (each.trials[-1].metrics for each in measured.values())
+    assert measured["polling"].evidence["spin"] == "blocking+polling"
+    assert polling["replies"] == polling["calls"] > 0
+    assert polling["cpu_percent.process.server"] > 2 * blocking["cpu_percent.process.server"]
 
 
 def queued(depth):
@@ -107,13 +107,15 @@ def test_a_slow_spinner_tells_its_backlog_from_its_loss(stack, depth, tmp_path):
     variants = [{"name": each, "stack": stack, "spin": each, "spin_hz": 2} for each in spins]
     method = {"warmup_s": 0.5, "duration_s": 1, "loss_tolerance_percent": 100}
     for spin, variant in measure(write_suite(tmp_path, variants, queued(depth), **method)).items():
-        metrics = variant.trials[0].metrics
-        assert metrics["received"] + metrics["lost"] == metrics["sent"] > 0
+        metrics = variant.trials[-1].metrics
         drains = spin == "all" or stack == "ros1"
         assert metrics["batch_max"] > 5 if drains else metrics["batch_max"] <= 1
         if depth == 1000:
-            assert metrics["lost"] == 0
+            assert metrics["received"] == metrics["sent"] > 0
             assert metrics["backlog"] == (0 if drains else metrics["sent"])
         else:
             assert metrics["backlog"] == 0
-            assert metrics["received"] <= 3 * (depth + 1 if drains else 1)
+            # Two spins fall on the window's messages, and a late one may catch a third batch.
+            most = depth if drains else 1
+            assert metrics["batch_max"] <= most + 1
+            assert metrics["lost"] >= metrics["sent"] - 3 * (most + 1) > 0

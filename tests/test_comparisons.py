@@ -84,6 +84,13 @@ def test_a_target_may_have_a_lower_bound(bounds, target):
     assert list(comparisons_table(result).columns[-1].cells) == [target]
 
 
+def test_a_target_whose_metric_is_missing_says_so():
+    result = store.load(EXAMPLE)
+    targets = [Comparison(of="fast", to="slow", metric="timeouts", at_most=1)]
+    result.suite, result.variants = result.suite.model_copy(update={"comparisons": targets}), PAIR
+    assert list(comparisons_table(result).columns[-1].cells) == ["not measured"]
+
+
 def test_sierra_nevada_has_irobots_topics_rates_and_subscribers():
     original = Path(ROOT.parent, "shared/topologies/sierra_nevada.json")
     if not original.exists():

@@ -75,7 +75,7 @@ def test_a_probe_does_the_same_work_however_it_is_run(stack, toolbox, tmp_path):
     assert len(measured) == len(ways)
     for variant in measured.values():
         assert variant.status == "ok"
-        check_counts(variant.trials[0].metrics)
+        check_counts(variant.trials[-1].metrics)
         check_evidence(variant.settings, variant.evidence)
 
 

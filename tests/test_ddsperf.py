@@ -52,7 +52,7 @@ def test_ddsperf_is_paired_with_the_raw_probe(installed, tmp_path):
     comparisons = [{"of": "raw", "to": "ddsperf", "metric": "round_trip_p50_us", "at_least": 0.85}]
     measured = measure(write_suite(tmp_path, variants, graph(), comparisons=comparisons))
     ours, theirs = measured["raw"], measured["ddsperf"]
-    trial = theirs.trials[0]
+    trial = theirs.trials[-1]
     assert trial.phases.window_s == 1
     assert 0 < trial.metrics["calls"] < 2 * 200  # one second's, and none of the warm-up's
     assert trial.metrics["cpu_percent.process.far"] > 0
@@ -71,7 +71,7 @@ def test_best_effort_and_a_polling_server_change_the_commands(installed, tmp_pat
     variant = measure(write_suite(tmp_path, [DDSPERF | {"spin": "polling"}], lossy))["ddsperf"]
     assert variant.evidence["command.far"].endswith("-u pong listener")
     assert "-u ping" in variant.evidence["command.near"]
-    assert "cannot poll" in variant.trials[0].warnings["ddsperf"]
+    assert "cannot poll" in variant.trials[-1].warnings["ddsperf"]
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ def echo(size_bytes, rate_hz, clients=1, depth=10):
 def test_every_call_of_several_clients_is_answered(floor, graph, tmp_path):
     variants = [{"name": name, "stack": floor, **way} for name, way in WAYS.items()]
     for variant in measure(write_suite(tmp_path, variants, graph)).values():
-        metrics = variant.trials[0].metrics
+        metrics = variant.trials[-1].metrics
         assert (variant.status, variant.evidence["transport"]) == ("ok", TRANSPORTS[floor])
         assert metrics["calls"] > metrics["timeouts"] == 0
 
@@ -46,7 +46,7 @@ def test_two_nodes_that_send_each_other_large_messages_do_not_deadlock(floor, tm
     topics = {name: {"type": IMAGE, "size_bytes": 12_000_000, "qos": {"depth": 4}} for name in "ab"}
     graph = {"name": "duel", "topics": topics, "nodes": {"x": node("a", "b"), "y": node("b", "a")}}
     suite = write_suite(tmp_path, [{"name": "duel", "stack": floor}], graph, duration_s=1)
-    metrics = measure(suite)["duel"].trials[0].metrics
+    metrics = measure(suite)["duel"].trials[-1].metrics
     for name in topics:
         assert metrics[f"received.topic.{name}"] == metrics[f"sent.topic.{name}"] > 0
 

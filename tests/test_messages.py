@@ -4,6 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rosbench.meters import pacing
 from rosbench.meters.delivery import Window
 from rosbench.meters.messages import measure_messages
 from rosbench.meters.records import RECORD, Kind, Log
@@ -117,3 +118,19 @@ def test_zero_copy_takes_both_the_flag_and_the_same_address():
 def test_a_record_that_was_still_being_written_is_ignored():
     half_written = (*publish(RAW, 0, 1)[:-1], 0)
     assert analyse([half_written])[0]["sent"] == 0
+
+
+def test_a_paced_subscriber_has_exact_batches_ages_backlog_and_loss():
+    """Of five messages, a spin takes two, the flush takes one, and the queue dropped two."""
+    spins = [
+        (ms * MS, ms * MS, n, 1, last, Kind.SPIN) for ms, n, last in ((500, 2, 0), (2000, 0, 1))
+    ]
+    sent = [publish(RAW, n, 100 * n) for n in range(5)]
+    taken = [receive(RAW, 2, 500), receive(RAW, 3, 500), receive(RAW, 4, 2001)]
+    log, wiring = Log([np.array(sent + taken + spins, RECORD)]), Wiring(relay())
+    window, readings = Window(0, 0, 1000 * MS), Readings()
+    traffic = measure_messages(log, wiring, window, readings)
+    pacing.measure_pacing(log, wiring, window, traffic.deliveries, readings)
+    names = ("spins", "batch_median", "backlog", "lost")
+    assert [readings.values[name] for name in names] == [1, 2, 1, 2]
+    assert (pacing.age_ns(log, wiring, window) // MS).tolist() == [300, 200]

@@ -328,7 +328,7 @@ def test_calls_to_an_absent_server_are_pruned(rclpy, tmp_path, type_name):
     graph = calling(type_name, served=False, timeout_ms=50)
     variants = [{"name": "a", "stack": "rclpy"}]
     suite = write_suite(tmp_path, variants, graph)
-    metrics = measure(suite, exit_code=1)["a"].trials[0].metrics
+    metrics = measure(suite, exit_code=1)["a"].trials[-1].metrics
     assert metrics["timeouts"] == metrics["calls"] > 0
     assert metrics["pruned"] >= metrics["calls"] / 2
 

@@ -28,7 +28,7 @@ def test_the_bag_holds_every_message_and_the_recorder_is_counted(storage, toolbo
         {"name": "together", "extends": "apart", "layout": "single", "intra_process": True},
     ]
     for variant in measure(write_suite(tmp_path, variants)).values():
-        metrics = variant.trials[0].metrics
+        metrics = variant.trials[-1].metrics
         assert variant.evidence["record"] == storage
         assert metrics["bag_messages"] > metrics["sent"] > 0
         assert metrics["bag_missing"] == 0

@@ -114,7 +114,7 @@ def test_only_the_default_client_keeps_the_master_busy(roscpp, tmp_path):
         assert persistent.evidence["connections"] == 0 < persistent.evidence["answered"]
     assert "lookup_us" not in persistent.evidence
     busy, idle = (
-        v.trials[0].metrics["cpu_percent.process.ros1-master"] for v in (default, persistent)
+        v.trials[-1].metrics["cpu_percent.process.ros1-master"] for v in (default, persistent)
     )
     assert busy > 2 * idle
 
@@ -144,7 +144,7 @@ def test_calls_to_an_absent_server_are_timeouts(roscpp, tmp_path):
     suite = write_suite(tmp_path, CLIENTS, service(served=False, timeout_ms=100))
     for variant in measure(suite, exit_code=1).values():
         assert "timed out: no node serves it" in variant.reason
-        assert variant.trials[0].metrics["timeouts"] == variant.trials[0].metrics["calls"] > 0
+        assert variant.trials[-1].metrics["timeouts"] == variant.trials[-1].metrics["calls"] > 0
 
 
 @pytest.mark.parametrize("client", CLIENTS, ids=lambda each: each["name"])
@@ -154,7 +154,7 @@ def test_calls_to_a_server_that_dies_are_timeouts(roscpp, client, tmp_path):
     assert finish(harness).returncode == 1
     (variant,) = variants_in(tmp_path / "out").values()
     assert re.match(
-        r"[1-9]\d* of \d+ calls timed out, and probe 'server'", variant.trials[0].reason
+        r"[1-9]\d* of \d+ calls timed out, and probe 'server'", variant.trials[-1].reason
     )
     assert not any(map(alive, pids.values()))
 
@@ -168,7 +168,7 @@ def test_a_client_gives_up_on_a_frozen_server_and_calls_it_again_later(roscpp, c
     os.kill(pids["server"], signal.SIGCONT)
     finish(harness)
     (variant,) = variants_in(tmp_path / "out").values()
-    metrics = variant.trials[0].metrics
+    metrics = variant.trials[-1].metrics
     assert 2 <= metrics["timeouts"] < metrics["replies"]
 
 
@@ -179,7 +179,7 @@ def test_a_call_that_is_still_blocked_does_not_hold_up_the_stop(roscpp, tmp_path
     suite = write_suite(tmp_path, CLIENTS, graph, timeout_s=4)
     finish(start("run", suite, "--out", tmp_path / "out"))
     for variant in variants_in(tmp_path / "out").values():
-        assert variant.trials[0].phases.window_s, variant.reason
+        assert variant.trials[-1].phases.window_s, variant.reason
 
 
 @pytest.mark.parametrize("shared", [False, True])

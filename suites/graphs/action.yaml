@@ -2,7 +2,7 @@
 name: action
 description: An action with two integers, accepted and finished at once.
 services:
-  ask: {type: rosbench_calls/Sum}
+  ask: {type: rosbench_calls/Sum, timeout_ms: 500}  # also how long results are kept
 nodes:
   server:
     callbacks:

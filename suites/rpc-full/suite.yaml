@@ -3,7 +3,7 @@ name: rpc-full
 description: Every pattern on every stack, and sweeps of payload and of concurrent clients.
 graph: service
 duration_s: 2
-warmup_s: 0.5
+warmup_s: 0.55  # so that no call at 10 Hz is on its way while the meters are read
 optional: [governor]
 dds: {shm_segment_bytes: 33554432}
 columns: [acceptance_p50_us]
@@ -20,7 +20,7 @@ matrix:
       rate_hz: &rates [10, 1000]
     exclude:
       - &polling-alone {layout: single, spin: polling}
-      # Each status message lists the last second's goals, so the cost grows with the rate squared.
+      # Each status message lists the recent goals, so the cost grows with the rate squared.
       - {graph: action, rate_hz: 1000}
 
   - name: "{stack}-{graph}-{layout}-{spin}-{rate_hz}hz"

@@ -3,7 +3,7 @@ name: rpc
 description: A topic against a service, on ROS 1 and ROS 2, and where a call's time goes.
 graph: service
 duration_s: 2
-warmup_s: 0.5
+warmup_s: 0.55  # so that no call at 10 Hz is on its way while the meters are read
 optional: [governor]
 published_source: a blog post on ROS 1 Indigo, on an i5-3210M, timed by log stamps
 columns: [lookup_us]

@@ -2,10 +2,11 @@
 name: spin
 description: What a subscriber gets when it spins all the time, or only once a second.
 graph: queued.yaml
+warmup_s: 0.5  # so that no spin falls on an edge of the window
 optional: [governor]
 loss_tolerance_percent: 100  # loss is what the last rows study
 published_source: a blog post on ROS 1 Indigo
-columns: [batch_median, sent, backlog, lost]
+columns: [batch_median, batch_max, sent, backlog, lost]
 
 variants:
   - {name: ros1-spin, description: ROS 1 spinning all the time, stack: ros1, governor: performance}

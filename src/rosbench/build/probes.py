@@ -99,7 +99,8 @@ def _source_files() -> list[Path]:
     root = resources.root()
     found = (path for name in ("probes", "executor") for path in (root / name).rglob("*"))
     relative = (path.relative_to(root) for path in found if path.is_file())
-    return sorted(path for path in relative if "test" not in path.parts and path.suffix != ".md")
+    left_out = {"test", "__pycache__"}
+    return sorted(p for p in relative if left_out.isdisjoint(p.parts) and p.suffix != ".md")
 
 
 def cmake_options(ros: Ros | None) -> list[str]:

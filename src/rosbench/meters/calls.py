@@ -101,8 +101,11 @@ def measure_calls(
     since_start = calls_between(log, wiring, 0, window.close_ns)
     parts = {f".service.{name}": own for name, own in _by_service(since_start).items()}
     for part, own in (parts | {"": since_start}).items():
-        if len(firsts := joined([each.round_trip_ns[:1] for each in own])):
-            readings.values[f"first_call_us{part}"] = float(np.max(firsts)) / 1000
+        firsts = [(int(each.round_trip_ns[0]), each.timeout_ns) for each in own if len(each)]
+        if any(waited >= timeout for waited, timeout in firsts):
+            readings.add_absent(f"first_call_us{part}", "a client's first call timed out")
+        elif firsts:
+            readings.values[f"first_call_us{part}"] = max(firsts)[0] / 1000
     return distributions
 
 

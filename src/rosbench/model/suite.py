@@ -61,7 +61,7 @@ class Settings(Spec):
     exit_on: Exit | None = None
     """Times whole processes of the graph's last node, each of which exits at this point."""
     record: Storage | None = None
-    """Runs `ros2 bag record` on every topic, into this storage."""
+    """Runs `ros2 bag record` on the graph's topics, into this storage."""
     log_per_callback: bool = False
     """Every tick and every message logs one line at the info level."""
     governor: Governor | None = None

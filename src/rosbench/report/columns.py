@@ -24,37 +24,58 @@ class Column:
 def column_groups(result: Result) -> list[list[Column]]:
     """A group stays together when the table is split."""
     groups = [_cpu_columns(result), *_time_groups(result), _memory_columns(result)]
-    return groups + [[_column(result, _two_lines(each), each)] for each in result.suite.columns]
+    return groups + [
+        [metric_column(result, _two_lines(each), each)] for each in result.suite.columns
+    ]
 
 
-def _estimate(variant: VariantResult, metric: str) -> Estimate | None:
+def estimate_of(variant: VariantResult, metric: str, divisor: int = 1) -> Estimate | None:
     """An invalid variant's figures stay out of the table, where they would pass for a gain."""
-    return variant.summary.get(metric) if variant.status == "ok" else None
+    if variant.status != "ok" or (found := variant.summary.get(metric)) is None:
+        return None
+    values = {key: getattr(found, key) for key in ("median", "ci_low", "ci_high")}
+    return found.model_copy(update={key: each and each / divisor for key, each in values.items()})
 
 
-def _column(result: Result, heading: str, metric: str) -> Column:
-    return Column(heading, [figures.median(_estimate(v, metric)) for v in result.variants])
+def metric_column(result: Result, heading: str, metric: str, divisor: int = 1) -> Column:
+    estimates = (estimate_of(each, metric, divisor) for each in result.variants)
+    return Column(heading, list(map(figures.median, estimates)))
+
+
+def leading_columns(result: Result, heading: str, metric: str, divisor: int = 1) -> list[Column]:
+    """The main figure, or the status in its place, and its interval."""
+    estimates = [estimate_of(each, metric, divisor) for each in result.variants]
+    cells = [
+        figures.median(each) if variant.status == "ok" else variant.status
+        for variant, each in zip(result.variants, estimates, strict=True)
+    ]
+    return [Column(heading, cells), Column("95%\ninterval", list(map(figures.interval, estimates)))]
+
+
+def _total(variant: VariantResult, metric: str) -> str:
+    """A median would hide what happened in a few trials only."""
+    counts = [each.metrics.get(metric) for each in variant.trials if each.status != "spoiled"]
+    found = [each for each in counts if each is not None]
+    return f"{sum(found):.0f}" if found else figures.ABSENT
 
 
 def _two_lines(metric: str) -> str:
-    words = metric.replace("_percent", " %").replace("_", " ")
+    quantity, *part = metric.split(".", 2)
+    words = quantity.replace("_percent", " %").replace("_mib", " MiB").replace("_", " ")
+    if part:
+        return f"{words}\n{part[-1]}"
     return "\n".join(textwrap.wrap(words, max(8, len(words) // 2 + 3), break_long_words=False))
 
 
 def _cpu_columns(result: Result) -> list[Column]:
-    cpu = [_estimate(variant, "cpu_percent") for variant in result.variants]
+    cpu = [estimate_of(variant, "cpu_percent") for variant in result.variants]
     # Later rungs go on without an unavailable one's change, so ratios pass over it. They have
     # the change of one that failed, so a ratio to it is left blank.
     ran = [row for row, each in enumerate(result.variants) if each.status != "unavailable"]
     before = [next((cpu[r] for r in reversed(ran) if r < row), None) for row in range(len(cpu))]
     first = cpu[ran[0]] if ran else None
-    cells = [
-        figures.median(each) if variant.status == "ok" else variant.status
-        for variant, each in zip(result.variants, cpu, strict=True)
-    ]
     columns = [
-        Column("CPU %", cells),
-        Column("95%\ninterval", [figures.interval(each) for each in cpu]),
+        *leading_columns(result, "CPU %", "cpu_percent"),
         Column("ratio to\nfirst", [figures.ratio(each, first) for each in cpu]),
     ]
     if all(b.extends == a.name for a, b in itertools.pairwise(result.suite.variants)):
@@ -71,7 +92,7 @@ def _cpu_columns(result: Result) -> list[Column]:
 
 
 def _side_by_side(result: Result, heading: str, metrics: list[str]) -> Column:
-    parts = [_column(result, "", metric).cells for metric in metrics]
+    parts = [metric_column(result, "", metric).cells for metric in metrics]
     padded = [parts[0], *([cell.rjust(max(map(len, part))) for cell in part] for part in parts[1:])]
     rows = zip(*padded, strict=True)
     blank = {figures.ABSENT}
@@ -107,10 +128,13 @@ def _time_groups(result: Result) -> Iterator[list[Column]]:
         legs = [f"{leg}_p50_us" for leg in ("request_leg", "server_time", "response_leg")]
         yield [_side_by_side(result, "request / server /\nresponse p50 us", legs)]
         yield [
-            _column(result, "first\ncall us", "first_call_us"),
-            _column(result, "time-\nouts", "timeouts"),
+            metric_column(result, "first\ncall us", "first_call_us"),
+            Column("timeouts\nin all", [_total(each, "timeouts") for each in result.variants]),
         ]
 
 
 def _memory_columns(result: Result) -> list[Column]:
-    return [_column(result, "RSS\nMiB", "rss_mib"), _column(result, "PSS\nMiB", "pss_mib")]
+    return [
+        metric_column(result, "RSS\nMiB", "rss_mib"),
+        metric_column(result, "PSS\nMiB", "pss_mib"),
+    ]

@@ -15,10 +15,15 @@ def comparisons_table(result: Result) -> Table | None:
         table.add_column(heading, overflow="fold")
     for heading in ("median", "95% interval", "target"):
         table.add_column(heading, justify="right", no_wrap=True)
+    ran = {each.name for each in result.variants if each.status != "unavailable"}
     for each in result.suite.comparisons:
-        if (found := compare(each, result.variants)) is None or found.median is None:
+        found = compare(each, result.variants)
+        if found and found.median is not None:
+            target = _target(each, found.median)
+        elif {each.of, each.to} <= ran:
+            target = "not measured"
+        else:
             continue
-        target = _target(each, found.median)
         name = f"{each.of} {'-' if each.by == 'difference' else '/'} {each.to}"
         table.add_row(name, each.metric, figures.median(found), figures.interval(found), target)
     return table if table.rows else None

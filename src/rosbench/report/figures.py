@@ -51,7 +51,14 @@ def plural(count: int, noun: str) -> str:
 def note_lines(variants: list[VariantResult]) -> list[str]:
     """Each note once, after the variants that it applies to."""
     notes = dict.fromkeys(note for variant in variants for note in variant.notes)
-    return [f"{', '.join(v.name for v in variants if note in v.notes)}: {note}" for note in notes]
+    lines = []
+    for note in notes:
+        names = [each.name for each in variants if note in each.notes]
+        every = len(names) > 3 and len(names) == sum(
+            each.status != "unavailable" for each in variants
+        )
+        lines.append(f"{'All' if every else ', '.join(names)}: {note}")
+    return lines
 
 
 def host_line(host: Host) -> str:

@@ -36,6 +36,9 @@ def footnotes(result: Result) -> Iterator[tuple[str, str]]:
         yield "A p99 takes 100 samples. Raise --duration or --repeats for the missing ones.", "dim"
     for name in _chains_through_timers(result):
         yield f"{name} includes the wait for a timer, which the graph fixes.", "dim"
+    backlogs = ((each.name, each.summary.get("backlog")) for each in result.variants)
+    if behind := [name for name, backlog in backlogs if backlog and backlog.median]:
+        yield f"{', '.join(behind)}: ever further behind, so the age grows with the window.", "dim"
     if pooled := [each.name for each in result.variants if each.settings.pooled]:
         yield f"{', '.join(pooled)}: reusing buffers changes node code.", "dim"
     if result.suite.published_source:

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 
 from rosbench.model.metrics import TRANSITIONS
-from rosbench.model.result import Estimate, Result, Trial, VariantResult
+from rosbench.model.result import Result, Trial
 from rosbench.model.suite import Exit
 from rosbench.report import figures
-from rosbench.report.columns import Column, column_groups
+from rosbench.report.columns import Column, column_groups, leading_columns, metric_column
 
 _WHOLE = "process_time_p50_us"
 _PARTS = {
@@ -23,15 +23,17 @@ def sections(result: Result) -> Iterator[tuple[Result, list[list[Column]]]]:
     if (steady := _only(result, lambda exit_on: exit_on is None)).variants:
         yield steady, column_groups(steady)
     if (timed := _only(result, bool)).variants:
-        parts = [_column(timed, heading, metric, 1000) for heading, metric in _PARTS.items()]
-        asked = [[_column(timed, each.replace("_", "\n", 1), each)] for each in timed.suite.columns]
-        yield timed, [_whole_columns(timed), parts, *asked]
+        parts = [metric_column(timed, heading, metric, 1000) for heading, metric in _PARTS.items()]
+        asked = [
+            [metric_column(timed, each.replace("_", "\n", 1), each)] for each in timed.suite.columns
+        ]
+        yield timed, [leading_columns(timed, "process\nms", _WHOLE, 1000), parts, *asked]
     managed = _only(result, lambda exit_on: exit_on == "lifecycle")
     if any(each.status == "ok" for each in managed.variants):
         names = {"transition": "transition", "first time": "first_transition"}
         names |= {each: f"transition_{each}" for each in TRANSITIONS}
         columns = [
-            _column(managed, f"{head}\nus", f"{name}_p50_us") for head, name in names.items()
+            metric_column(managed, f"{head}\nus", f"{name}_p50_us") for head, name in names.items()
         ]
         yield managed, [columns[:2], columns[2:]]
 
@@ -44,28 +46,3 @@ def outcome(trial: Trial) -> str:
 def _only(result: Result, wanted: Callable[[Exit | None], bool]) -> Result:
     variants = [each for each in result.variants if wanted(each.settings.exit_on)]
     return result.model_copy(update={"variants": variants})
-
-
-def _estimate(variant: VariantResult, metric: str, divisor: int) -> Estimate | None:
-    if variant.status != "ok" or (found := variant.summary.get(metric)) is None:
-        return None
-    values = {key: getattr(found, key) for key in ("median", "ci_low", "ci_high")}
-    return found.model_copy(
-        update={key: value and value / divisor for key, value in values.items()}
-    )
-
-
-def _column(result: Result, heading: str, metric: str, divisor: int = 1) -> Column:
-    return Column(heading, [figures.median(_estimate(v, metric, divisor)) for v in result.variants])
-
-
-def _whole_columns(result: Result) -> list[Column]:
-    whole = [_estimate(variant, _WHOLE, 1000) for variant in result.variants]
-    cells = [
-        figures.median(each) if variant.status == "ok" else variant.status
-        for variant, each in zip(result.variants, whole, strict=True)
-    ]
-    return [
-        Column("process\nms", cells),
-        Column("95%\ninterval", [figures.interval(each) for each in whole]),
-    ]

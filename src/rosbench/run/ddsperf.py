@@ -2,23 +2,19 @@
 
 import contextlib
 import math
-import os
 import time
 
-from rosbench.host.conditions import Watch
 from rosbench.meters import ddsperf_output
-from rosbench.meters.cpu import CpuMeter, last_cpus
 from rosbench.meters.ddsperf_output import Second
 from rosbench.meters.perf import Perf, PerfMeter
 from rosbench.meters.process import view_process
-from rosbench.model.host import Conditions
-from rosbench.model.metrics import HARDWARE_COUNTERS, Readings
+from rosbench.model.metrics import Readings
 from rosbench.model.result import Trial
-from rosbench.run import outside
+from rosbench.run import evidence, findings
 from rosbench.run.companion import Companion, CompanionProcess
 from rosbench.run.launch import Job, launch
 from rosbench.run.probe_group import ProbeGroup
-from rosbench.run.window import Surroundings
+from rosbench.run.window import Meters, Surroundings
 
 # ddsperf's size counts its number, key and length. The probe's id and length take as much.
 _HEADER_BYTES = 12
@@ -80,22 +76,23 @@ def run_trial(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
         opening = ping.await_second(group, latest.ended_s + 1, 1 + suite.timeout_s)[-1]
         trial.phases.warmup_s = round(time.monotonic() - began, 4)
 
-        conditions = _observe(job, group, meter, window_s, around, readings)
+        meters = Meters(job, group, meter, around)
+        _sleep(group, window_s, around)
+        cpu_percent, conditions = meters.finish()
         closed_s = opening.ended_s + window_s
         seconds = ping.await_second(group, closed_s, suite.timeout_s)
         views = {name: view_process(pid, 0) for name, pid in group.pids.items()}
-        trial.evidence |= meter.read(readings) | outside.evidence_of(launched.box, views)
+        trial.evidence |= meter.read(readings) | evidence.of_processes(
+            views.values(), launched.box.private
+        )
         inside = [each for each in seconds if opening.ended_s < each.ended_s < closed_s + 0.5]
         if not inside:
             raise ping.error("reported no round trip in the window")
 
     trial.phases.window_s = window_s
     ddsperf_output.measure(inside, job.wiring.clients[0].topic, readings)
-    for quantity in ("rss_mib", "pss_mib", "threads"):
-        readings.add_per_process(quantity, {n: getattr(v, quantity) for n, v in views.items()})
-    for metric in HARDWARE_COUNTERS.values() if perf.why_no_hardware else ():
-        readings.add_absent(metric, str(perf.why_no_hardware))
-    outside.record(trial, readings, conditions)
+    findings.add_footprint(readings, cpu_percent, views, perf)
+    findings.record(trial, readings, {}, conditions)
     trial.evidence |= {f"command.{name}": " ".join(each[1:]) for name, each in by_node.items()}
     trial.evidence["size_bytes"] = inside[-1].size_bytes
     if job.settings.spin == "polling":
@@ -103,28 +100,6 @@ def run_trial(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
             "ddsperf cannot poll, so its server answered in a listener. Compare its round trip "
             "with a polling server's, but not its CPU."
         )
-
-
-def _observe(
-    job: Job,
-    group: ProbeGroup,
-    meter: PerfMeter,
-    window_s: int,
-    around: Surroundings,
-    readings: Readings,
-) -> Conditions:
-    cpu = CpuMeter(group.pids)
-    meter.start()
-    watch = Watch(around.system, around.thermal, job.cpus)
-    harness_cpu = CpuMeter({"harness": os.getpid(), **meter.pids})
-    _sleep(group, window_s, around)
-    percent, harness_percent = cpu.percent(), sum(harness_cpu.percent().values())
-    meter.stop()
-    readings.add_per_process("cpu_percent", percent)
-    cpus = set().union(*map(last_cpus, group.pids.values()))
-    conditions = watch.finish(sum(percent.values()) + harness_percent, cpus)
-    conditions.harness_cpu_percent = round(harness_percent, 4)
-    return conditions
 
 
 def _sleep(group: ProbeGroup, seconds: int, around: Surroundings) -> None:

@@ -1,11 +1,12 @@
 """Proof that a variant's mechanisms were active. A silent fallback makes a trial invalid."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import PurePath
 
 from rosbench.build.libraries import ALLOCATORS
 from rosbench.meters.delivery import Delivery
+from rosbench.meters.process import ProcessView
 from rosbench.meters.records import Kind
 from rosbench.model.result import Evidence
 from rosbench.model.suite import FAST_DDS
@@ -37,8 +38,6 @@ def gather(
         evidence |= ros1.merge(said)
     evidence["processes"] = len(views)
     evidence["allocator"] = _joined({_allocator(each) for each in libraries})
-    if dds := {name for each in libraries for name in each if _DDS_LIBRARY.fullmatch(name)}:
-        evidence["dds_library"] = _joined(dds)
     evidence["received"] = sum(len(each.ids) for each in delivered)
     evidence["zero_copy"] = sum(each.zero_copy for each in delivered)
     if evidence.pop("preallocated_at", None) is not None:
@@ -52,10 +51,19 @@ def gather(
         evidence["transport"] = transport_used(job, seen, delivered, private)
     if private and job.settings.transport:
         evidence["loopback_bytes"] = seen.loopback_bytes
-    evidence["isolation"] = "namespaces" if private else "localhost domain"
-    evidence["cpus"] = _joined({view.cpus for view in views})
-    evidence["root"] = any(view.uid == 0 for view in views)
-    evidence["capabilities"] = any(view.privileged for view in views)
+    return evidence | of_processes(views, private)
+
+
+def of_processes(views: Collection[ProcessView], private: bool) -> Evidence:
+    """Where and as whom they ran, and on which DDS."""
+    evidence: Evidence = {"isolation": "namespaces" if private else "localhost domain"}
+    files = {PurePath(path).name for view in views for path in view.mapped_files}
+    if libraries := set(filter(_DDS_LIBRARY.fullmatch, files)):
+        evidence["dds_library"] = _joined(libraries)
+    if views:
+        evidence["cpus"] = _joined({view.cpus for view in views})
+        evidence["root"] = any(view.uid == 0 for view in views)
+        evidence["capabilities"] = any(view.privileged for view in views)
     return evidence
 
 

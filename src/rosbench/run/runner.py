@@ -10,7 +10,7 @@ from rosbench.host.thermal import Thermal
 from rosbench.meters.perf import Perf
 from rosbench.model import store
 from rosbench.model.result import Phases, Result, Trial
-from rosbench.run import ddsperf, outside, startup, verdict
+from rosbench.run import ddsperf, findings, startup, verdict
 from rosbench.run.cautions import cautions
 from rosbench.run.launch import Job
 from rosbench.run.plan import Plan, Step
@@ -94,10 +94,10 @@ class Runner:
 
     def _measure(self, trial: Trial, job: Job) -> None:
         if job.settings.exit_on:
-            with outside.faults_as_status(trial):
+            with findings.faults_as_status(trial):
                 startup.run_trial(trial, job, self._around)
         elif catalog.stacks()[job.settings.stack].tool:
-            with outside.faults_as_status(trial):
+            with findings.faults_as_status(trial):
                 ddsperf.run_trial(trial, job, self._perf, self._around)
         else:
             run_trial(trial, job, self._perf, self._around)

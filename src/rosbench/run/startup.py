@@ -15,11 +15,10 @@ from rosbench.meters.stamps import divide, take_stamps
 from rosbench.model.metrics import Readings
 from rosbench.model.result import Trial
 from rosbench.model.suite import Settings
-from rosbench.run import hyperfine, outside
+from rosbench.run import evidence, findings, hyperfine
 from rosbench.run.hyperfine import Timing
 from rosbench.run.launch import Job, launch
 from rosbench.run.window import Surroundings
-from rosbench.stats import distribution
 
 _HEARTBEAT_S = 5
 _EXIT_S = 2
@@ -67,14 +66,11 @@ def run_trial(trial: Trial, job: Job, around: Surroundings) -> None:
     readings = Readings({"runs": len(runs)})
     parts = divide(runs, [each.wall_s for each in timings], job.settings.exit_on)
     parts["cpu_per_run"] = np.array([round(each.cpu_s * 1e9) for each in timings])
-    for name, samples in parts.items():
-        readings.values.update(distribution.describe(name, samples))
-        trial.histograms[name] = distribution.histogram(samples)
-    outside.record(trial, readings, conditions)
+    findings.record(trial, readings, parts, conditions)
     said = [each.evidence for each in runs]
     said += [probe.events["ready"].get("evidence", {}) for probe in group.probes]
     trial.evidence |= {key: value for key, value in said[0].items() if key != "preallocated_at"}
-    trial.evidence |= outside.evidence_of(launched.box, views)
+    trial.evidence |= evidence.of_processes(views.values(), launched.box.private)
     trial.evidence |= {
         "root": root,
         "hyperfine": hyperfine.version(),

@@ -5,21 +5,19 @@ import time
 from collections.abc import Iterator
 
 from rosbench.errors import ProbeError
-from rosbench.host.conditions import warnings_for
 from rosbench.meters import pacing
 from rosbench.meters.calls import calls_between, calls_in, count_calls
 from rosbench.meters.messages import Traffic, measure_messages, pool_hit_percent
 from rosbench.meters.perf import Perf, PerfMeter
 from rosbench.meters.records import Kind
-from rosbench.model.metrics import HARDWARE_COUNTERS, Readings
+from rosbench.model.metrics import Readings
 from rosbench.model.result import Trial
 from rosbench.model.suite import PACED_SPINS, RECORDER
-from rosbench.run import bag, evidence, ros1
+from rosbench.run import bag, evidence, findings, ros1
 from rosbench.run.launch import Job, Launched, launch
 from rosbench.run.probe_group import ProbeGroup
 from rosbench.run.verdict import mark_stalled, remedy_for_loss
 from rosbench.run.window import Observation, Surroundings, await_silence, longest_s, observe
-from rosbench.stats import distribution
 
 _EXIT_S = 2
 # The load is steady for a second past the window, so a reading that is a little late is still good.
@@ -28,12 +26,8 @@ _LATE_S = 0.5
 
 def run_trial(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
     """Fills in `trial`. A probe's fault becomes its status, and is not raised."""
-    try:
+    with findings.faults_as_status(trial):
         _run(trial, job, perf, around)
-    except ProbeError as error:
-        trial.status, trial.reason = "failed", str(error)
-    except OSError as error:
-        trial.status, trial.reason = "failed", f"the probes could not be run: {error}"
 
 
 def _run(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
@@ -77,10 +71,10 @@ def _run(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
         readings.values["cpu_per_event_us"] = cpu_us / events
     if job.settings.pooled and (hits := pool_hit_percent(seen.log, job.wiring, seen.window)):
         readings.values["pool_hit_percent"] = trial.evidence["pool_hit_percent"] = round(hits, 2)
-    if perf.why_no_hardware:
-        for metric in HARDWARE_COUNTERS.values():
-            readings.add_absent(metric, perf.why_no_hardware)
-    _record(trial, seen, traffic, readings)
+    findings.add_footprint(readings, seen.cpu_percent, seen.views, perf)
+    readings.add_per_process("rss_growth_mib", seen.rss_growth_mib)
+    findings.record(trial, readings, traffic.distributions, seen.conditions)
+    trial.warnings |= evidence.warnings_for(trial.evidence)
 
     if seen.late_s > min(_LATE_S, max(suite.duration_s / 2, _LATE_S / 4)):
         mark_stalled(trial, seen.late_s)
@@ -142,20 +136,3 @@ def _close_bag(job: Job, launched: Launched, seen: Observation, readings: Readin
     group.stop_companion(RECORDER, job.suite.timeout_s)
     namespace = launched.box.ros_namespace
     return bag.measure(launched.home, namespace, group.read_log(), job.wiring, readings)
-
-
-def _record(trial: Trial, seen: Observation, traffic: Traffic, readings: Readings) -> None:
-    readings.add_per_process("cpu_percent", seen.cpu_percent)
-    readings.add_per_process("rss_growth_mib", seen.rss_growth_mib)
-    for quantity in ("rss_mib", "pss_mib", "threads"):
-        readings.add_per_process(quantity, {n: getattr(v, quantity) for n, v in seen.views.items()})
-    for name, samples in traffic.distributions.items():
-        readings.values.update(distribution.describe(name, samples))
-        trial.histograms[name] = distribution.histogram(samples)
-    trial.metrics = {
-        name: None if value is None else round(value, 4)
-        for name, value in sorted(readings.values.items())
-    }
-    trial.absent = readings.absent
-    trial.conditions = seen.conditions
-    trial.warnings = warnings_for(seen.conditions) | evidence.warnings_for(trial.evidence)

@@ -73,6 +73,8 @@ def warn_of_gaps(trial: Trial, wiring: Wiring) -> None:
             f"{timeouts} of {_total([trial], 'calls')} calls timed out. Each counts as a round "
             "trip of its timeout, so that tail is a lower bound."
         )
+    elif reason := trial.absent.get("first_call_us"):
+        trial.warnings["first call"] = f"{reason}, in the warm-up. Discovery can lose one."
     due = sum(each.spec.rate_hz or 0 for each in wiring.callbacks) * window_s
     if (skipped := _total([trial], "skipped_ticks")) > _NOTABLE_SHORTFALL * due:
         trial.warnings["skips"] = (

@@ -55,6 +55,28 @@ class Observation:
     """When the timers end."""
 
 
+class Meters:
+    """CPU, counters and the host's conditions, from its construction until `finish`."""
+
+    def __init__(self, job: Job, group: ProbeGroup, perf: PerfMeter, around: Surroundings) -> None:
+        self._group, self._perf = group, perf
+        self._cpu = CpuMeter(group.pids)
+        self.began_ns = self.ended_ns = time.monotonic_ns()
+        perf.start()
+        self._watch = Watch(around.system, around.thermal, job.cpus)
+        self._harness_cpu = CpuMeter({"harness": os.getpid(), **perf.pids})
+
+    def finish(self) -> tuple[dict[str, float], Conditions]:
+        cpu_percent = self._cpu.percent()
+        self.ended_ns = time.monotonic_ns()
+        harness_percent = sum(self._harness_cpu.percent().values())
+        self._perf.stop()
+        cpus = set().union(*map(last_cpus, self._group.pids.values()))
+        conditions = self._watch.finish(sum(cpu_percent.values()) + harness_percent, cpus)
+        conditions.harness_cpu_percent = round(harness_percent, 4)
+        return cpu_percent, conditions
+
+
 def longest_s(suite: Suite, wiring: Wiring) -> float:
     """How long the probes may be at work."""
     extra_ns = _LEAD_NS + _patience_ns(suite, wiring) + _DRAIN_LOOKS_NS[-1]
@@ -70,26 +92,20 @@ def observe(job: Job, group: ProbeGroup, perf: PerfMeter, around: Surroundings) 
     any_pid = group.probes[0].process.pid
 
     _wait(group, open_ns, around.heartbeat)
+    late_ns = 0
     if job.wiring.clients:
-        open_ns = _await_round_trips(job, group, open_ns + _patience_ns(job.suite, job.wiring))
+        deadline_ns = open_ns + _patience_ns(job.suite, job.wiring)
+        open_ns = _await_round_trips(job, group, deadline_ns)
+        late_ns = open_ns - deadline_ns
     window = Window(start_ns, open_ns, open_ns + round(job.suite.duration_s * 1e9))
-    probes_cpu = CpuMeter(group.pids)
-    late_ns = time.monotonic_ns() - window.open_ns
-    perf.start()
-    watch = Watch(around.system, around.thermal, job.cpus)
+    meters = Meters(job, group, perf, around)
     loopback_before = loopback_bytes(any_pid)
     rss_before = {name: rss_mib(pid) for name, pid in group.pids.items()}
-    harness_cpu = CpuMeter({"harness": os.getpid(), **perf.pids})
 
     _wait(group, window.close_ns, around.heartbeat)
-    cpu_percent = probes_cpu.percent()
-    late_ns = max(late_ns, time.monotonic_ns() - window.close_ns)
-    harness_percent = sum(harness_cpu.percent().values())
-    perf.stop()
+    cpu_percent, conditions = meters.finish()
     growth = {name: rss_mib(pid) - rss_before[name] for name, pid in group.pids.items()}
-    cpus = set().union(*map(last_cpus, group.pids.values()))
-    conditions = watch.finish(sum(cpu_percent.values()) + harness_percent, cpus)
-    conditions.harness_cpu_percent = round(harness_percent, 4)
+    late_ns = max(late_ns, meters.began_ns - window.open_ns, meters.ended_ns - window.close_ns)
 
     if job.settings.spin in PACED_SPINS:
         _await_flush(job, group, stop_ns)

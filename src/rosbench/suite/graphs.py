@@ -14,7 +14,7 @@ from rosbench.model.graph import (
     Graph,
     Topic,
 )
-from rosbench.model.wiring import Wiring, trigger_order
+from rosbench.model.wiring import WiredCallback, Wiring, trigger_order
 from rosbench.suite import copies, paths, services
 from rosbench.suite.explain import Location
 from rosbench.suite.source import Problem, Source, refuse
@@ -150,13 +150,26 @@ def _check_joins(graph: Graph) -> Iterator[Problem]:
             fault = f"'{shared[0]}' has several publishers"
         elif not math.isclose(min(rates), max(rates)):
             fault = f"their rates differ ({', '.join(f'{rate:g} Hz' for rate in rates)})"
-        else:
+        elif not (fault := _numbered_apart(callback.trigger, wiring)):
             continue
         yield Problem(
             (*at, "trigger"),
             f"these topics cannot be matched into sets: {fault}. "
             "Trigger on one and read the others as 'latest'.",
         )
+
+
+def _numbered_apart(topics: list[str], wiring: Wiring) -> str:
+    """A timer's numbers count periods, and a server's count requests, so they can drift apart."""
+
+    def origin(topic: str) -> WiredCallback:
+        writer = next(each for each in wiring.callbacks if topic in each.spec.publish)
+        return origin(writer.spec.trigger[0]) if writer.spec.trigger else writer
+
+    for one, other in itertools.permutations(topics, 2):
+        if origin(one).spec.serve and origin(one) != origin(other):
+            return f"'{one}' is numbered by requests, and '{other}' by something else"
+    return ""
 
 
 def _check_chains(graph: Graph) -> Iterator[Problem]:

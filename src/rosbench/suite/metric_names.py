@@ -20,6 +20,9 @@ def check_references(suite: Suite) -> Iterator[Problem]:
     names = [variant.name for variant in suite.variants]
     for index, comparison in enumerate(suite.comparisons):
         yield from _check_metric(("comparisons", index, "metric"), comparison.metric, suite)
+        low, high = comparison.at_least, comparison.at_most
+        if low is not None and high is not None and low > high:
+            yield Problem(("comparisons", index, "at_least"), "at_least is above at_most.")
         for key in ("of", "to"):
             if (name := getattr(comparison, key)) not in names:
                 message = f"no variant is '{name}'. {suggest(name, names)}"

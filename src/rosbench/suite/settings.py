@@ -72,7 +72,12 @@ def faults_with(graph: Graph, settings: Settings) -> Iterator[tuple[str, str]]:
             yield "stack", f"{settings.stack} has no actions, and '{name}' is one. Use rclcpp."
     if settings.spin != "blocking" and not graph.nodes_without_timers:
         yield "spin", f"spin is for nodes that have no timer, and {graph.name} has none."
-    if settings.transport and not Wiring(graph).links_nodes:
+    wiring = Wiring(graph)
+    for key in ("intra_process", "pooled", "allocation"):
+        changed = getattr(settings, key) != Settings.model_fields[key].default
+        if changed and wiring.clients and not wiring.subscriptions:
+            yield key, f"{key} is for topics, and {graph.name} has only calls. Remove it."
+    if settings.transport and not wiring.links_nodes:
         yield "transport", f"nothing in {graph.name} goes between nodes. Remove 'transport'."
     if settings.record and not graph.topics:
         yield "record", f"{graph.name} has no topic to record. Remove 'record'."
@@ -115,6 +120,8 @@ def _spin_faults(settings: Settings, stack: Stack) -> Iterator[tuple[str, str]]:
         yield "spin", f"{settings.stack} has no spin '{settings.spin}'. {hint}"
     elif settings.spin != "blocking" and settings.layout == "single":
         yield "spin", "a node spins its own way only in its own process. Set 'layout: per-node'."
+    elif settings.spin != "blocking" and settings.executor == "multi-threaded":
+        yield "spin", "the multi-threaded executor uses its pool only when it blocks. Use another."
     elif settings.spin_hz and settings.spin not in PACED_SPINS:
         yield "spin_hz", f"only these spins have a rate: {', '.join(PACED_SPINS)}. Remove spin_hz."
 

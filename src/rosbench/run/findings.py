@@ -1,0 +1,51 @@
+"""Writing down what a trial found, whatever measured it."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+
+from rosbench.errors import ProbeError
+from rosbench.host.conditions import warnings_for
+from rosbench.meters.delivery import Integers
+from rosbench.meters.perf import Perf
+from rosbench.meters.process import ProcessView
+from rosbench.model.host import Conditions
+from rosbench.model.metrics import HARDWARE_COUNTERS, Readings
+from rosbench.model.result import Trial
+from rosbench.stats import distribution
+
+
+@contextlib.contextmanager
+def faults_as_status(trial: Trial) -> Iterator[None]:
+    try:
+        yield
+    except ProbeError as error:
+        trial.status, trial.reason = "failed", str(error)
+    except OSError as error:
+        trial.status, trial.reason = "failed", f"the probes could not be run: {error}"
+
+
+def add_footprint(
+    readings: Readings, cpu: Mapping[str, float], views: Mapping[str, ProcessView], perf: Perf
+) -> None:
+    """Of processes that ran throughout the window."""
+    readings.add_per_process("cpu_percent", cpu)
+    for quantity in ("rss_mib", "pss_mib", "threads"):
+        readings.add_per_process(quantity, {n: getattr(v, quantity) for n, v in views.items()})
+    if perf.why_no_hardware:
+        for metric in HARDWARE_COUNTERS.values():
+            readings.add_absent(metric, perf.why_no_hardware)
+
+
+def record(
+    trial: Trial, readings: Readings, distributions: Mapping[str, Integers], conditions: Conditions
+) -> None:
+    for name, samples in distributions.items():
+        readings.values.update(distribution.describe(name, samples))
+        trial.histograms[name] = distribution.histogram(samples)
+    trial.metrics = {
+        name: None if value is None else round(value, 4)
+        for name, value in sorted(readings.values.items())
+    }
+    trial.absent = readings.absent
+    trial.conditions = conditions
+    trial.warnings = warnings_for(conditions)
