@@ -4,7 +4,7 @@ from rosbench.model.graph import Graph
 from rosbench.model.result import Trial, VariantResult
 from rosbench.model.suite import Settings
 from rosbench.model.wiring import Wiring
-from rosbench.run.verdict import judge, set_aside_if_spoiled
+from rosbench.run.verdict import judge, set_aside_if_spoiled, warn_of_gaps
 from rosbench.suite.load import load_suite
 from support import PAIR
 
@@ -71,3 +71,12 @@ def test_a_variant_that_skips_its_work_is_invalid_and_not_faster(loss_tolerance)
     variant = judged(250, lost=0, loss_tolerance_percent=loss_tolerance)
     assert variant.status == "invalid"
     assert "250 of 300 on data (50 skipped ticks" in variant.reason
+
+
+@pytest.mark.parametrize(("cpu", "warned"), [(27, True), (99, False)])
+def test_a_polling_node_that_sleeps_is_reported(cpu, warned):
+    trial = trial_with(300, lost=0)
+    trial.evidence["spin"] = "blocking+polling"
+    trial.metrics |= {"cpu_percent.process.talker": 1, "cpu_percent.process.listener": cpu}
+    warn_of_gaps(trial, WIRING)
+    assert ("polling" in trial.warnings) == warned

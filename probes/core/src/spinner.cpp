@@ -1,5 +1,7 @@
 #include "spinner.hpp"
 
+#include <sys/prctl.h>
+
 #include <algorithm>
 #include <chrono>
 #include <thread>
@@ -22,6 +24,8 @@ void Spinner::spin(const Schedule& schedule) {
   if (table_.spin == Spin::kBlocking) {
     session_.stack().spin();
   } else if (table_.spin == Spin::kPolling) {
+    // Fast DDS makes a timed wait even of a zero timeout, and the slack would make that a sleep.
+    prctl(PR_SET_TIMERSLACK, 1);
     while (!stopped_) {
       session_.stack().spin_now(Spin::kPolling);
     }

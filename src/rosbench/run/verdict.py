@@ -10,6 +10,7 @@ from rosbench.model.wiring import Wiring
 from rosbench.stats.summary import summarize
 
 _NOTABLE_SHORTFALL = 0.01
+_POLLING_PERCENT = 75
 _STALL = "stall"
 _DISTURBANCES = {
     "steal": "the hypervisor took CPU time",
@@ -75,6 +76,15 @@ def warn_of_gaps(trial: Trial, wiring: Wiring) -> None:
         )
     elif reason := trial.absent.get("first_call_us"):
         trial.warnings["first call"] = f"{reason}, in the warm-up. Discovery can lose one."
+    if "polling" in str(trial.evidence.get("spin")) and not _disturbance(trial):
+        shares = (
+            trial.metrics.get(f"cpu_percent.process.{n}") for n in wiring.graph.nodes_without_timers
+        )
+        if (least := min(filter(None, shares), default=100)) < _POLLING_PERCENT:
+            trial.warnings["polling"] = (
+                f"a polling node ran for only {least:.0f}% of the time. Its library sleeps inside "
+                "a spin, or it shares a core."
+            )
     due = sum(each.spec.rate_hz or 0 for each in wiring.callbacks) * window_s
     if (skipped := _total([trial], "skipped_ticks")) > _NOTABLE_SHORTFALL * due:
         trial.warnings["skips"] = (

@@ -10,6 +10,7 @@ from rclpy.executors import Executor, MultiThreadedExecutor, SingleThreadedExecu
 from rclpy.node import Node as RosNode
 from rclpy.signals import SignalHandlerOptions
 
+from rclpy_probe.clock import set_timer_slack
 from rclpy_probe.endpoint import Client, Endpoint, Publisher
 from rclpy_probe.node import Node
 from rclpy_probe.ros import timers
@@ -81,6 +82,8 @@ class Stack:
     def spin(self, polling: bool = False) -> None:
         """The loop of Executor.spin, which itself ends only if the executor is torn down."""
         executor, timeout = self._executor, 0 if polling else None
+        if polling:  # or Fast DDS sleeps for the slack, even with a zero timeout
+            set_timer_slack(1)
         while executor.context.ok() and not self.stopped.is_set():
             executor.spin_once(timeout)
         if self._pool:
