@@ -82,12 +82,12 @@ class FixedStack : public RclcppStack {
   template <typename T>
   std::unique_ptr<Publisher> make_publisher(Node& node, const TopicRow& topic) {
     if (allocation_ == "loaned") {
-      return std::make_unique<LoaningPublisher<T>>(ros_node(node), topic);
+      return std::make_unique<LoaningPublisher<T>>(home_of(node), topic);
     }
     if (allocation_ == "preallocated") {
-      return std::make_unique<PreallocatedPublisher<T>>(ros_node(node), topic, preallocate<T>());
+      return std::make_unique<PreallocatedPublisher<T>>(home_of(node), topic, preallocate<T>());
     }
-    return std::make_unique<HeapPublisher<T>>(ros_node(node), topic);
+    return std::make_unique<HeapPublisher<T>>(home_of(node), topic);
   }
 
   template <typename T>
@@ -96,7 +96,7 @@ class FixedStack : public RclcppStack {
     if (allocation_ == "preallocated") {
       strategy = std::make_shared<PreallocatedStrategy<T>>(preallocate<T>());
     }
-    return std::make_unique<FixedSubscription<T>>(ros_node(node), node, index, std::move(strategy));
+    return std::make_unique<FixedSubscription<T>>(home_of(node), node, index, std::move(strategy));
   }
 
   std::string allocation_;

@@ -1,37 +1,13 @@
 // The rclcpp probe for graphs that also have services or actions.
 #include "actions.hpp"
+#include "rosbench/calling_stack.hpp"
 #include "services.hpp"
 #include "standard_stack.hpp"
 
-namespace rosbench {
-namespace {
-
-class CallingStack : public StandardStack {
- public:
-  using StandardStack::StandardStack;
-
-  std::unique_ptr<Client> add_client(Node& node, std::size_t client) override {
-    const ServiceRow& row = node.row().clients[client];
-    if (row.carrier == Carrier::kAction) {
-      return std::make_unique<ActionClient>(ros_node(node), node, client);
-    }
-    return make_for_service<Client, ServiceClient>(row.topic.type, ros_node(node), node, client);
-  }
-
-  std::unique_ptr<Endpoint> add_server(Node& node, std::size_t server) override {
-    const ServiceRow& row = node.row().servers[server];
-    if (row.carrier == Carrier::kAction) {
-      return std::make_unique<ActionServer>(ros_node(node), node, server);
-    }
-    return make_for_service<Endpoint, ServiceServer>(row.topic.type, ros_node(node), node, server);
-  }
-};
-
-}  // namespace
-}  // namespace rosbench
-
 int main(int argc, char** argv) {
-  using rosbench::CallingStack;
-  return rosbench::probe_main(argc, argv, CallingStack::description(),
-                              [](auto& table) { return std::make_unique<CallingStack>(table); });
+  using namespace rosbench;
+  using Calling =
+      CallingStack<StandardStack, ServiceClient, ServiceServer, ActionClient, ActionServer>;
+  return probe_main(argc, argv, Calling::description(),
+                    [](auto& table) { return std::make_unique<Calling>(table); });
 }

@@ -37,7 +37,7 @@ class RclcppStack : public Stack {
   }
 
   Logger logger(Node& node) override {
-    return [logger = ros_node(node).get_logger()](const char* what, std::uint32_t number) {
+    return [logger = home_of(node).get_logger()](const char* what, std::uint32_t number) {
       RCLCPP_INFO(logger, "handled %s %u", what, number);
     };
   }
@@ -50,7 +50,7 @@ class RclcppStack : public Stack {
 
   void add_timer(Node& node, std::size_t callback, Nanos first_due) override {
     const Nanos period = node.row().callbacks[callback].period_ns;
-    timers_.push_back(ros_node(node).create_wall_timer(
+    timers_.push_back(home_of(node).create_wall_timer(
         std::chrono::nanoseconds(period), [&node, callback, period](rclcpp::TimerBase& timer) {
           node.on_tick(callback, next_due(*timer.get_timer_handle()) - period);
         }));
@@ -73,7 +73,7 @@ class RclcppStack : public Stack {
   void stop() override { executor_->cancel(); }
 
  protected:
-  rclcpp::Node& ros_node(const Node& node) { return *nodes_.at(node.row().name); }
+  rclcpp::Node& home_of(const Node& node) { return *nodes_.at(node.row().name); }
 
  private:
   rclcpp::Executor& executor_with_nodes() {

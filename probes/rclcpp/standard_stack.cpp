@@ -47,12 +47,12 @@ Description StandardStack::description() {
 }
 
 std::unique_ptr<Publisher> StandardStack::advertise(Node& node, const EndpointRow& row) {
-  return make_typed<Publisher, TypedPublisher>(row.topic.type, ros_node(node), row.topic);
+  return make_typed<Publisher, TypedPublisher>(row.topic.type, home_of(node), row.topic);
 }
 
 std::unique_ptr<Endpoint> StandardStack::subscribe(Node& node, std::size_t subscription) {
   return make_typed<Endpoint, TypedSubscription>(node.row().subscriptions[subscription].topic.type,
-                                                 ros_node(node), node, subscription);
+                                                 home_of(node), node, subscription);
 }
 
 }  // namespace rosbench
