@@ -16,7 +16,7 @@ from rosbench.model.metrics import Readings
 from rosbench.model.wiring import Wiring
 from rosbench.suite.load import load_suite
 from rosbench.suite.tables import compile_tables
-from support import ADDER, write_suite
+from support import ADDER, rosbench, write_suite
 
 MS = 1_000_000
 WIRING = Wiring(Graph(**ADDER))
@@ -129,6 +129,8 @@ JOINED = changed(
         (changed(server=[{"serve": "add", "call": "add"}]), "form a cycle: add -> add"),
         (changed(client=[{"rate_hz": 1}]), "nothing calls 'add'"),
         (changed(client=[{"rate_hz": 1, "publish": "add"}]), "not declared under 'topics'"),
+        (changed(client=[{"trigger": "add"}]), "It is a service, which only 'call' and 'serve'"),
+        (changed(actions={}), "Declare an action under 'services'"),
         (JOINED, "'b' is numbered by requests, and 'a' by something else"),
         (changed(topics={"add/reply": {"type": "std_msgs/String"}}), "share a name"),
     ],
@@ -155,9 +157,28 @@ def test_a_graph_whose_services_cannot_run_is_refused(graph, words, tmp_path):
         ({"layout": "single", "intra_process": True}, ADDER, "intra_process is for topics"),
         ({"stack": "floor", "pooled": True}, ADDER, "pooled is for topics"),
         ({"executor": "multi-threaded", "spin": "polling"}, ADDER, "uses its pool only"),
+        ({"hertz": 5}, ADDER, "A graph's parameter goes under 'parameters'"),
         ({"record": "mcap"}, ADDER, "no topic to record"),
     ],
 )
 def test_settings_that_cannot_run_the_graph_are_refused(settings, graph, words, tmp_path):
     with pytest.raises(InputError, match=words):
         load_suite(str(write_suite(tmp_path, [{"name": "a", **settings}], graph)))
+
+
+def test_a_list_beside_a_matrixs_axes_is_sent_there(tmp_path):
+    matrix = {"stack": ["rcl", "rclpy"], "axes": {"layout": ["single"]}}
+    with pytest.raises(InputError, match=r"stack is a list\. To sweep its values, move it under"):
+        load_suite(str(write_suite(tmp_path, [{"name": "a"}], ADDER, matrix=matrix)))
+
+
+def test_the_table_shows_each_of_several_services_by_itself(tmp_path):
+    graph = changed(
+        server=[{"serve": "add"}, {"serve": "slow", "work_us": 1000}],
+        client=[{"rate_hz": 20, "call": ["add", "slow"]}],
+    )
+    graph["services"]["slow"] = graph["services"]["add"]
+    suite = write_suite(tmp_path, [{"name": "a", "stack": "floor"}], graph)
+    table = rosbench("run", suite, "--out", tmp_path / "out").stdout
+    assert "add round trip" in table
+    assert "slow round trip" in table

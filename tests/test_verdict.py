@@ -80,3 +80,14 @@ def test_a_polling_node_that_sleeps_is_reported(cpu, warned):
     trial.metrics |= {"cpu_percent.process.talker": 1, "cpu_percent.process.listener": cpu}
     warn_of_gaps(trial, WIRING)
     assert ("polling" in trial.warnings) == warned
+
+
+def test_a_graph_that_no_host_could_run_is_not_blamed_on_the_host():
+    busy = {"callbacks": [{"trigger": "data", "work_us": 11_000}]}
+    wiring = Wiring(Graph(**PAIR | {"nodes": PAIR["nodes"] | {"listener": busy}}))
+    suite, trial = load_suite("ladder"), trial_with(300, 50, steal="much")
+    set_aside_if_spoiled(trial, [], suite, wiring)
+    variant = VariantResult(name="a", status="ok", reason=None, settings=Settings(), trials=[trial])
+    judge(variant, suite, wiring)
+    assert variant.status == "invalid"
+    assert variant.reason.endswith("The work_us of listener adds up to 110% of a core")

@@ -3,7 +3,6 @@ name: recording
 description: What a bag recorder and a log line per callback add to the navigation pipeline.
 graph: pipeline
 optional: [governor, allocator]
-columns: [cpu_percent.process.ros2-bag, bag_messages, bag_missing, bag_mib]
 comparisons:
   - {of: apart-sqlite3, to: apart, by: difference}
   - {of: apart-mcap, to: apart, by: difference}

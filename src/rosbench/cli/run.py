@@ -3,7 +3,7 @@
 import itertools
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, get_args
 
 import typer
 
@@ -11,7 +11,7 @@ from rosbench.cli import output
 from rosbench.cli.progress import RunProgress
 from rosbench.host.system import format_cpus
 from rosbench.model import store
-from rosbench.model.result import Result, VariantResult
+from rosbench.model.result import Result, Status, VariantResult
 from rosbench.model.suite import Suite
 from rosbench.report import figures
 from rosbench.report.table import print_result
@@ -105,7 +105,9 @@ def _new_folder(suite: str) -> Path:
 def _verdict(result: Result) -> tuple[str, int]:
     """The last line, because `docker compose up` hides the exit code."""
     statuses = [each.status for each in result.variants]
-    counts = ", ".join(f"{statuses.count(each)} {each}" for each in dict.fromkeys(statuses))
+    counts = ", ".join(
+        f"{statuses.count(each)} {each}" for each in get_args(Status) if each in statuses
+    )
     if result.faulty:
         return f"FAILED: {counts}.", 1
     if "ok" not in statuses:

@@ -81,6 +81,10 @@ class Wiring:
         ends += [(each, self.servers.get(each.topic, each)) for each in self.clients]
         return any(one.node != other.node for one, other in ends)
 
+    def work_percent(self, node: str) -> float:
+        """Of one core, that the graph itself asks of a node."""
+        return sum(self.rate_hz(each) * each.spec.work_us for each in self.callbacks_of[node]) / 1e4
+
     def rate_hz(self, callback: WiredCallback) -> float:
         spec = callback.spec
         if spec.serve:

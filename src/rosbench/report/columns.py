@@ -7,8 +7,11 @@ from dataclasses import dataclass
 
 from rosbench.model.metrics import statistic_of
 from rosbench.model.result import Estimate, Result, VariantResult
-from rosbench.model.suite import PACED_SPINS
+from rosbench.model.suite import PACED_SPINS, RECORDER
 from rosbench.report import figures
+
+_LEGS = ("request_leg", "server_time", "response_leg")
+_OF_A_BAG = (f"cpu_percent.process.{RECORDER}", "bag_messages", "bag_missing", "bag_mib")
 
 
 @dataclass(frozen=True)
@@ -24,9 +27,9 @@ class Column:
 def column_groups(result: Result) -> list[list[Column]]:
     """A group stays together when the table is split."""
     groups = [_cpu_columns(result), *_time_groups(result), _memory_columns(result)]
-    return groups + [
-        [metric_column(result, _two_lines(each), each)] for each in result.suite.columns
-    ]
+    recorded = any(each.settings.record for each in result.variants)
+    metrics = dict.fromkeys([*(_OF_A_BAG if recorded else ()), *result.suite.columns])
+    return groups + [[metric_column(result, _two_lines(each), each)] for each in metrics]
 
 
 def estimate_of(variant: VariantResult, metric: str, divisor: int = 1) -> Estimate | None:
@@ -115,18 +118,23 @@ def timed_distributions(result: Result) -> dict[str, str]:
         found["age"] = "age"
     elif not found and any(graph.topics for graph in graphs):
         found["latency"] = "latency"
-    if any(graph.services for graph in graphs):
+    # One figure for several services would follow their mix, and not their speed.
+    if any(len(graph.services) > 1 for graph in graphs):
+        names = (name for graph in graphs for name in graph.services)
+        found |= {f"{name} round trip": f"round_trip.service.{name}" for name in names}
+    elif any(graph.services for graph in graphs):
         found["round trip"] = "round_trip"
     return found
 
 
 def _time_groups(result: Result) -> Iterator[list[Column]]:
-    distributions = timed_distributions(result)
-    for heading, name in distributions.items():
-        yield [_median_and_tail(result, heading, name)]
-    if "round_trip" in distributions.values():
-        legs = [f"{leg}_p50_us" for leg in ("request_leg", "server_time", "response_leg")]
-        yield [_side_by_side(result, "request / server /\nresponse p50 us", legs)]
+    for heading, name in timed_distributions(result).items():
+        group = [_median_and_tail(result, heading, name)]
+        if name.startswith("round_trip"):
+            legs = [statistic_of(name.replace("round_trip", leg, 1), "p50") for leg in _LEGS]
+            group.append(_side_by_side(result, "request / server /\nresponse p50 us", legs))
+        yield group
+    if any(result.suite.graph_of(each.name).services for each in result.variants):
         yield [
             metric_column(result, "first\ncall us", "first_call_us"),
             Column("timeouts\nin all", [_total(each, "timeouts") for each in result.variants]),

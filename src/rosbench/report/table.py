@@ -21,7 +21,9 @@ def print_result(console: Console, result: Result, brief: bool = False) -> None:
             console.print(Text(line, "bold" if index == 0 else ""))
     for part, groups in startup.sections(result):
         names = Column("variant", [each.name for each in part.variants])
-        for columns in _fit(groups, console.width - names.width):
+        for index, columns in enumerate(_fit(groups, console.width - names.width)):
+            if index and all(set(each.cells) == {figures.ABSENT} for each in columns):
+                continue
             console.print()
             console.print(_table(part, names, columns))
     console.print()

@@ -73,7 +73,8 @@ class Availability:
         if (reason := self._toolbox.why_no_stack(stack, calls)) is None:
             return None
         if stack == "rclcpp" and not self._toolbox.why_no_stack("rcl"):
-            reason += ". `stack: rcl` runs here, as in the suite ladder-rcl"
+            twin = ", as in the suite ladder-rcl" if suite == "ladder" else ""
+            reason += "" if variant.settings.record else f". `stack: rcl` runs here{twin}"
         if stack == ros1.STACK:
             reason += f". Beside ROS 2's own packages, use {ros1.in_docker(suite)}"
         return reason

@@ -35,7 +35,9 @@ def judge(variant: VariantResult, suite: Suite, wiring: Wiring) -> None:
         variant.status = "failed" if bad.status == "failed" else "invalid"
         variant.reason = bad.reason
     elif faults := _delivery_faults(timing, suite, wiring):
-        if any(_disturbance(each) for each in timing):
+        if overloads := _overloads(wiring):
+            faults += overloads
+        elif any(_disturbance(each) for each in timing):
             faults.append("The host disturbed some trials, so this may pass on a quieter one")
         variant.status, variant.reason = "invalid", ". ".join(faults)
     else:
@@ -53,7 +55,7 @@ def set_aside_if_spoiled(trial: Trial, earlier: list[Trial], suite: Suite, wirin
     Only delivery decides, never the figures, and a variant gets a few such chances only.
     """
     chances = math.ceil(suite.repeats / 2) - sum(each.status == "spoiled" for each in earlier)
-    cause = _disturbance(trial)
+    cause = None if _overloads(wiring) else _disturbance(trial)
     if chances and _STALL in trial.warnings:
         trial.status = "spoiled"
     elif chances and trial.status == "ok" and cause and _delivery_faults([trial], suite, wiring):
@@ -69,10 +71,15 @@ def warn_of_gaps(trial: Trial, wiring: Wiring) -> None:
         trial.warnings["slow"] = (
             f"the window is shorter than the period of {slow[0]}. Raise --duration to measure it."
         )
-    if timeouts := _total([trial], "timeouts"):
+    if _total([trial], "timeouts"):
+        counts = {
+            name: [_total([trial], f"{of}.service.{name}") for of in ("timeouts", "calls")]
+            for name in wiring.graph.services
+        }
+        listed = ", ".join(f"{n} of {made} to {name}" for name, (n, made) in counts.items() if n)
         trial.warnings["timeouts"] = (
-            f"{timeouts} of {_total([trial], 'calls')} calls timed out. Each counts as a round "
-            "trip of its timeout, so that tail is a lower bound."
+            f"calls timed out: {listed}. Each counts as a round trip of its timeout, so that tail "
+            "is a lower bound."
         )
     elif reason := trial.absent.get("first_call_us"):
         trial.warnings["first call"] = f"{reason}, in the warm-up. Discovery can lose one."
@@ -105,6 +112,16 @@ def _total(trials: list[Trial], metric: str) -> int:
 
 def _disturbance(trial: Trial) -> str | None:
     return next((text for kind, text in _DISTURBANCES.items() if kind in trial.warnings), None)
+
+
+def _overloads(wiring: Wiring) -> list[str]:
+    """A node runs one callback at a time, so no host can make up for these."""
+    shares = {node: wiring.work_percent(node) for node in wiring.graph.nodes}
+    return [
+        f"The work_us of {node} adds up to {share:.0f}% of a core"
+        for node, share in shares.items()
+        if share >= 100
+    ]
 
 
 def _delivery_faults(trials: list[Trial], suite: Suite, wiring: Wiring) -> list[str]:

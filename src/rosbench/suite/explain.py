@@ -32,7 +32,12 @@ def _explain(error: ErrorDetails) -> tuple[Location, str]:
     value = "empty" if error["input"] is None else reprlib.repr(error["input"])
     if kind == "unknown_key":
         key = context["key"]
-        return (*location, key), f"unknown key '{key}'. {suggest(key, context['known'])}"
+        hint = suggest(key, context["known"])
+        if key == "actions" and "services" in context["known"]:
+            hint = "Declare an action under 'services', with the type rosbench_calls/Sum."
+        elif hint.startswith("Choose") and "extends" in context["known"]:
+            hint = f"A graph's parameter goes under 'parameters'. {hint}"
+        return (*location, key), f"unknown key '{key}'. {hint}"
     if "frequency_mhz" in location:
         location = location[: location.index("frequency_mhz") + 1]
         return location, f"frequency_mhz is {value}, but must be a whole number, 'min' or 'max'."
@@ -49,6 +54,8 @@ def _explain(error: ErrorDetails) -> tuple[Location, str]:
     if kind in _BOUNDS:
         key, bound = _BOUNDS[kind]
         return location, f"{subject} is {value}, but must be {bound} {context[key]:.10g}."
+    if location[0] == "matrix" and isinstance(error["input"], list) and "axes" not in location:
+        return location, f"{subject} is a list. To sweep its values, move it under 'axes'."
     if kind in _EXPECTED:
         return location, f"{subject} is {value}, but must be {_EXPECTED[kind]}."
     return location, f"{subject}: {error['msg']}."

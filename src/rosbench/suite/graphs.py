@@ -99,6 +99,8 @@ def _check_names(at: Location, names: list[str], graph: Graph, under: str) -> It
     for index, name in enumerate(names):
         if name not in declared:
             hint = suggest(name, declared)
+            if name in graph.services:
+                hint = "It is a service, which only 'call' and 'serve' take."
             yield Problem((*at, index), f"'{name}' is not declared under '{under}'. {hint}")
         elif name in seen:
             yield Problem((*at, index), f"'{name}' is listed twice. Remove one.")

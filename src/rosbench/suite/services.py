@@ -38,7 +38,7 @@ def check_ends(graph: Graph) -> Iterator[Problem]:
         if name in served:
             yield Problem((*at, "serve"), f"'{name}' already has a server. Keep one.")
         elif not graph.services[name].served:
-            yield Problem((*at, "serve"), f"'{name}' has 'served: false'. Remove that, or this.")
+            yield Problem((*at, "serve"), f"'{name}' has 'served: false', so nothing may serve it.")
         served.add(name)
     called = {name for _, callback in callbacks_of(graph) for name in callback.call}
     for name, service in graph.services.items():

@@ -69,7 +69,8 @@ def faults_with(graph: Graph, settings: Settings) -> Iterator[tuple[str, str]]:
     yield from outside.faults(graph, settings, stack)
     for name, service in graph.services.items():
         if service.carrier == "action" and "action" not in stack.calls:
-            yield "stack", f"{settings.stack} has no actions, and '{name}' is one. Use rclcpp."
+            callers = " or ".join(n for n, s in catalog.stacks().items() if "action" in s.calls)
+            yield "stack", f"{settings.stack} has no actions, and '{name}' is one. Use {callers}."
     if settings.spin != "blocking" and not graph.nodes_without_timers:
         yield "spin", f"spin is for nodes that have no timer, and {graph.name} has none."
     wiring = Wiring(graph)

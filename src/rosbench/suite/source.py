@@ -98,7 +98,8 @@ def _syntax_fault(error: MarkedYAMLError) -> str:
     if isinstance(error, DuplicateKeyError):
         return f"{line}: {error.problem.partition(' with value')[0]}. Keep one of the two."
     began = f" (from line {error.context_mark.line + 1})" if error.context_mark else ""
-    return f"{line}: not valid YAML: {error.problem}{began}. Check the indentation and brackets."
+    advice = "Check the indentation and brackets, and quote text that begins with a brace"
+    return f"{line}: not valid YAML: {error.problem}{began}. {advice}."
 
 
 def _line(node: Any, location: Location) -> int:
