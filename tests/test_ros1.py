@@ -154,7 +154,7 @@ def test_calls_to_a_server_that_dies_are_timeouts(roscpp, client, tmp_path):
     assert finish(harness).returncode == 1
     (variant,) = variants_in(tmp_path / "out").values()
     assert re.match(
-        r"[1-9]\d* of \d+ calls timed out, and probe 'server'", variant.trials[-1].reason
+        r"[1-9]\d* of \d+ calls timed out, and probe 'server'", variant.trials[0].reason
     )
     assert not any(map(alive, pids.values()))
 
@@ -168,7 +168,7 @@ def test_a_client_gives_up_on_a_frozen_server_and_calls_it_again_later(roscpp, c
     os.kill(pids["server"], signal.SIGCONT)
     finish(harness)
     (variant,) = variants_in(tmp_path / "out").values()
-    metrics = variant.trials[-1].metrics
+    metrics = variant.trials[0].metrics
     assert 2 <= metrics["timeouts"] < metrics["replies"]
 
 
