@@ -29,6 +29,7 @@ TEST_P(RclcppTimers, CancellingAndResettingOneOfFourMovesOnlyThatOne) {
   std::vector<rclcpp::TimerBase::SharedPtr> timers;
   std::atomic<bool> cancel_in_callback{false};
   std::atomic<bool> reset_in_callback{false};
+  timers.reserve(counts.size());
   for (auto& count : counts) {
     timers.push_back(node->create_wall_timer(2ms, [&] { ++count; }));
   }
