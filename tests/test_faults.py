@@ -237,7 +237,11 @@ def test_after_a_kill_the_next_command_restores_the_host(tmp_path, host, command
 def test_a_trial_that_a_throttled_host_spoils_is_run_again(tmp_path, host):
     host.write("sys/class/thermal/cooling_device0/type", "cpufreq-cpu0")
     host.write("sys/class/thermal/cooling_device0/cur_state", 1)
-    overloaded = {"name": "g", "topics": PAIR["topics"], "nodes": {"a": {"callbacks": [SLOW]}}}
+    overloaded = {  # by its writes, which a faster host might manage, and not by its work_us
+        "name": "g",
+        "topics": {"data": {"type": "sensor_msgs/Image", "size_bytes": 2**24}},
+        "nodes": {"a": {"callbacks": [{"rate_hz": 50_000, "publish": "data"}]}},
+    }
     suite = write_suite(tmp_path, [FLOOR], overloaded, skip_tolerance_percent=5)
     variant = measure(suite, exit_code=1, ROSBENCH_SYSROOT=str(host.root))["floor"]
     timing = [each.status for each in variant.trials if each.kind == "timing"]
