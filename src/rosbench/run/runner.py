@@ -93,11 +93,10 @@ class Runner:
         return trial
 
     def _measure(self, trial: Trial, job: Job) -> None:
-        if job.settings.exit_on:
-            with findings.faults_as_status(trial):
+        with findings.faults_as_status(trial):
+            if job.settings.exit_on:
                 startup.run_trial(trial, job, self._around)
-        elif catalog.stacks()[job.settings.stack].tool:
-            with findings.faults_as_status(trial):
+            elif catalog.stacks()[job.settings.stack].tool:
                 ddsperf.run_trial(trial, job, self._perf, self._around)
-        else:
-            run_trial(trial, job, self._perf, self._around)
+            else:
+                run_trial(trial, job, self._perf, self._around)

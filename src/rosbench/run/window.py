@@ -141,10 +141,9 @@ def _await_round_trips(job: Job, group: ProbeGroup, deadline_ns: int) -> int:
 
 
 def _await_flush(job: Job, group: ProbeGroup, stop_ns: int) -> None:
+    paced = set(job.wiring.graph.nodes_without_timers)
     group.sleep_until(stop_ns)
-    while len(flush_times(group.read_log(), job.wiring)) < len(
-        job.wiring.graph.nodes_without_timers
-    ):
+    while paced - set(flush_times(group.read_log(), job.wiring)):
         if time.monotonic_ns() > stop_ns + job.suite.timeout_s * 1e9:
             raise ProbeError(f"a node did not empty its queues within {job.suite.timeout_s:g} s")
         group.sleep_until(time.monotonic_ns() + _LOOK_NS)
