@@ -2,7 +2,7 @@
 
 import pytest
 
-from rosbench.model.graph import FIXED_PAYLOAD_BYTES, IMAGE
+from rosbench.model.message_types import FIXED_PAYLOAD_BYTES, IMAGE
 from rosbench.suite import catalog
 from support import PAIR, measure, write_suite
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from rosbench.model import graph, store, suite
+from rosbench.model import graph, store, suite, topic
 from rosbench.model.metrics import QUANTITIES, quantity_of
 from rosbench.suite.load import load_suite
 from support import EXAMPLE, ROOT, rosbench
@@ -36,14 +36,14 @@ def test_the_example_suite_loads(tmp_path):
 
 
 def test_every_key_is_documented():
-    models = (suite.SuiteFile, suite.VariantEntry, suite.Dds, graph.Graph, graph.Topic)
+    models = (suite.SuiteFile, suite.VariantEntry, suite.Dds, graph.Graph, topic.Topic)
     models += (graph.Service, suite.PublishedFigure)
     keys = {
         key
-        for model in (*models, graph.Qos, graph.Callback, graph.Node, graph.Idle, suite.Comparison)
+        for model in (*models, topic.Qos, graph.Callback, graph.Node, graph.Idle, suite.Comparison)
         for key in model.model_fields
     }
-    assert keys - quoted_in("writing-suites.md", "calls.md", "sweeps.md") == set()
+    assert keys - quoted_in(*ROOT.glob("docs/*.md")) == set()
 
 
 def test_every_option_of_run_is_documented():

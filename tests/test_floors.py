@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from rosbench.meters.records import Kind, Log, RecordBuffer, buffer_bytes
-from rosbench.model.graph import IMAGE, Graph
+from rosbench.model.graph import Graph
+from rosbench.model.message_types import IMAGE
 from rosbench.model.suite import Settings
 from rosbench.model.wiring import Wiring
 from rosbench.run.probe_group import ProbeGroup, ProbeProcess

@@ -63,7 +63,7 @@ def refusal(folder, **files):
         ("repeats: 6", "repeats: 6\nrepeats: 7", 4, 'duplicate key "repeats". Keep one'),
         ("repeats: 6", "repeats: [6", 4, "not valid YAML"),
         ("graph: graph.yaml", "graph: grph.yaml", 2, "Did you mean 'graph.yaml'?"),
-        ("graph: graph.yaml\n", "", 1, "the key 'graph' is missing"),
+        ("graph: graph.yaml\n", "", 4, "the key 'graph' is missing"),
         ("stack: rclcpp", "stack: rclccp", 6, "Did you mean 'rclcpp'?"),
         ("single-threaded", "static", 7, "Did you mean 'static-single-threaded'?"),
         ("stack: rclcpp", "stack: floor", 7, "floor has no executor 'single-threaded'"),

@@ -12,7 +12,7 @@ import pytest
 from rosbench.errors import InputError
 from rosbench.host.isolation import Sandbox, sandbox
 from rosbench.model import store
-from rosbench.model.graph import LOANABLE_PAYLOAD_BYTES
+from rosbench.model.message_types import LOANABLE_PAYLOAD_BYTES
 from rosbench.model.suite import CYCLONE_DDS, FAST_DDS
 from rosbench.model.wiring import Wiring
 from rosbench.run import availability, dds, roudi, workflow

@@ -9,6 +9,13 @@ namespace {
 
 std::uint64_t address(const void* buffer) { return reinterpret_cast<std::uintptr_t>(buffer); }
 
+// As the id that header.stamp holds: seconds in the high half, and nanoseconds in the low.
+MessageId time_of_day() {
+  const Nanos time = now(CLOCK_REALTIME);
+  return make_id(static_cast<std::uint32_t>(time / kNanosPerSecond),
+                 static_cast<std::uint32_t>(time % kNanosPerSecond));
+}
+
 }  // namespace
 
 Node::Node(NodeRow row, Recorder& recorder)
@@ -123,9 +130,13 @@ void Node::run(const CallbackRow& callback, std::uint32_t sequence, const Messag
   if (callback.work_ns > 0) {
     burn_cpu(callback.work_ns);
   }
+  // One for all that it publishes, as a stereo camera's two images have.
+  const bool stamped =
+      !callback.publish.empty() && row_.publishers[callback.publish[0]].topic.real_stamps;
+  const MessageId stamp = stamped ? time_of_day() : 0;
   for (const std::size_t index : callback.publish) {
     const std::uint32_t source = row_.publishers[index].id;
-    const MessageId id = make_id(source, sequence);
+    const MessageId id = stamped ? stamp : make_id(source, sequence);
     const void* buffer = publishers_[index]->prepare(id);
     const Nanos time = now();
     for (std::size_t input = 0; causes != nullptr && input < callback.triggers.size(); ++input) {

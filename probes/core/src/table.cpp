@@ -76,6 +76,10 @@ void from_json(const nlohmann::json& json, TopicRow& row) {
   read_field(json, "height", row.height);
   read_field(json, "depth", row.depth);
   read_field(json, "reliable", row.reliable);
+  read_field(json, "keep_all", row.keep_all);
+  read_field(json, "transient_local", row.transient_local);
+  read_field(json, "manual_liveliness", row.manual_liveliness);
+  read_field(json, "real_stamps", row.real_stamps);
   read_field(json, "local", row.local);
   read_field(json, "pooled", row.pooled);
   if (row.depth == 0) {

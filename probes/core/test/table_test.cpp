@@ -19,14 +19,17 @@ constexpr const char* kTable = R"({
     "name": "camera", "clients": [], "servers": [],
     "publishers": [{"id": 7, "peers": 2, "topic": {
       "name": "image", "type": "sensor_msgs/Image", "bytes": 307200, "width": 640, "height": 480,
-      "depth": 5, "reliable": false, "local": true, "pooled": false}}],
+      "depth": 5, "reliable": false, "local": true, "pooled": false, "keep_all": false,
+        "transient_local": false, "manual_liveliness": false, "real_stamps": false}}],
     "subscriptions": [
       {"id": 8, "peers": 1, "topic": {
         "name": "imu", "type": "sensor_msgs/Imu", "bytes": 0, "width": 0, "height": 0,
-        "depth": 10, "reliable": true, "local": false, "pooled": false}},
+        "depth": 10, "reliable": true, "local": false, "pooled": false, "keep_all": false,
+        "transient_local": false, "manual_liveliness": false, "real_stamps": false}},
       {"id": 9, "peers": 1, "topic": {
         "name": "odom", "type": "nav_msgs/Odometry", "bytes": 0, "width": 0, "height": 0,
-        "depth": 1, "reliable": true, "local": false, "pooled": false}}],
+        "depth": 1, "reliable": true, "local": false, "pooled": false, "keep_all": false,
+        "transient_local": false, "manual_liveliness": false, "real_stamps": false}}],
     "callbacks": [{
       "id": 4, "period_ns": 5000000000, "phase_ns": 250, "work_ns": 1000,
       "inherit_sequence": true, "triggers": [1, 0], "latest": [1], "publish": [0], "call": []}]}]})";

@@ -9,7 +9,7 @@ from rosbench.meters.calls import measure_calls
 from rosbench.meters.chains import chain_latency_ns
 from rosbench.meters.delivery import Delivery, Integers, Window, deliveries, joined, published
 from rosbench.meters.records import Kind, Log
-from rosbench.model.graph import IMAGE
+from rosbench.model.message_types import IMAGE
 from rosbench.model.metrics import Readings
 from rosbench.model.wiring import WiredCallback, Wiring
 

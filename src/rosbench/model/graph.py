@@ -5,28 +5,8 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from rosbench.model.base import Name, Spec
-
-IMAGE = "sensor_msgs/Image"
-MAX_PAYLOAD_BYTES = 256 * 2**20
-
-# The serialized size of each type as the probes fill it. An image's size is the graph's to set.
-FIXED_PAYLOAD_BYTES = {
-    "sensor_msgs/Imu": 320,
-    "nav_msgs/Odometry": 712,
-    "nav_msgs/Path": 28,
-    "geometry_msgs/Twist": 48,
-    "std_msgs/String": 24,
-}
-
-# The types in probes/interfaces, which hold no string or sequence, and the size of their arrays.
-LOANABLE_PAYLOAD_BYTES = {
-    "rosbench_interfaces/Bytes1K": 2**10,
-    "rosbench_interfaces/Bytes64K": 2**16,
-    "rosbench_interfaces/Bytes1M": 2**20,
-    "rosbench_interfaces/Bytes8M": 2**23,
-    "rosbench_interfaces/LidarFrame": 131_072 * 16,
-}
-PAYLOAD_BYTES = FIXED_PAYLOAD_BYTES | LOANABLE_PAYLOAD_BYTES
+from rosbench.model.message_types import MAX_PAYLOAD_BYTES, PAYLOAD_BYTES
+from rosbench.model.topic import Qos, Topic
 
 Carrier = Literal["topics", "service", "action"]
 
@@ -51,30 +31,6 @@ Topics = Annotated[
     ),
 ]
 Paths = Annotated[Topics, Field(min_length=1)]
-
-
-class Qos(Spec):
-    reliability: Literal["reliable", "best-effort"] = "reliable"
-    depth: int = Field(default=10, ge=1, le=100_000)
-    """How many messages the keep-last history holds."""
-    publisher_depth: int | None = Field(default=None, ge=1, le=100_000)
-    """The same at the publisher, if it differs."""
-
-
-class Topic(Spec):
-    type: str = Field(json_schema_extra={"examples": [IMAGE, *PAYLOAD_BYTES]})
-    width: int | None = Field(default=None, ge=1)
-    """With height, the size of a mono8 image."""
-    height: int | None = Field(default=None, ge=1)
-    size_bytes: int | None = Field(default=None, ge=1)
-    """An image of one row: the way to send a payload of any size."""
-    qos: Qos = Qos()
-
-    @property
-    def payload_bytes(self) -> int:
-        if self.type != IMAGE:
-            return PAYLOAD_BYTES[self.type]
-        return self.size_bytes or (self.width or 0) * (self.height or 0)
 
 
 class Service(Spec):
@@ -139,7 +95,15 @@ class Idle(Spec):
 
 
 class Node(Spec):
-    callbacks: list[Callback] = Field(min_length=1)
+    callbacks: list[Callback] = []
+    own: bool = False
+    """One of your own nodes: the variant's command runs it, and its callbacks only describe it."""
+    bag: str | None = None
+    """A rosbag2 recording, relative to this file, that this node plays to your own nodes."""
+    process: NodeName | None = None
+    """With 'layout: grouped', the nodes that name the same process share it."""
+    qos: dict[str, Qos] = {}
+    """By topic: the QoS of this node's ends, in place of the topic's."""
     idle: Idle = Idle()
     copies: int = Field(default=1, ge=1, le=1000)
     """More than one makes the nodes NAME_1 to NAME_N in its place."""
@@ -155,6 +119,14 @@ class Graph(Spec):
     """Paths to time from end to end, each a list of topics in order."""
     parameters: dict[ParameterName, Paths] = {}
     """Values that a variant may set, each by its dotted path in this graph, or several."""
+
+    def qos_of(self, node: str, name: str) -> Qos:
+        """Of a node's ends of a topic or a service."""
+        return self.nodes[node].qos.get(name) or (self.topics.get(name) or self.services[name]).qos
+
+    @property
+    def own_nodes(self) -> list[str]:
+        return [name for name, node in self.nodes.items() if node.own]
 
     @property
     def longest_timeout_s(self) -> float:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from rosbench.model.base import Spec
 from rosbench.model.graph import Carrier, Graph, Service
-from rosbench.model.suite import Exit, Rmw, Spin
+from rosbench.model.suite import Exit, Layout, Rmw, Spin
 
 Option = Literal[
     "intra_process", "pooled", "record", "log_per_callback", "tcp_nodelay", "persistent"
@@ -17,6 +17,8 @@ class Stack(Spec):
     summary: str
     tool: Literal["ddsperf"] | None = None
     """An outside program that runs in place of a probe, so that nothing is built."""
+    own_nodes: bool = False
+    """It runs the user's nodes. Probes on rcl feed them and listen to them."""
     ros_packages: list[str]
     debian_packages: dict[str, str] = {}
     """Each with a file that it installs, or a program that it puts on the PATH."""
@@ -26,7 +28,7 @@ class Stack(Spec):
     """For a stack that uses a DDS directly: the RMW that wraps the same one."""
     loanable_types: bool = False
     """It sends the fixed-size types of probes/interfaces in place of the standard ones."""
-    layouts: list[Literal["per-node", "single"]]
+    layouts: list[Layout]
     executors: list[str]
     options: list[Option] = []
     """The settings that it takes, of those that not every stack does."""
@@ -42,7 +44,7 @@ class Stack(Spec):
     @property
     def runs_any_graph(self) -> bool:
         """It has a probe that keeps the whole contract."""
-        return self.tool is None and "lifecycle" not in self.exits
+        return self.tool is None and not self.own_nodes and "lifecycle" not in self.exits
 
     def carrier_of(self, service: Service) -> Carrier:
         return service.carrier if service.carrier in self.calls else "topics"

@@ -26,13 +26,41 @@ Governor = Literal[
 Frequency = Annotated[int, Field(ge=1)] | Literal["min", "max"]
 
 
+Layout = Literal["per-node", "grouped", "single"]
+
+# The stacks that run the user's own nodes, each named after the setting that gives them.
+COMMAND, COMPONENTS = "command", "components"
+
+
+class Component(Spec):
+    """An rclcpp component, as `ros2 component types` lists it."""
+
+    package: str
+    plugin: str
+    """Its class, such as my_package::Filter."""
+    name: str | None = None
+    namespace: str | None = None
+    parameters: dict[str, bool | int | float | str | list[bool | int | float | str]] = {}
+    remappings: dict[str, str] = {}
+
+
 class Settings(Spec):
     """How a graph is run."""
 
     stack: str = "rclcpp"
     """The client library under test: a folder in probes/."""
-    layout: Literal["per-node", "single"] = "per-node"
-    """A process for each node, or one for all."""
+    command: (
+        Annotated[str, Field(min_length=1)] | Annotated[list[str], Field(min_length=1)] | None
+    ) = None
+    """Runs your own nodes: a line for bash, or a program and its arguments."""
+    components: Annotated[list[Component], Field(min_length=1)] | None = None
+    """Your own nodes, loaded into rosbench's container."""
+    directory: str | None = None
+    """Where they run. By default the suite's folder."""
+    environment: dict[Annotated[str, Field(pattern="^[A-Za-z_][A-Za-z0-9_]*$")], str] = {}
+    """More variables for them."""
+    layout: Layout = "per-node"
+    """A process for each node, for each 'process' that the graph names, or one for all."""
     executor: str | None = None
     """By default the stack's first."""
     threads: int | None = Field(default=None, ge=1, le=1024)
@@ -68,6 +96,10 @@ class Settings(Spec):
     """'dynamic' is whichever governor scales with load here. By default the host's is kept."""
     frequency_mhz: Frequency | None = None
     """Pins the clock of every cpufreq policy in use."""
+
+    @property
+    def runs_own_nodes(self) -> bool:
+        return self.stack in (COMMAND, COMPONENTS)
 
 
 class PublishedFigure(Spec):
@@ -153,8 +185,8 @@ class Method(Spec):
 
 
 class SuiteFile(Method):
-    graph: str
-    """A graph file, relative to this one, or the name of a built-in graph."""
+    graph: str | None = None
+    """A graph file, relative to this one, or a built-in graph. Your own nodes need none."""
     variants: list[VariantEntry] = []
     matrix: Annotated[
         list[Matrix],
@@ -174,6 +206,10 @@ class Variant(Spec):
     """A key of the suite's graphs."""
     settings: Settings
     published: PublishedFigure | None = None
+    unsuitable: str | None = None
+    """Why it cannot run a graph that took the place of its own."""
+    notes: list[str] = []
+    """What it goes without, to suit such a graph."""
 
 
 class Suite(Method):

@@ -89,7 +89,7 @@ class Wiring:
         spec = callback.spec
         if spec.serve:
             return self.service_rates[spec.serve]
-        return spec.rate_hz or min(self.topic_rates[topic] for topic in spec.trigger)
+        return spec.rate_hz or min((self.topic_rates[topic] for topic in spec.trigger), default=0)
 
     def _add_callback(self, node: str, spec: Callback) -> None:
         first = len(self.publishers)

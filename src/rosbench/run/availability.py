@@ -40,7 +40,8 @@ class Availability:
         result = VariantResult(
             name=name, status="unavailable", reason=NOT_RUN, settings=variant.settings
         )
-        if reason := self._why_no_stack(variant):
+        result.notes = list(variant.notes)
+        if reason := variant.unsuitable or self._why_no_stack(variant):
             return result.model_copy(update={"reason": reason})
         for key in _DEFAULTS:
             wanted = getattr(variant.settings, key)

@@ -6,16 +6,9 @@ from collections.abc import Iterator
 from graphlib import CycleError
 
 from rosbench.errors import suggest
-from rosbench.model.graph import (
-    IMAGE,
-    MAX_PAYLOAD_BYTES,
-    PAYLOAD_BYTES,
-    Callback,
-    Graph,
-    Topic,
-)
+from rosbench.model.graph import Callback, Graph
 from rosbench.model.wiring import WiredCallback, Wiring, trigger_order
-from rosbench.suite import copies, paths, services
+from rosbench.suite import copies, own_nodes, paths, services, topics
 from rosbench.suite.explain import Location
 from rosbench.suite.source import Problem, Source, refuse
 from rosbench.suite.walk import callbacks_of
@@ -38,43 +31,23 @@ def resolve(written: Graph) -> Graph:
 
 
 def _check_parts(graph: Graph) -> Iterator[Problem]:
-    for name, topic in graph.topics.items():
-        yield from _check_topic(("topics", name), topic)
+    yield from topics.check(graph)
+    yield from own_nodes.check(graph)
     yield from services.check_declarations(graph)
+    for name, node in graph.nodes.items():
+        if not (node.callbacks or node.own or node.bag):
+            yield Problem(("nodes", name, "callbacks"), f"{name} has no callbacks. Give it one.")
     for at, callback in callbacks_of(graph):
-        yield from _check_timing(at, callback)
+        # How often one of the user's nodes publishes may be the very question.
+        if callback.rate_hz or callback.trigger or not graph.nodes[str(at[1])].own:
+            yield from _check_timing(at, callback)
         for key in ("trigger", "latest", "publish"):
             yield from _check_names((*at, key), getattr(callback, key), graph, "topics")
         yield from _check_names((*at, "call"), callback.call, graph, "services")
         if callback.serve is not None:
             yield from _check_names((*at, "serve"), [callback.serve], graph, "services")
-    for name, topics in graph.chains.items():
-        yield from _check_names(("chains", name), topics, graph, "topics")
-
-
-def _check_topic(at: Location, topic: Topic) -> Iterator[Problem]:
-    sizes = [key for key in ("width", "height", "size_bytes") if getattr(topic, key)]
-    if topic.type in PAYLOAD_BYTES:
-        if sizes:
-            message = f"{topic.type} has a fixed size. Remove {sizes[0]}, or use {IMAGE}."
-            yield Problem((*at, sizes[0]), message)
-    elif topic.type != IMAGE:
-        known = [IMAGE, *PAYLOAD_BYTES]
-        hint = f"Choose from {', '.join(known)}. An Image with size_bytes stands in for any other."
-        if alike := [each for each in known if _bare(each) == _bare(topic.type)]:
-            hint = f"Did you mean '{alike[0]}'?"
-        yield Problem((*at, "type"), f"unknown message type '{topic.type}'. {hint}")
-    elif sizes not in (["width", "height"], ["size_bytes"]):
-        yield Problem(at, "an image needs one size. Give it width and height, or size_bytes.")
-    elif topic.payload_bytes > MAX_PAYLOAD_BYTES:
-        yield Problem(
-            (*at, sizes[0]),
-            f"{topic.payload_bytes} bytes is too large. Keep a message to {MAX_PAYLOAD_BYTES}.",
-        )
-
-
-def _bare(type_name: str) -> str:
-    return type_name.rpartition("/")[2].lower()
+    for name, chain in graph.chains.items():
+        yield from _check_names(("chains", name), chain, graph, "topics")
 
 
 def _check_timing(at: Location, callback: Callback) -> Iterator[Problem]:
@@ -145,7 +118,7 @@ def _check_joins(graph: Graph) -> Iterator[Problem]:
     """Sets are matched by sequence number, which needs one counter a topic, all in step."""
     wiring = Wiring(graph)
     for at, callback in callbacks_of(graph):
-        if len(callback.trigger) < 2:
+        if len(callback.trigger) < 2 or graph.nodes[str(at[1])].own:
             continue
         rates = [wiring.topic_rates[topic] for topic in callback.trigger]
         if shared := [topic for topic in callback.trigger if len(wiring.writers[topic]) > 1]:
@@ -161,14 +134,14 @@ def _check_joins(graph: Graph) -> Iterator[Problem]:
         )
 
 
-def _numbered_apart(topics: list[str], wiring: Wiring) -> str:
+def _numbered_apart(inputs: list[str], wiring: Wiring) -> str:
     """A timer's numbers count periods, and a server's count requests, so they can drift apart."""
 
     def origin(topic: str) -> WiredCallback:
         writer = next(each for each in wiring.callbacks if topic in each.spec.publish)
         return origin(writer.spec.trigger[0]) if writer.spec.trigger else writer
 
-    for one, other in itertools.permutations(topics, 2):
+    for one, other in itertools.permutations(inputs, 2):
         if origin(one).spec.serve and origin(one) != origin(other):
             return f"'{one}' is numbered by requests, and '{other}' by something else"
     return ""
@@ -181,8 +154,8 @@ def _check_chains(graph: Graph) -> Iterator[Problem]:
         for read in (*callback.trigger, *callback.latest)
         for written in callback.publish
     }
-    for name, topics in graph.chains.items():
-        for index, (read, written) in enumerate(itertools.pairwise(topics), start=1):
+    for name, chain in graph.chains.items():
+        for index, (read, written) in enumerate(itertools.pairwise(chain), start=1):
             if (read, written) not in links:
                 yield Problem(
                     ("chains", name, index),

@@ -125,6 +125,9 @@ class _Resolver:
         parent = self._parent(entry)
         resolved = settings.inherit(entry, parent.variant.settings if parent else None)
         refuse(Problem((key,), text) for key, text in settings.faults(resolved))
+        if resolved.runs_own_nodes:
+            folder = self._source.path.absolute().parent / (resolved.directory or "")
+            resolved = resolved.model_copy(update={"directory": str(folder)})
         written = self._written_graph(entry)
         refuse(
             Problem(

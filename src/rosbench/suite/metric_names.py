@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from rosbench.errors import suggest
+from rosbench.model.layout import SINGLE_PROCESS
 from rosbench.model.metrics import QUANTITIES, quantity_of
 from rosbench.model.suite import RECORDER, ROS1_MASTER, ROUDI, Suite
 from rosbench.suite.explain import Location
 from rosbench.suite.source import Problem
-from rosbench.suite.tables import SINGLE_PROCESS
 
 
 def check_references(suite: Suite) -> Iterator[Problem]:
@@ -34,9 +34,12 @@ def _check_metric(at: Location, metric: str, suite: Suite) -> Iterator[Problem]:
     parts = [f"process.{name}" for name in (SINGLE_PROCESS, ROUDI, RECORDER, ROS1_MASTER)]
     for graph in suite.graphs.values():
         parts += [f"process.{name}" for name in graph.nodes]
+        parts += [f"process.{node.process}" for node in graph.nodes.values() if node.process]
         parts += [f"topic.{name}" for name in graph.topics]
         parts += [f"service.{name}" for name in graph.services]
         parts += [f"chain.{name}" for name in graph.chains]
+    if any(each.settings.runs_own_nodes for each in suite.variants) and part.startswith("process."):
+        parts.append(part)  # only a run shows which processes a command starts
     if quantity not in QUANTITIES:
         yield Problem(at, f"unknown metric '{quantity}'. {suggest(quantity, QUANTITIES)}")
     elif part and part not in parts:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from rosbench.errors import suggest
-from rosbench.model.graph import ECHO, IMAGE, NATIVE_CALLS, PAYLOAD_BYTES, Graph, Service
+from rosbench.model.graph import ECHO, NATIVE_CALLS, Graph, Service
+from rosbench.model.message_types import IMAGE, PAYLOAD_BYTES
 from rosbench.suite.explain import Location
 from rosbench.suite.source import Problem
 from rosbench.suite.walk import callbacks_of

@@ -4,11 +4,20 @@ from collections.abc import Iterator
 from typing import Any, get_args
 
 from rosbench.errors import suggest
-from rosbench.model.graph import LOANABLE_PAYLOAD_BYTES, Graph
+from rosbench.model.graph import Graph
 from rosbench.model.stack import Option, Stack
-from rosbench.model.suite import CYCLONE_DDS, FAST_DDS, PACED_SPINS, Settings, VariantEntry
+from rosbench.model.suite import (
+    COMMAND,
+    COMPONENTS,
+    CYCLONE_DDS,
+    FAST_DDS,
+    PACED_SPINS,
+    Settings,
+    VariantEntry,
+)
 from rosbench.model.wiring import Wiring
-from rosbench.suite import catalog, outside
+from rosbench.suite import catalog, outside, own_nodes, topics
+from rosbench.suite.tables import AROUND_OWN_NODES
 
 _LOANING_TRANSPORTS = {FAST_DDS: "data-sharing", CYCLONE_DDS: "shared-memory"}
 
@@ -16,6 +25,8 @@ _LOANING_TRANSPORTS = {FAST_DDS: "data-sharing", CYCLONE_DDS: "shared-memory"}
 def inherit(entry: VariantEntry, parent: Settings | None) -> Settings:
     """An inherited setting that means nothing after the entry's change is dropped."""
     own = entry.model_dump(include=set(Settings.model_fields), exclude_unset=True)
+    if given := [key for key in (COMMAND, COMPONENTS) if own.get(key)]:
+        own.setdefault("stack", given[0])
     values: dict[str, Any] = (parent or Settings()).model_dump() | own
     stack = catalog.stacks().get(values["stack"])
     if stack is None:
@@ -25,15 +36,25 @@ def inherit(entry: VariantEntry, parent: Settings | None) -> Settings:
         if own.get(key) is None:
             values[key] = value
 
+    for key in {COMMAND, COMPONENTS} - {values["stack"]}:
+        reset(key, None)
+    if stack.own_nodes:
+        for key in ("timer_slack_us", "transport"):
+            reset(key, None)
+    else:
+        reset("directory", None)
+        reset("environment", {})
+    if values["stack"] == COMPONENTS and (parent is None or parent.stack != COMPONENTS):
+        reset("layout", "single")
     if values["layout"] not in stack.layouts:
         reset("layout", stack.layouts[0])
     if values["executor"] not in stack.executors:
         reset("executor", next(iter(stack.executors), None))
     if values["executor"] != "multi-threaded":
         reset("threads", None)
-    if not stack.ros_packages:
+    if not stack.ros_packages and not stack.own_nodes:
         reset("rmw", None)
-    elif values["rmw"] is None:
+    elif stack.ros_packages and values["rmw"] is None:
         values["rmw"] = FAST_DDS
     for key in _lacked_options(stack):
         reset(key, Settings.model_fields[key].default)
@@ -56,6 +77,9 @@ def faults(settings: Settings) -> Iterator[tuple[str, str]]:
     """Each key that is at fault, with a message."""
     stacks = catalog.stacks()
     if settings.stack in stacks:
+        if found := list(own_nodes.faults(settings, stacks[settings.stack])):
+            yield from found
+            return
         yield from _faults_on(settings, stacks[settings.stack])
         yield from _transport_faults(settings, stacks[settings.stack])
         yield from _spin_faults(settings, stacks[settings.stack])
@@ -66,6 +90,10 @@ def faults(settings: Settings) -> Iterator[tuple[str, str]]:
 def faults_with(graph: Graph, settings: Settings) -> Iterator[tuple[str, str]]:
     """Like `faults`, for settings that have none by themselves."""
     stack = catalog.stacks()[settings.stack]
+    if graph.own_nodes or stack.own_nodes:
+        yield from own_nodes.faults_with(graph, settings)
+        yield from topics.faults_with(graph, AROUND_OWN_NODES)
+        return
     yield from outside.faults(graph, settings, stack)
     for name, service in graph.services.items():
         if service.carrier == "action" and "action" not in stack.calls:
@@ -82,15 +110,7 @@ def faults_with(graph: Graph, settings: Settings) -> Iterator[tuple[str, str]]:
         yield "transport", f"nothing in {graph.name} goes between nodes. Remove 'transport'."
     if settings.record and not graph.topics:
         yield "record", f"{graph.name} has no topic to record. Remove 'record'."
-    if not stack.ros_packages:
-        return  # it sends bytes in place of any type
-    for name, topic in (graph.topics | graph.services).items():
-        loanable = topic.type in LOANABLE_PAYLOAD_BYTES
-        if loanable != stack.loanable_types:
-            able = (n for n, each in catalog.stacks().items() if each.loanable_types == loanable)
-            lacks = f"{settings.stack} has no {topic.type}, the type of '{name}'"
-            yield "stack", f"{lacks}. Use {' or '.join(able)}."
-            return
+    yield from topics.faults_with(graph, settings)
     nodes = graph.nodes.values()
     if stack.loanable_types and any(node.idle.subscriptions for node in nodes):
         yield "stack", f"{settings.stack} has no idle subscriptions. Remove them from the graph."
@@ -142,7 +162,7 @@ def _faults_on(settings: Settings, stack: Stack) -> Iterator[tuple[str, str]]:
             yield key, f"{settings.stack} has no {key} '{value}'. {suggest(value, known)}"
     if settings.threads and settings.executor != "multi-threaded":
         yield "threads", "only the multi-threaded executor takes 'threads'. Remove it."
-    if settings.rmw and not stack.ros_packages:
+    if settings.rmw and not (stack.ros_packages or stack.own_nodes):
         yield "rmw", f"{settings.stack} does not use ROS 2. Remove 'rmw'."
     if lacked := [key for key in _lacked_options(stack) if getattr(settings, key)]:
         for key in lacked:

@@ -4,14 +4,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from rosbench.model.graph import IMAGE, Service, Topic
+from rosbench.model.graph import Service
+from rosbench.model.layout import processes
+from rosbench.model.message_types import IMAGE
 from rosbench.model.suite import Settings
+from rosbench.model.topic import Qos, Topic
 from rosbench.model.wiring import Endpoint, WiredCallback, Wiring
 from rosbench.suite import catalog
 
-SINGLE_PROCESS = "all"
-
 Row = dict[str, Any]
+
+AROUND_OWN_NODES = Settings(stack="rcl", executor="single-threaded")
+"""How the probes run that feed the user's nodes and listen to them."""
 
 # Entities that record nothing themselves share an id. Idle timers outlast the longest trial.
 _SILENT_ID = 2**31
@@ -29,6 +33,8 @@ _IDLE_TIMER = {
 }
 # The call, the acceptance of a goal, the reply and a pruning; the request and the answer.
 _CLIENT_RECORDS, _SERVER_RECORDS = 4, 2
+# The graph only describes the user's nodes, so room is left for one that publishes this much more.
+_UNDECLARED_HZ = 10_000
 
 
 @dataclass(frozen=True)
@@ -39,8 +45,9 @@ class ProcessTable:
 
 
 def compile_tables(wiring: Wiring, settings: Settings, namespace: str) -> list[ProcessTable]:
-    nodes = list(wiring.graph.nodes)
-    groups = {SINGLE_PROCESS: nodes} if settings.layout == "single" else {n: [n] for n in nodes}
+    groups = processes(wiring.graph, settings)
+    if settings.runs_own_nodes:
+        settings = AROUND_OWN_NODES
     return [_process(name, each, wiring, settings, namespace) for name, each in groups.items()]
 
 
@@ -71,6 +78,7 @@ class _NodeRows:
         self._wiring, self._node, self._settings = wiring, node, settings
         self._callbacks = wiring.callbacks_of[node]
         self._clients = [each for each in wiring.clients if each.node == node]
+        self._real_stamps = settings is AROUND_OWN_NODES
         self._publishers: list[Row] = []
         self._subscriptions: list[Row] = []
         self._publisher_index: dict[int, int] = {}
@@ -115,12 +123,16 @@ class _NodeRows:
         self, rows: list[Row], name: str, of: Topic | Service, peers: int, number: int = _SILENT_ID
     ) -> int:
         topic = self._topic(name, of)
-        if rows is self._publishers and of.qos.publisher_depth:
-            topic["depth"] = of.qos.publisher_depth
+        if rows is self._publishers and (depth := self._qos(name, of).publisher_depth):
+            topic["depth"] = depth
         rows.append({"id": number, "topic": topic, "peers": peers})
         return len(rows) - 1
 
+    def _qos(self, name: str, of: Topic | Service) -> Qos:
+        return self._wiring.graph.nodes[self._node].qos.get(name, of.qos)
+
     def _topic(self, name: str, of: Topic | Service) -> Row:
+        qos = self._qos(name, of)
         shape = (of.width, of.height) if isinstance(of, Topic) else (None, None)
         return {
             "name": name,
@@ -128,8 +140,12 @@ class _NodeRows:
             "bytes": of.payload_bytes,
             "width": shape[0] or of.payload_bytes,
             "height": shape[1] or 1,
-            "depth": of.qos.depth,
-            "reliable": of.qos.reliability == "reliable",
+            "depth": qos.depth,
+            "reliable": qos.reliability == "reliable",
+            "keep_all": qos.history == "keep-all",
+            "transient_local": qos.durability == "transient-local",
+            "manual_liveliness": qos.liveliness == "manual-by-topic",
+            "real_stamps": self._real_stamps,
             "local": self._settings.layout == "single",
             "pooled": self._settings.pooled and isinstance(of, Topic) and of.type == IMAGE,
         }
@@ -181,6 +197,8 @@ class _NodeRows:
 def _records_per_s(wiring: Wiring, node: str) -> float:
     """An upper bound: a record for each receipt, each run, each publish and each of its causes."""
     total = sum(wiring.topic_rates[each.topic] for each in wiring.subscriptions_of[node])
+    writers = (w for each in wiring.subscriptions_of[node] for w in wiring.writers[each.topic])
+    total += _UNDECLARED_HZ * sum(wiring.graph.nodes[each.node].own for each in writers)
     for callback in wiring.callbacks_of[node]:
         spec = callback.spec
         causes = len(spec.trigger) + len(spec.latest)

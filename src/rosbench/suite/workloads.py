@@ -8,6 +8,7 @@ from rosbench.files import is_file
 from rosbench.model.graph import Graph
 from rosbench.suite import catalog, names, paths
 from rosbench.suite.graphs import resolve
+from rosbench.suite.own_nodes import NO_GRAPH
 from rosbench.suite.source import Problem, ProblemsError, Source, validate
 
 Values = Mapping[str, object]
@@ -22,8 +23,10 @@ class Workloads:
         self._by_name: dict[str, Graph] = {}
         self._by_values: dict[str, Graph] = {}
 
-    def read(self, reference: str) -> Graph:
+    def read(self, reference: str | None) -> Graph:
         """The graph as its file has it, checked."""
+        if reference is None:
+            return self._by_name.setdefault(NO_GRAPH.name, NO_GRAPH)
         path = self._find(reference)
         if path.resolve() not in self._written:
             source = Source(path)

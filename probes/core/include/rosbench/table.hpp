@@ -19,6 +19,11 @@ struct TopicRow {
   std::uint32_t height = 0;
   std::size_t depth = 1;
   bool reliable = true;
+  bool keep_all = false;
+  bool transient_local = false;
+  bool manual_liveliness = false;
+  // Nodes of the user's read it, so an id is the time of day, and a type with no header has none.
+  bool real_stamps = false;
   bool local = false;   // every endpoint of the topic is in this process
   bool pooled = false;  // subscribers hand its buffers back for reuse
 };

@@ -1,6 +1,7 @@
 // The standard message types that the ROS 2 probes send: how each is filled and where its id goes.
 #pragma once
 
+#include <cstdlib>
 #include <geometry_msgs/msg/twist.hpp>
 #include <memory>
 #include <nav_msgs/msg/odometry.hpp>
@@ -62,7 +63,8 @@ template <typename T>
 std::unique_ptr<T> new_message(const TopicRow& topic, MessageId id, Buffer&& used) {
   auto message = std::make_unique<T>();
   if constexpr (std::is_same_v<T, geometry_msgs::msg::Twist>) {
-    message->linear.x = static_cast<double>(id);  // exact for fewer than 2^21 publishers
+    // Exact for fewer than 2^21 publishers. A real node would take it for a speed.
+    message->linear.x = topic.real_stamps ? 0 : static_cast<double>(id);
   } else if constexpr (std::is_same_v<T, std_msgs::msg::String>) {
     message->data = std::to_string(id);
   } else {
@@ -83,9 +85,10 @@ std::unique_ptr<T> new_message(const TopicRow& topic, MessageId id, Buffer&& use
 template <typename T>
 MessageId id_of(const T& message) {
   if constexpr (std::is_same_v<T, geometry_msgs::msg::Twist>) {
-    return static_cast<MessageId>(message.linear.x);
+    const double value = message.linear.x;  // a real node may have put anything there
+    return value >= 0 && value < 0x1p53 ? static_cast<MessageId>(value) : 0;
   } else if constexpr (std::is_same_v<T, std_msgs::msg::String>) {
-    return std::stoull(message.data);
+    return std::strtoull(message.data.c_str(), nullptr, 10);
   } else {
     const auto& stamp = message.header.stamp;
     return make_id(static_cast<std::uint32_t>(stamp.sec), stamp.nanosec);

@@ -1,0 +1,29 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Only = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Run only these variants.")]
+Repeats = Annotated[
+    int | None, typer.Option(metavar="N", help="Trials of each variant. An interval takes 6.")
+]
+Duration = Annotated[
+    float | None, typer.Option(metavar="S", help="Seconds in each measured window.")
+]
+Warmup = Annotated[
+    float | None, typer.Option(metavar="S", help="Seconds of warm-up before each window.")
+]
+Cpus = Annotated[str | None, typer.Option(metavar="LIST", help="Cores to run on, such as 0,2-3.")]
+Quick = Annotated[
+    bool, typer.Option("--quick", help="A smoke run of one short trial each, marked so.")
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Print the plan and its length, and stop.")]
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Write DIR/result.json. By default results/NAME-TIME."),
+]
+Seed = Annotated[
+    int | None, typer.Option(metavar="N", min=0, max=2**53, help="Fix the order of the trials.")
+]

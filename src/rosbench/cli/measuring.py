@@ -1,0 +1,87 @@
+"""Running a suite from the command line: its plan or its progress, its table and its verdict."""
+
+import itertools
+from datetime import datetime
+from pathlib import Path
+from typing import get_args
+
+import typer
+
+from rosbench.cli import output
+from rosbench.cli.progress import RunProgress
+from rosbench.host.system import format_cpus
+from rosbench.model import store
+from rosbench.model.result import Result, Status, VariantResult
+from rosbench.model.suite import Suite
+from rosbench.report import figures
+from rosbench.report.table import print_result
+from rosbench.run import workflow
+from rosbench.run.availability import NOT_RUN
+from rosbench.run.options import Options
+from rosbench.run.plan import Plan
+
+
+def run_and_print(suite: Suite, options: Options, out: Path | None, dry_run: bool) -> None:
+    if dry_run:
+        _print_plan(workflow.plan_only(suite, options, output.say))
+        return
+    folder = out or new_folder(suite.name)
+    path = folder / store.FILE_NAME
+    progress = RunProgress()
+    try:
+        with progress:
+            result = workflow.measure(suite, options, folder, progress)
+    except KeyboardInterrupt:
+        if progress.started and path.exists():
+            output.say(f"the finished trials are in {path}")
+        raise
+    output.err.print()
+    print_result(output.out, result)
+    verdict, exit_code = _verdict(result)
+    output.out.print(f"\nResult: {path}\n{verdict}", soft_wrap=True)
+    raise typer.Exit(exit_code)
+
+
+def new_folder(suite: str) -> Path:
+    stem = f"{suite}-{datetime.now():%Y%m%d-%H%M%S}"
+    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    return next(path for name in names if not (path := Path("results", name)).exists())
+
+
+def _verdict(result: Result) -> tuple[str, int]:
+    """The last line, because `docker compose up` hides the exit code."""
+    statuses = [each.status for each in result.variants]
+    counts = ", ".join(
+        f"{statuses.count(each)} {each}" for each in get_args(Status) if each in statuses
+    )
+    if result.faulty:
+        return f"FAILED: {counts}.", 1
+    if "ok" not in statuses:
+        return f"NOTHING MEASURED: {counts}.", 0
+    return f"OK: {counts}, in {figures.duration(result.elapsed_s)}.", 0
+
+
+def _print_plan(plan: Plan) -> None:
+    suite = plan.suite
+    output.out.print(f"{suite.name}: {suite.description}" if suite.description else suite.name)
+    print_variants(plan.variants)
+    counters = any(step.kind == "counters" for step in plan.steps)
+    output.out.print(
+        f"Each variant: {figures.plural(suite.repeats, 'trial')}"
+        f"{' and one for hardware counters' if counters else ''}, of {suite.warmup_s:g} s warm-up "
+        f"and a {suite.duration_s:g} s window, on cores {format_cpus(plan.cpus)}.\n"
+        f"In all: {figures.plural(len(plan.steps), 'trial')}, about "
+        f"{figures.duration(len(plan.steps) * plan.trial_s)}, apart from any set-up."
+    )
+
+
+def print_variants(variants: list[VariantResult]) -> None:
+    width = max(len(each.name) for each in variants)
+    for variant in variants:
+        if variant.reason == NOT_RUN:
+            text = " ".join(f"{key}={value}".lower() for key, value in variant.settings if value)
+        else:
+            text = f"{variant.status}: {variant.reason}"
+        output.out.print(f"  {variant.name:{width}}  {text}", soft_wrap=True)
+    for line in figures.note_lines(variants):
+        output.out.print(line)
