@@ -3,6 +3,8 @@ from hypothesis import settings
 
 from fake_host import FakeHost
 from rosbench.build.toolbox import Toolbox
+from rosbench.model.access import CLOSED
+from rosbench.run.kept import why_not_contained
 from rosbench.suite import catalog
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -43,3 +45,9 @@ def ros_stack(toolbox):
     if reason := toolbox.why_no_stack("rcl"):
         pytest.skip(reason)
     return "rcl"
+
+
+@pytest.fixture(scope="session")
+def contained():
+    if reason := why_not_contained(CLOSED):
+        pytest.skip(reason)

@@ -82,12 +82,7 @@ int dispatch(int argc, char** argv, const Description& description, const StackF
   try {
     const std::vector<std::string> arguments(argv + 1, argv + argc);
     if (arguments == std::vector<std::string>{"--describe"}) {
-      std::cout << nlohmann::json{{"contract", kContract},
-                                  {"stack", description.stack},
-                                  {"layouts", description.layouts},
-                                  {"executors", description.executors},
-                                  {"types", description.types}}
-                << '\n';
+      describe(description);
     } else if (arguments.size() == 3 && arguments[0] == "--once") {
       Stamps stamps = life(load_table(arguments[1]));
       stamps.ended_ns = now();
@@ -108,6 +103,15 @@ int dispatch(int argc, char** argv, const Description& description, const StackF
 }
 
 }  // namespace
+
+void describe(const Description& description) {
+  std::cout << nlohmann::json{{"contract", kContract},
+                              {"stack", description.stack},
+                              {"layouts", description.layouts},
+                              {"executors", description.executors},
+                              {"types", description.types}}
+            << '\n';
+}
 
 void fail(const std::exception& error) {
   std::cerr << "probe: " << error.what() << std::endl;

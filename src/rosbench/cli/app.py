@@ -8,12 +8,14 @@ from typing import Annotated, NoReturn
 import typer
 
 from rosbench import __version__, resources
-from rosbench.cli import files, host, output, run
+from rosbench.cli import attach, execute, files, host, output, run
 from rosbench.errors import InputError, RosbenchError, suggest
 from rosbench.suite import catalog
 
 _COMMANDS: dict[str, Callable[..., None]] = {
     "run": run.run,
+    "exec": execute.execute,
+    "attach": attach.attach,
     "list": files.list_suites,
     "validate": files.validate,
     "show": files.show,
@@ -30,7 +32,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
 )
 for _name, _function in _COMMANDS.items():
-    app.command(_name)(_function)
+    app.command(_name, context_settings=execute.CONTEXT if _name == "exec" else None)(_function)
 _host = typer.Typer(help="Undo changes to this host.", no_args_is_help=True, rich_markup_mode=None)
 _host.command("reset")(host.reset)
 app.add_typer(_host, name="host")

@@ -24,6 +24,19 @@ Out = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="Write DIR/result.json. By default results/NAME-TIME."),
 ]
+Devices = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--device", metavar="PATH", help="Let your own nodes use this device. Repeatable."
+    ),
+]
+Network = Annotated[
+    str, typer.Option(metavar="none|host", help="With host, trials can reach the LAN.")
+]
+DdsConfig = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="FILE", help="Your Fast DDS or Cyclone XML, in place of rosbench's."),
+]
 Seed = Annotated[
     int | None, typer.Option(metavar="N", min=0, max=2**53, help="Fix the order of the trials.")
 ]

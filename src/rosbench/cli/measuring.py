@@ -35,6 +35,10 @@ def run_and_print(suite: Suite, options: Options, out: Path | None, dry_run: boo
         if progress.started and path.exists():
             output.say(f"the finished trials are in {path}")
         raise
+    print_and_exit(result, path)
+
+
+def print_and_exit(result: Result, path: Path) -> None:
     output.err.print()
     print_result(output.out, result)
     verdict, exit_code = _verdict(result)

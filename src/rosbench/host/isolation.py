@@ -36,9 +36,8 @@ class Sandbox:
 def sandbox(private_tmp: bool = False, needed: Iterable[Path] = ()) -> Iterator[Sandbox]:
     """A private /tmp keeps only those of the host's folders that hold a `needed` path."""
     options = ["--private-tmp", *_folders_in_tmp(needed)] if private_tmp else []
-    holder_program = str(Path(__file__).with_name("holder.py"))
     with subprocess.Popen(
-        [sys.executable, "-I", "-S", holder_program, *options],
+        [*helper_command("holder"), *options],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -52,17 +51,37 @@ def sandbox(private_tmp: bool = False, needed: Iterable[Path] = ()) -> Iterator[
             user = ["--user", "--preserve-credentials"] if answer == "user" else []
             yield Sandbox(enter + user, 0, "/")
         else:
-            # A probe publishes cmd_vel. The namespace keeps it from a robot in the same domain.
-            namespace = f"/rosbench_{secrets.token_hex(4)}"
-            domain = _free_domain()
-            before = _shared_memory_ports(domain)
-            try:
-                yield Sandbox([], domain, namespace, answer or "no namespaces")
-            finally:
-                # Fast DDS leaves a port behind when its last two users close it together.
-                for path in _shared_memory_ports(domain) - before if _is_unused(domain) else ():
-                    with contextlib.suppress(OSError):
-                        path.unlink()
+            with spare_domain(answer or "no namespaces") as box:
+                yield box
+
+
+@contextlib.contextmanager
+def spare_domain(why_shared: str) -> Iterator[Sandbox]:
+    # A probe publishes cmd_vel. The namespace keeps it from a robot in the same domain.
+    namespace = f"/rosbench_{secrets.token_hex(4)}"
+    domain = _free_domain()
+    before = _shared_memory_ports(domain)
+    try:
+        yield Sandbox([], domain, namespace, why_shared)
+    finally:
+        # Fast DDS leaves a port behind when its last two users close it together.
+        for path in _shared_memory_ports(domain) - before if _is_unused(domain) else ():
+            with contextlib.suppress(OSError):
+                path.unlink()
+
+
+def helper_command(module: str) -> list[str]:
+    """Runs a module of this package with no site packages, so that it starts in milliseconds."""
+    start = f"import sys; sys.path += [sys.argv.pop(1)]; from {__package__}.{module} import main"
+    return [
+        sys.executable,
+        "-I",
+        "-S",
+        "-B",
+        "-c",
+        f"{start}; main()",
+        str(Path(__file__).resolve().parents[2]),
+    ]
 
 
 def _ports(domain: int) -> range:

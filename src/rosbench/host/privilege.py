@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,19 +21,25 @@ class Identity:
     """Runs a command as this user."""
 
 
-def identity_for(needed: list[Path]) -> Identity:
-    """Under root: sudo's user, nobody, or root without capabilities, whichever first works."""
+def identity_for(needed: list[Path], groups: Collection[int] = ()) -> Identity:
+    """Under root: sudo's user, nobody, or root without capabilities, whichever first works.
+
+    It is a member of `groups`, and of no others.
+    """
     own = Identity(os.geteuid(), os.getegid(), _SETPRIV)
     if own.uid != 0:
         return own
-    candidates = [_user(_NOBODY, _NOBODY), Identity(0, own.gid, _SETPRIV + _POWERLESS_ROOT)]
+    member = (f"--groups={','.join(map(str, groups))}",) if groups else ()
+    root = Identity(0, own.gid, _SETPRIV + _POWERLESS_ROOT + member)
+    candidates = [_user(_NOBODY, _NOBODY, member), root]
     if uid := int(os.environ.get("SUDO_UID") or 0):
-        candidates.insert(0, _user(uid, int(os.environ.get("SUDO_GID") or uid)))
+        candidates.insert(0, _user(uid, int(os.environ.get("SUDO_GID") or uid), member))
     return next((each for each in candidates if _works(each, needed)), own)
 
 
-def _user(uid: int, gid: int) -> Identity:
-    return Identity(uid, gid, (*_SETPRIV, f"--reuid={uid}", f"--regid={gid}", "--clear-groups"))
+def _user(uid: int, gid: int, member: tuple[str, ...]) -> Identity:
+    ids = (f"--reuid={uid}", f"--regid={gid}", *(member or ["--clear-groups"]))
+    return Identity(uid, gid, _SETPRIV + ids)
 
 
 def _works(identity: Identity, needed: list[Path]) -> bool:

@@ -129,6 +129,13 @@ class Graph(Spec):
         return [name for name, node in self.nodes.items() if node.own]
 
     @property
+    def listened_topics(self) -> list[str]:
+        """Those that probes listen to, beside the user's own nodes."""
+        probes = [node for node in self.nodes.values() if self.own_nodes and not node.own]
+        read = {name for node in probes for each in node.callbacks for name in each.trigger}
+        return [name for name in self.topics if name in read]
+
+    @property
     def longest_timeout_s(self) -> float:
         return max((each.timeout_ms for each in self.services.values()), default=0) / 1000
 

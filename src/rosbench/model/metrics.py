@@ -38,7 +38,7 @@ QUANTITIES = (
     *("events", "skipped_ticks", "unmatched_sets", "rss_growth_mib"),
     *("calls", "replies", "timeouts", "pruned", "first_call_us", "lookup_us"),
     *("spins", "batch_median", "batch_max", "backlog"),
-    "runs",
+    *("runs", "rate_per_s", "probes_cpu_percent"),
     *(f"{of}_samples" for of in DISTRIBUTIONS),
     *(f"{of}_{key}_us" for of in DISTRIBUTIONS for key in (*PERCENTILES, "max")),
 )

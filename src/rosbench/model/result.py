@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from rosbench.model.access import Access
 from rosbench.model.base import Record
 from rosbench.model.host import Conditions, Host
 from rosbench.model.suite import Settings, Suite
@@ -97,6 +98,7 @@ class Provenance(Record):
     seed: int
     command_line: list[str]
     started_at: str
+    access: Access = Access()
 
 
 class Result(Record):
@@ -104,6 +106,8 @@ class Result(Record):
     suite: Suite
     quick: bool
     """A smoke run, whose figures are not for citing."""
+    observation: bool = False
+    """Of a system that was already running, with nothing controlled. Its trials are windows."""
     complete: bool
     """False while the run goes on, and if it was interrupted."""
     elapsed_s: float

@@ -55,7 +55,7 @@ def leading_columns(result: Result, heading: str, metric: str, divisor: int = 1)
     return [Column(heading, cells), Column("95%\ninterval", list(map(figures.interval, estimates)))]
 
 
-def _total(variant: VariantResult, metric: str) -> str:
+def total_over_trials(variant: VariantResult, metric: str) -> str:
     """A median would hide what happened in a few trials only."""
     counts = [each.metrics.get(metric) for each in variant.trials if each.status != "spoiled"]
     found = [each for each in counts if each is not None]
@@ -77,6 +77,8 @@ def _cpu_columns(result: Result) -> list[Column]:
     ran = [row for row, each in enumerate(result.variants) if each.status != "unavailable"]
     before = [next((cpu[r] for r in reversed(ran) if r < row), None) for row in range(len(cpu))]
     first = cpu[ran[0]] if ran else None
+    if len(result.suite.variants) == 1 and result.variants[0].settings.runs_own_nodes:
+        return leading_columns(result, "CPU %", "cpu_percent")
     columns = [
         *leading_columns(result, "CPU %", "cpu_percent"),
         Column("ratio to\nfirst", [figures.ratio(each, first) for each in cpu]),
@@ -116,7 +118,9 @@ def timed_distributions(result: Result) -> dict[str, str]:
     found = {name: f"latency.chain.{name}" for graph in graphs for name in graph.chains}
     if any(each.settings.spin in PACED_SPINS for each in result.variants):
         found["age"] = "age"
-    elif not found and any(graph.topics for graph in graphs):
+    elif not found and any(
+        graph.listened_topics if graph.own_nodes else graph.topics for graph in graphs
+    ):
         found["latency"] = "latency"
     # One figure for several services would follow their mix, and not their speed.
     if any(len(graph.services) > 1 for graph in graphs):
@@ -137,12 +141,13 @@ def _time_groups(result: Result) -> Iterator[list[Column]]:
     if any(result.suite.graph_of(each.name).services for each in result.variants):
         yield [
             metric_column(result, "first\ncall us", "first_call_us"),
-            Column("timeouts\nin all", [_total(each, "timeouts") for each in result.variants]),
+            Column(
+                "timeouts\nin all",
+                [total_over_trials(each, "timeouts") for each in result.variants],
+            ),
         ]
 
 
 def _memory_columns(result: Result) -> list[Column]:
-    return [
-        metric_column(result, "RSS\nMiB", "rss_mib"),
-        metric_column(result, "PSS\nMiB", "pss_mib"),
-    ]
+    rss = metric_column(result, "RSS\nMiB", "rss_mib")
+    return [rss] if result.observation else [rss, metric_column(result, "PSS\nMiB", "pss_mib")]

@@ -28,12 +28,19 @@ def footnotes(result: Result) -> Iterator[tuple[str, str]]:
         and statistic_of(name, "max") in variant.summary
         and (tail := variant.summary.get(statistic_of(name, "p99")))
     ]
-    if result.suite.repeats < LEAST_TRIALS:
+    if result.observation:
+        yield (
+            "Windows in a row are not independent, so an interval covers this stretch only.",
+            "dim",
+        )
+    elif result.suite.repeats < LEAST_TRIALS:
         yield f"An interval takes {LEAST_TRIALS} trials.", "dim"
     if any(each.pooled for each in shown):
         yield f"{figures.POOLED} Pooled over all trials, because one has too few samples.", "dim"
     if any(each.median is None for each in shown):
         yield "A p99 takes 100 samples. Raise --duration or --repeats for the missing ones.", "dim"
+    if any("probes_cpu_percent" in each.summary for each in result.variants):
+        yield "CPU and memory are your nodes' alone. Latency runs from probe to probe.", "dim"
     for name in _chains_through_timers(result):
         yield f"{name} includes the wait for a timer, which the graph fixes.", "dim"
     backlogs = ((each.name, each.summary.get("backlog")) for each in result.variants)

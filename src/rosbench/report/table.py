@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from rosbench.model.result import Result
-from rosbench.report import figures, startup
+from rosbench.report import figures, own_nodes, startup
 from rosbench.report.columns import Column
 from rosbench.report.comparisons import comparisons_table
 from rosbench.report.footnotes import footnotes
@@ -28,6 +28,8 @@ def print_result(console: Console, result: Result, brief: bool = False) -> None:
             console.print(_table(part, names, columns))
     console.print()
     if not brief:
+        for table in own_nodes.tables(result):
+            console.print(table, "")
         if comparisons := comparisons_table(result):
             console.print(comparisons, "")
         for line, style in footnotes(result):
@@ -38,11 +40,16 @@ def _heading(result: Result) -> Iterator[str]:
     suite = result.suite
     yield f"{suite.name}: {suite.description}" if suite.description else suite.name
     yield figures.host_line(result.host)
-    yield figures.software_line(result)
-    yield (
-        f"Medians of {figures.plural(suite.repeats, 'trial')} of {suite.duration_s:g} s, "
-        f"each after {suite.warmup_s:g} s of warm-up. CPU is in percent of one core."
-    )
+    if result.observation:
+        yield "OBSERVATION of a running system, with nothing controlled. It is not a benchmark."
+        method = f"{figures.plural(suite.repeats, 'window')} of {suite.duration_s:g} s in a row"
+    else:
+        yield figures.software_line(result)
+        method = (
+            f"{figures.plural(suite.repeats, 'trial')} of {suite.duration_s:g} s, "
+            f"each after {suite.warmup_s:g} s of warm-up"
+        )
+    yield f"Medians of {method}. CPU is in percent of one core."
     if result.quick:
         yield "QUICK RUN: a smoke test. Do not cite these figures."
     if not result.complete:

@@ -8,11 +8,14 @@ from rosbench.build.toolbox import Toolbox
 from rosbench.errors import HostError
 from rosbench.host.clocks import Clocks
 from rosbench.host.isolation import sandbox
+from rosbench.model.access import Access
+from rosbench.model.layout import processes
 from rosbench.model.result import VariantResult
 from rosbench.model.suite import FAST_DDS, ROUDI, Settings, Suite, Variant
-from rosbench.run import ros1, roudi
+from rosbench.run import kept, own_nodes, ros1, roudi
 from rosbench.run.outside import HYPERFINE
 from rosbench.suite import catalog
+from rosbench.suite.tables import AROUND_OWN_NODES
 
 NOT_RUN = "the run ended before this variant's first trial"
 
@@ -28,9 +31,11 @@ class Obstacle:
 class Availability:
     """With `try_clocks`, each governor and frequency is really set once, and read back."""
 
-    def __init__(self, suite: Suite, toolbox: Toolbox, clocks: Clocks, try_clocks: bool) -> None:
+    def __init__(
+        self, suite: Suite, toolbox: Toolbox, clocks: Clocks, try_clocks: bool, access: Access
+    ) -> None:
         self._suite, self._toolbox, self._clocks = suite, toolbox, clocks
-        self._try_clocks = try_clocks
+        self._try_clocks, self._access = try_clocks, access
         self._variants = {variant.name: variant for variant in suite.variants}
         self._obstacles: dict[tuple[str, object], Obstacle | None] = {}
 
@@ -57,6 +62,14 @@ class Availability:
             result.settings = result.settings.model_copy(update={key: value})
             how = f"with {value} in place of {wanted}" if value else f"without setting the {key}"
             result.notes.append(f"measured {how}, because {obstacle.reason}")
+        if result.reason == NOT_RUN and result.settings.runs_own_nodes:
+            result.reason = self._why_no_own_nodes(result) or NOT_RUN
+        if (
+            result.reason == NOT_RUN
+            and result.settings.transport
+            and result.settings.rmw in self._access.dds_config
+        ):
+            result.reason = "a transport needs rosbench's own DDS configuration. Drop --dds-config"
         if result.reason == NOT_RUN and roudi.is_needed(result.settings):
             result.reason = self._why_no_roudi or NOT_RUN
         if result.reason == NOT_RUN and result.settings.record:
@@ -80,8 +93,22 @@ class Availability:
             reason += f". Beside ROS 2's own packages, use {ros1.in_docker(suite)}"
         return reason
 
+    def _why_no_own_nodes(self, variant: VariantResult) -> str | None:
+        fed = processes(self._suite.graph_of(variant.name), variant.settings)
+        return (
+            (self._toolbox.why_no_stack(AROUND_OWN_NODES.stack) if fed else None)
+            or own_nodes.why_not(variant.settings, self._toolbox)
+            or self._why_not_contained
+        )
+
+    @functools.cached_property
+    def _why_not_contained(self) -> str | None:
+        return kept.why_not_contained(self._access)
+
     @functools.cached_property
     def _why_no_roudi(self) -> str | None:
+        if self._access.network == "host":
+            return f"{ROUDI} runs only in a trial's own namespaces. Drop --network host"
         with sandbox(private_tmp=True) as box:
             if not box.private:
                 return (

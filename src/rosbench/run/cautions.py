@@ -35,7 +35,20 @@ def cautions(result: Result) -> list[str]:
         found.append(f"{len(instances)} of {len(trials)} trials, such as {instances[-1]}")
     if reason := next(filter(None, (t.absent.get("task_clock_percent") for _, t in trials)), None):
         found.append(f"perf's counters are missing from the result: {reason}.")
-    if any(trial.evidence.get("isolation") == "localhost domain" for _, trial in trials):
+    access = result.provenance.access
+    if opened := [*access.devices, *(["the host's network"] if access.network == "host" else [])]:
+        found.append(
+            f"Trials could reach {', '.join(opened)}, so the figures depend on what is there."
+        )
+    if access.dds_config:
+        found.append(f"{', '.join(access.dds_config)} ran with your DDS configuration.")
+    if any("devices" in trial.evidence and trial.evidence.get("root") for _, trial in trials):
+        found.append(
+            "Your nodes ran as user 0 without capabilities, because no other user could reach "
+            "their files. They could still write to root's."
+        )
+    shared = any(trial.evidence.get("isolation") == "localhost domain" for _, trial in trials)
+    if shared and access.network != "host":
         found.append("Namespaces are not permitted, so trials shared localhost with the host.")
     if any(len(trial.conditions.ran_on) > 1 for _, trial in trials) and _mixed_cores(result.host):
         found.append("Trials ran on both big and little cores. Keep to one kind with --cpus.")

@@ -14,18 +14,25 @@ _STDERR_CHARACTERS = 1500
 _EXIT_GRACE_S = 1
 
 
+def how_it_ended(code: int) -> str:
+    if code < 0:
+        return f"was killed by signal {-code} ({signal.strsignal(-code)})"
+    return f"exited with status {code}"
+
+
 class Child:
     """It holds the other end of `channel`, which therefore closes when it dies."""
 
     role: str
+    log_heading = "Its stderr"
 
     def __init__(self, name: str, folder: Path) -> None:
         self.name = name
         self.channel, self._theirs = socket.socketpair()
-        self._log = folder / f"{name}.log"
+        self.log = folder / f"{name}.log"
 
     def _start(self, command: Sequence[str], *descriptors: int) -> None:
-        with self._theirs, self._log.open("wb") as log:
+        with self._theirs, self.log.open("wb") as log:
             self.process = subprocess.Popen(
                 command,
                 stdin=subprocess.DEVNULL,
@@ -41,21 +48,22 @@ class Child:
             code = self.process.wait(_EXIT_GRACE_S)
         except subprocess.TimeoutExpired:
             return "closed its control socket"
-        if code < 0:
-            return f"was killed by signal {-code} ({signal.strsignal(-code)})"
-        return f"exited with status {code}"
+        return how_it_ended(code)
+
+    def subject(self) -> str:
+        return f"{self.role} '{self.name}'"
 
     def error(self, what: str) -> ProbeError:
-        return ProbeError(f"{self.role} '{self.name}' {what}{self.stderr()}")
+        return ProbeError(f"{self.subject()} {what}{self.stderr()}")
 
     def stderr(self) -> str:
-        with self._log.open("rb") as log:
-            log.seek(max(0, self._log.stat().st_size - _STDERR_CHARACTERS))
+        with self.log.open("rb") as log:
+            log.seek(max(0, self.log.stat().st_size - _STDERR_CHARACTERS))
             text = log.read().decode(errors="replace").strip()
-        return f". Its stderr:\n{text}" if text else ""
+        return f". {self.log_heading}:\n{text}" if text else ""
 
     def count_in_log(self, text: str) -> int:
-        with self._log.open("rb") as log:
+        with self.log.open("rb") as log:
             return sum(text.encode() in line for line in log)
 
     def send_signal(self, number: signal.Signals) -> None:

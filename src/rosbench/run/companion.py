@@ -45,7 +45,7 @@ class CompanionProcess(Child):
 
     def await_ready(self, timeout_s: float) -> None:
         deadline = time.monotonic() + timeout_s
-        while self._companion.ready_text.encode() not in self._log.read_bytes():
+        while self._companion.ready_text.encode() not in self.log.read_bytes():
             if self._ends_within(_POLL_S):
                 raise self.error(self.ending())
             if time.monotonic() > deadline:
@@ -53,7 +53,7 @@ class CompanionProcess(Child):
 
     def announced(self) -> list[str]:
         """As NAME=VALUE, once it is ready."""
-        output = self._log.read_text(errors="replace")
+        output = self.log.read_text(errors="replace")
         found = {name: re.search(each, output) for name, each in self._companion.announces.items()}
         if silent := [name for name, match in found.items() if not match]:
             raise self.error(f"did not announce a usable {silent[0]}")

@@ -1,11 +1,15 @@
 """Each DDS's configuration: loopback only, unicast discovery, and the suite's buffer sizes."""
 
+import os
 from pathlib import Path
 
+from rosbench.model.access import CLOSED, Access
 from rosbench.model.suite import CYCLONE_DDS, FAST_DDS, Settings, Suite, Transport
 
 # Discovery tries one port for each possible participant. A few spare ones cover a port in use.
 _SPARE_PARTICIPANTS = 3
+# All that a domain has ports for, since a launch file may start any number.
+_OWN_PARTICIPANTS = 119
 
 _FAST_DDS = """\
 <?xml version="1.0" encoding="UTF-8"?>
@@ -81,6 +85,7 @@ _DATA_SHARING = """\
   </data_reader>
 """
 
+_QOS_FROM_XML = "RMW_FASTRTPS_USE_QOS_FROM_XML"
 _TEMPLATES = {FAST_DDS: _FAST_DDS, CYCLONE_DDS: _CYCLONE_DDS}
 _FILE_VARIABLES = {FAST_DDS: "FASTRTPS_DEFAULT_PROFILES_FILE", CYCLONE_DDS: "CYCLONEDDS_URI"}
 
@@ -88,6 +93,8 @@ _FILE_VARIABLES = {FAST_DDS: "FASTRTPS_DEFAULT_PROFILES_FILE", CYCLONE_DDS: "CYC
 def configuration(rmw: str, transport: Transport | None, suite: Suite) -> str:
     """Data sharing has only UDP beside it, so that a fallback shows on the loopback device."""
     participants = max(len(graph.nodes) for graph in suite.graphs.values()) + _SPARE_PARTICIPANTS
+    if any(graph.own_nodes for graph in suite.graphs.values()):
+        participants = _OWN_PARTICIPANTS
     return _TEMPLATES[rmw].format(
         participants=participants,
         shm_transport=_SHM_TRANSPORT if transport in (None, "shared-memory") else "",
@@ -98,11 +105,12 @@ def configuration(rmw: str, transport: Transport | None, suite: Suite) -> str:
 
 
 def environment(
-    rmw: str, settings: Settings, suite: Suite, domain: int, folder: Path
+    rmw: str, settings: Settings, suite: Suite, domain: int, folder: Path, access: Access = CLOSED
 ) -> dict[str, str]:
     """Writes the configuration into `folder`."""
-    path = folder / "dds.xml"
-    path.write_text(configuration(rmw, settings.transport, suite))
+    path = folder / f"{rmw}.xml"
+    text = access.dds_config.get(rmw) or configuration(rmw, settings.transport, suite)
+    path.write_text(text, encoding="utf-8")
     path.chmod(0o644)
     variables = {
         "RMW_IMPLEMENTATION": rmw,
@@ -111,8 +119,10 @@ def environment(
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",
         _FILE_VARIABLES[rmw]: str(path),
     }
+    if rmw in access.dds_config and (from_xml := os.environ.get(_QOS_FROM_XML)):
+        variables[_QOS_FROM_XML] = from_xml
     if settings.transport == "data-sharing":
-        variables["RMW_FASTRTPS_USE_QOS_FROM_XML"] = "1"
+        variables[_QOS_FROM_XML] = "1"
     if settings.transport:  # whether subscriptions take loans by default depends on the release
         variables["ROS_DISABLE_LOANED_MESSAGES"] = "0" if settings.allocation == "loaned" else "1"
     return variables

@@ -32,7 +32,7 @@ class _Ddsperf(CompanionProcess):
         """Returns all the reports, once there is one for that second or a later one."""
         deadline = time.monotonic() + timeout_s
         while True:
-            seconds = ddsperf_output.parse(self._log.read_text(errors="replace"))
+            seconds = ddsperf_output.parse(self.log.read_text(errors="replace"))
             if seconds and seconds[-1].ended_s > ending_s - 0.5:
                 return seconds
             if time.monotonic() > deadline:
@@ -91,7 +91,7 @@ def run_trial(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
 
     trial.phases.window_s = window_s
     ddsperf_output.measure(inside, job.wiring.clients[0].topic, readings)
-    findings.add_footprint(readings, cpu_percent, views, perf)
+    findings.add_footprint(readings, cpu_percent, views.items(), perf)
     findings.record(trial, readings, {}, conditions)
     trial.evidence |= {f"command.{name}": " ".join(each[1:]) for name, each in by_node.items()}
     trial.evidence["size_bytes"] = inside[-1].size_bytes

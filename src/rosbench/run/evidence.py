@@ -37,7 +37,7 @@ def gather(
     if job.settings.stack == ros1.STACK:
         evidence |= ros1.merge(said)
     evidence["processes"] = len(views)
-    evidence["allocator"] = _joined({_allocator(each) for each in libraries})
+    evidence["allocator"] = _joined({allocator_in(each) for each in libraries})
     evidence["received"] = sum(len(each.ids) for each in delivered)
     evidence["zero_copy"] = sum(each.zero_copy for each in delivered)
     if evidence.pop("preallocated_at", None) is not None:
@@ -106,6 +106,8 @@ def contradictions(job: Job, evidence: Evidence) -> Iterator[str]:
 
 def _transport_contradictions(job: Job, used: str) -> Iterator[str]:
     asked = job.settings.transport
+    if job.dds in job.access.dds_config:
+        return  # the user's file chooses
     if job.dds == FAST_DDS and asked in (None, "shared-memory") and used == "udp":
         yield (
             "Fast DDS fell back from shared memory to UDP. Make /dev/shm larger (shm_size in "
@@ -128,7 +130,7 @@ def _joined(values: set[str]) -> str:
     return "+".join(sorted(values))
 
 
-def _allocator(libraries: set[str]) -> str:
+def allocator_in(libraries: set[str]) -> str:
     for name, (library, _) in ALLOCATORS.items():
         if any(each.startswith(library) for each in libraries):
             return name

@@ -1,7 +1,8 @@
 """Writing down what a trial found, whatever measured it."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
 
 from rosbench.errors import ProbeError
 from rosbench.host.conditions import warnings_for
@@ -25,12 +26,18 @@ def faults_as_status(trial: Trial) -> Iterator[None]:
 
 
 def add_footprint(
-    readings: Readings, cpu: Mapping[str, float], views: Mapping[str, ProcessView], perf: Perf
+    readings: Readings,
+    cpu: Mapping[str, float],
+    views: Collection[tuple[str, ProcessView]],
+    perf: Perf,
 ) -> None:
-    """Of processes that ran throughout the window."""
+    """Of processes that ran throughout the window. Those of one name are added up."""
     readings.add_per_process("cpu_percent", cpu)
     for quantity in ("rss_mib", "pss_mib", "threads"):
-        readings.add_per_process(quantity, {n: getattr(v, quantity) for n, v in views.items()})
+        by_name: Counter[str] = Counter()
+        for name, view in views:
+            by_name[name] += getattr(view, quantity)
+        readings.add_per_process(quantity, by_name)
     if perf.why_no_hardware:
         for metric in HARDWARE_COUNTERS.values():
             readings.add_absent(metric, perf.why_no_hardware)

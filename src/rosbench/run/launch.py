@@ -4,19 +4,21 @@ import contextlib
 import json
 import os
 import tempfile
-from collections.abc import Container, Iterator
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rosbench.errors import ProbeError
-from rosbench.host.isolation import Sandbox, sandbox
+from rosbench.host.isolation import Sandbox, sandbox, spare_domain
 from rosbench.host.privilege import Identity
 from rosbench.host.system import format_cpus
 from rosbench.meters.records import RecordBuffer, buffer_bytes
+from rosbench.model.access import Access
 from rosbench.model.suite import Settings, Suite
 from rosbench.model.wiring import Wiring
 from rosbench.run import dds
 from rosbench.run.companion import Companion, CompanionProcess
+from rosbench.run.own_nodes import OwnNodes
 from rosbench.run.probe_group import ProbeGroup, ProbeProcess
 from rosbench.suite.tables import compile_tables
 
@@ -30,13 +32,16 @@ class Job:
     suite: Suite
     settings: Settings
     wiring: Wiring
-    program: Path
+    program: Path | None
+    """The probe. The user's own nodes may need none."""
     environment: dict[str, str]
     identity: Identity
     cpus: list[int]
     dds: str | None
     """Whose configuration the probes get, by the name of its RMW."""
     companions: tuple[Companion, ...] = ()
+    access: Access = field(default_factory=Access)
+    own: OwnNodes | None = None
 
 
 @dataclass(frozen=True)
@@ -90,12 +95,20 @@ def launch(job: Job, recording_s: float, held_back: Container[str] = ()) -> Iter
 @contextlib.contextmanager
 def _sandbox(job: Job, folder: Path) -> Iterator[Sandbox]:
     demanding = [each.name for each in job.companions if each.private_tmp]
-    programs = [job.program, *(Path(each.command[0]) for each in job.companions)]
+    programs = [*filter(None, [job.program]), *(Path(each.command[0]) for each in job.companions)]
     searched = [Path(each) for value in job.environment.values() for each in value.split(":")]
-    with sandbox(bool(demanding), [folder, *programs, *searched]) as box:
+    with (
+        spare_domain("--network host")
+        if job.access.network == "host"
+        else sandbox(bool(demanding), [folder, *programs, *searched])
+    ) as box:
         if demanding and not box.private:
             raise ProbeError(f"{demanding[0]} needs a /tmp of its own: {box.why_shared}")
-        yield box
+        if job.access.reaches_other_nodes(job.dds):
+            named = os.environ.get("ROS_DOMAIN_ID", "")
+            box = replace(box, domain=int(named) if named.isdecimal() else 0)
+        # The user's nodes cannot be moved into another ROS namespace.
+        yield replace(box, ros_namespace="/") if job.own else box
 
 
 def _command_prefix(job: Job, box: Sandbox, folder: Path) -> list[str]:
@@ -108,7 +121,9 @@ def _command_prefix(job: Job, box: Sandbox, folder: Path) -> list[str]:
     os.chown(home, job.identity.uid, job.identity.gid)
     environment = job.environment | {"HOME": str(home), "ROS_HOME": str(home)}
     if job.dds:
-        environment |= dds.environment(job.dds, job.settings, job.suite, box.domain, folder)
+        environment |= dds.environment(
+            job.dds, job.settings, job.suite, box.domain, folder, job.access
+        )
     return [
         *box.enter,
         *job.identity.prefix,
@@ -117,18 +132,22 @@ def _command_prefix(job: Job, box: Sandbox, folder: Path) -> list[str]:
     ]
 
 
-def _remove_shared_memory(group: ProbeGroup) -> None:
-    """Fast DDS leaves its files in a shared /dev/shm when a probe has to be killed.
+def shared_memory_of(pids: Iterable[int]) -> Iterator[Path]:
+    """What Fast DDS leaves in a shared /dev/shm if these processes have to be killed.
 
     A process holds a lock file, NAME_el, open for each segment and port that is its own.
     """
-    for probe in group.probes:
-        if probe.process.returncode is not None:
-            continue
-        for descriptor in Path(f"/proc/{probe.process.pid}/fd").glob("*"):
-            with contextlib.suppress(OSError):
-                lock = descriptor.readlink()
-                if lock.match("/dev/shm/fast*_el"):
-                    name = lock.name.removesuffix("_el")
-                    for each in (lock.name, name, f"sem.{name}_mutex"):
-                        lock.with_name(each).unlink(missing_ok=True)
+    for pid in pids:
+        with contextlib.suppress(OSError):
+            for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+                with contextlib.suppress(OSError):
+                    if (lock := descriptor.readlink()).match("/dev/shm/fast*_el"):
+                        name = lock.name.removesuffix("_el")
+                        yield from map(lock.with_name, (lock.name, name, f"sem.{name}_mutex"))
+
+
+def _remove_shared_memory(group: ProbeGroup) -> None:
+    running = [each.process.pid for each in group.probes if each.process.returncode is None]
+    for path in list(shared_memory_of(running)):
+        with contextlib.suppress(OSError):
+            path.unlink()

@@ -1,12 +1,13 @@
 """What the user chose for one run, and applying that to a suite."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pydantic import ValidationError
 
 from rosbench.errors import InputError, suggest
 from rosbench.host.system import format_cpus, parse_cpus
+from rosbench.model.access import Access
 from rosbench.model.suite import Suite
 from rosbench.suite.explain import explain
 
@@ -23,6 +24,7 @@ class Options:
     cpus: str | None = None
     quick: bool = False
     seed: int | None = None
+    access: Access = field(default_factory=Access)
 
     def applied_to(self, suite: Suite) -> Suite:
         chosen = {key: value for key in _FLAGS if (value := getattr(self, key)) is not None}

@@ -1,11 +1,12 @@
 """The trials of a run, in order, and how long they should take."""
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from rosbench.errors import InputError
 from rosbench.host.system import System
 from rosbench.meters.records import buffer_bytes
+from rosbench.model.access import Access
 from rosbench.model.result import TrialKind, VariantResult
 from rosbench.model.suite import Suite
 from rosbench.model.wiring import Wiring
@@ -33,6 +34,7 @@ class Plan:
     steps: list[Step]
     cpus: list[int]
     seed: int
+    access: Access = field(default_factory=Access)
 
     @property
     def trial_s(self) -> float:

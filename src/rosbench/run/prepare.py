@@ -6,25 +6,32 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from rosbench.build import apt
+from rosbench.build import apt, portable
 from rosbench.build.libraries import perf_package
 from rosbench.build.toolbox import Toolbox
 from rosbench.errors import SetupError
 from rosbench.host.clocks import Clocks
 from rosbench.host.privilege import identity_for
 from rosbench.meters import perf
+from rosbench.model.access import CLOSED, Access
+from rosbench.model.layout import processes
 from rosbench.model.result import VariantResult
 from rosbench.model.suite import Settings, Suite
 from rosbench.model.wiring import Wiring
-from rosbench.run import bag, outside, ros1, roudi
+from rosbench.run import bag, outside, own_nodes, ros1, roudi
 from rosbench.run.availability import Availability
 from rosbench.run.companion import Companion
 from rosbench.run.launch import Job
 from rosbench.run.options import Options
 from rosbench.run.plan import Plan, countable, runnable, schedule
 from rosbench.suite import catalog
+from rosbench.suite.tables import AROUND_OWN_NODES
 
 _UTILITIES = ("nsenter", "setpriv", "taskset")
+
+
+def dds_of(settings: Settings) -> str | None:
+    return own_nodes.rmw_of(settings) if settings.runs_own_nodes else catalog.dds_of(settings)
 
 
 def examine_perf(toolbox: Toolbox) -> perf.Perf:
@@ -36,13 +43,20 @@ def make_plan(
 ) -> Plan:
     seed = secrets.randbelow(2**31) if options.seed is None else options.seed
     steps = schedule([each.name for each in runnable(variants)], suite.repeats, counters, seed)
-    return Plan(suite, variants, countable(steps, variants), options.usable_cpus(), seed)
+    return Plan(
+        suite, variants, countable(steps, variants), options.usable_cpus(), seed, options.access
+    )
 
 
 def survey(
-    suite: Suite, names: list[str], toolbox: Toolbox, clocks: Clocks, try_clocks: bool
+    suite: Suite,
+    names: list[str],
+    toolbox: Toolbox,
+    clocks: Clocks,
+    try_clocks: bool,
+    access: Access = CLOSED,
 ) -> list[VariantResult]:
-    availability = Availability(suite, toolbox, clocks, try_clocks)
+    availability = Availability(suite, toolbox, clocks, try_clocks, access)
     return [availability.of(name) for name in names]
 
 
@@ -52,6 +66,10 @@ def build_probes(suite: Suite, variants: list[VariantResult], toolbox: Toolbox) 
         raise SetupError(f"{missing[0]} is not on the PATH. Install util-linux.")
     for variant in runnable(variants):
         settings = variant.settings
+        if settings.runs_own_nodes:
+            toolbox.ros = toolbox.ros or toolbox.installed_ros or portable.find()
+            if processes(suite.graph_of(variant.name), settings):
+                toolbox.probe(AROUND_OWN_NODES.stack)
         if catalog.stacks()[settings.stack].tool:
             continue
         probe = toolbox.probe(settings.stack, catalog.needs_call_probe(suite, variant.name))
@@ -87,17 +105,34 @@ def make_jobs(plan: Plan, toolbox: Toolbox) -> dict[str, Job]:
     jobs = {}
     for variant in variants:
         settings = variant.settings
-        dds = catalog.dds_of(settings)
+        dds = dds_of(settings)
         environment = dict(ros_environment) if dds else {}
         if settings.stack == ros1.STACK:
             environment |= ros1.ENVIRONMENT
-        if settings.allocator != "system":
-            environment["LD_PRELOAD"] = str(toolbox.allocators[settings.allocator])
-        calls = catalog.needs_call_probe(plan.suite, variant.name)
-        program = outside.program(settings) or toolbox.probe(settings.stack, calls).path
+        own, program = None, None
+        if settings.runs_own_nodes:
+            own = own_nodes.describe(settings, toolbox, plan.access)
+            if feeder := toolbox.probes.get(AROUND_OWN_NODES.stack):
+                program = feeder.path
+        else:
+            if settings.allocator != "system":
+                environment["LD_PRELOAD"] = str(toolbox.allocators[settings.allocator])
+            calls = catalog.needs_call_probe(plan.suite, variant.name)
+            program = outside.program(settings) or toolbox.probe(settings.stack, calls).path
         wiring, companions = wirings[variant.name], beside[variant.name]
         jobs[variant.name] = Job(
-            plan.suite, settings, wiring, program, environment, identity, plan.cpus, dds, companions
+            suite=plan.suite,
+            settings=settings,
+            wiring=wiring,
+            program=program,
+            environment=environment,
+            # They share memory with the user's nodes, which only processes of one user can.
+            identity=own.identity if own else identity,
+            cpus=plan.cpus,
+            dds=dds,
+            companions=companions,
+            access=plan.access,
+            own=own,
         )
     return jobs
 

@@ -8,7 +8,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from rosbench.meters.records import Log, RecordBuffer
+import numpy as np
+
+from rosbench.meters.records import RECORD, Log, RecordBuffer
 from rosbench.run.child import Child
 from rosbench.run.companion import CompanionProcess
 
@@ -49,7 +51,7 @@ class ProbeGroup:
 
     def __init__(self) -> None:
         self.probes: list[ProbeProcess] = []
-        self.companions: list[CompanionProcess] = []
+        self.companions: list[Child] = []
         self._selector = selectors.DefaultSelector()
 
     def __enter__(self) -> "ProbeGroup":
@@ -68,7 +70,7 @@ class ProbeGroup:
         self.probes.append(probe)
         self._selector.register(probe.channel, selectors.EVENT_READ, probe)
 
-    def watch(self, companion: CompanionProcess) -> None:
+    def watch(self, companion: Child) -> None:
         """The caller stops it, unless `stop_companion` has."""
         self.companions.append(companion)
         self._selector.register(companion.channel, selectors.EVENT_READ, companion)
@@ -96,12 +98,13 @@ class ProbeGroup:
 
     def stop_companion(self, name: str, timeout_s: float) -> None:
         companion = next(each for each in self.companions if each.name == name)
+        assert isinstance(companion, CompanionProcess)
         self._selector.unregister(companion.channel)
         self.companions.remove(companion)
         companion.stop(timeout_s)
 
     def read_log(self) -> Log:
-        return Log(probe.buffer.read() for probe in self.probes)
+        return Log([probe.buffer.read() for probe in self.probes] or [np.empty(0, RECORD)])
 
     def await_exit(self, timeout_s: float) -> None:
         watched = self._selector.get_map()

@@ -13,36 +13,46 @@ from rosbench.model.suite import ROUDI
 from rosbench.model.wiring import Wiring
 from rosbench.run import dds, ros1, roudi
 from rosbench.run.plan import Plan, runnable
-from rosbench.suite import catalog
+from rosbench.run.prepare import dds_of
 
 
-def describe_run(plan: Plan, toolbox: Toolbox) -> Provenance:
-    ros = toolbox.ros
-    used = [each.settings for each in runnable(plan.variants)]
-    packages = {each.rmw for each in used if each.rmw} | {"ros2bag" for each in used if each.record}
-    versions = {"python": platform.python_version(), **toolbox.versions(packages)}
-    if any(each.stack == ros1.STACK for each in used):
-        versions["roscpp"] = ros1.roscpp_version()
+def describe_harness() -> Provenance:
+    """Of rosbench itself, which is all that an observation has."""
     return Provenance(
         rosbench=__version__,
         commit=_commit(),
         image=os.environ.get("ROSBENCH_IMAGE"),
-        ros=RosOrigin(distribution=ros.distribution, origin=ros.origin) if ros else None,
-        packages=versions,
-        dds_configuration=_configurations(plan),
-        seed=plan.seed,
+        ros=None,
+        packages={"python": platform.python_version()},
+        dds_configuration={},
+        seed=0,
         command_line=["rosbench", *(os.fsencode(a).decode(errors="replace") for a in sys.argv[1:])],
         started_at=datetime.now(timezone.utc).isoformat(timespec="seconds"),
     )
+
+
+def describe_run(plan: Plan, toolbox: Toolbox) -> Provenance:
+    found, used = describe_harness(), [each.settings for each in runnable(plan.variants)]
+    packages = {each.rmw for each in used if each.rmw} | {"ros2bag" for each in used if each.record}
+    found.packages |= toolbox.versions(packages)
+    if any(each.stack == ros1.STACK for each in used):
+        found.packages["roscpp"] = ros1.roscpp_version()
+    if ros := toolbox.ros:
+        found.ros = RosOrigin(distribution=ros.distribution, origin=ros.origin)
+    found.dds_configuration = _configurations(plan)
+    found.seed, found.access = plan.seed, plan.access
+    return found
 
 
 def _configurations(plan: Plan) -> dict[str, str]:
     found = {}
     for variant in runnable(plan.variants):
         transport, graph = variant.settings.transport, plan.suite.graph_of(variant.name)
-        if rmw := catalog.dds_of(variant.settings):
+        if rmw := dds_of(variant.settings):
             key = f"{rmw}/{transport}" if transport else rmw
-            found[key] = dds.configuration(rmw, transport, plan.suite)
+            found[key] = plan.access.dds_config.get(rmw) or dds.configuration(
+                rmw, transport, plan.suite
+            )
         if roudi.is_needed(variant.settings):
             found[f"{ROUDI}/{graph.name}"] = roudi.configuration(Wiring(graph))
     return dict(sorted(found.items()))

@@ -10,7 +10,7 @@ from rosbench.host.thermal import Thermal
 from rosbench.meters.perf import Perf
 from rosbench.model import store
 from rosbench.model.result import Phases, Result, Trial
-from rosbench.run import ddsperf, findings, startup, verdict
+from rosbench.run import ddsperf, findings, own_trial, startup, verdict
 from rosbench.run.cautions import cautions
 from rosbench.run.launch import Job
 from rosbench.run.plan import Plan, Step
@@ -94,7 +94,9 @@ class Runner:
 
     def _measure(self, trial: Trial, job: Job) -> None:
         with findings.faults_as_status(trial):
-            if job.settings.exit_on:
+            if job.own:
+                own_trial.run_trial(trial, job, self._perf, self._around)
+            elif job.settings.exit_on:
                 startup.run_trial(trial, job, self._around)
             elif catalog.stacks()[job.settings.stack].tool:
                 ddsperf.run_trial(trial, job, self._perf, self._around)

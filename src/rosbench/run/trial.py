@@ -16,12 +16,10 @@ from rosbench.model.suite import PACED_SPINS, RECORDER
 from rosbench.run import bag, evidence, findings, ros1
 from rosbench.run.launch import Job, Launched, launch
 from rosbench.run.probe_group import ProbeGroup
-from rosbench.run.verdict import mark_stalled, remedy_for_loss
+from rosbench.run.verdict import mark_if_stalled, remedy_for_loss
 from rosbench.run.window import Observation, Surroundings, await_silence, longest_s, observe
 
 _EXIT_S = 2
-# The load is steady for a second past the window, so a reading that is a little late is still good.
-_LATE_S = 0.5
 
 
 def run_trial(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
@@ -71,13 +69,12 @@ def _run(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
         readings.values["cpu_per_event_us"] = cpu_us / events
     if job.settings.pooled and (hits := pool_hit_percent(seen.log, job.wiring, seen.window)):
         readings.values["pool_hit_percent"] = trial.evidence["pool_hit_percent"] = round(hits, 2)
-    findings.add_footprint(readings, seen.cpu_percent, seen.views, perf)
+    findings.add_footprint(readings, seen.cpu_percent, seen.views.items(), perf)
     readings.add_per_process("rss_growth_mib", seen.rss_growth_mib)
     findings.record(trial, readings, traffic.distributions, seen.conditions)
     trial.warnings |= evidence.warnings_for(trial.evidence)
 
-    if seen.late_s > min(_LATE_S, max(suite.duration_s / 2, _LATE_S / 4)):
-        mark_stalled(trial, seen.late_s)
+    if mark_if_stalled(trial, seen.late_s):
         return
     faults = [f"the record buffer of probe '{name}' overflowed" for name in overflowed]
     faults += evidence.contradictions(job, trial.evidence)

@@ -12,6 +12,8 @@ from rosbench.stats.summary import summarize
 _NOTABLE_SHORTFALL = 0.01
 _POLLING_PERCENT = 75
 _STALL = "stall"
+# The load is steady for a second past the window, so a reading that is a little late is still good.
+_LATE_S = 0.5
 _DISTURBANCES = {
     "steal": "the hypervisor took CPU time",
     "load": "other programs were busy",
@@ -44,9 +46,13 @@ def judge(variant: VariantResult, suite: Suite, wiring: Wiring) -> None:
         variant.status, variant.reason = "ok", None
 
 
-def mark_stalled(trial: Trial, late_s: float) -> None:
+def mark_if_stalled(trial: Trial, late_s: float) -> bool:
+    """`late_s` is how long after an edge of the window its meters were read."""
+    if late_s <= min(_LATE_S, max(trial.phases.window_s / 2, _LATE_S / 4)):
+        return False
     trial.warnings[_STALL] = f"rosbench was held up for {late_s:.1f} s at a window's edge."
     trial.status, trial.reason = "invalid", trial.warnings[_STALL]
+    return True
 
 
 def set_aside_if_spoiled(trial: Trial, earlier: list[Trial], suite: Suite, wiring: Wiring) -> None:
@@ -101,6 +107,8 @@ def warn_of_gaps(trial: Trial, wiring: Wiring) -> None:
 
 
 def remedy_for_loss(trial: Trial) -> str:
+    if "devices" in trial.evidence:
+        return "If your nodes drop inputs on purpose, raise loss_tolerance_percent"
     transports = str(trial.evidence.get("transport")).split("+")
     buffers = [setting for name, setting in _BUFFERS.items() if name in transports]
     return f"Raise {' or '.join([*buffers, 'qos.depth'])}"
@@ -175,6 +183,8 @@ def _shortfalls(trials: list[Trial], suite: Suite, wiring: Wiring) -> Iterator[s
     senders = Counter(name for each in wiring.callbacks for name in each.spec.outputs)
     found = []
     for name, rate in (wiring.topic_rates | wiring.service_rates).items():
+        if wiring.graph.own_nodes and not any(f"sent.topic.{name}" in t.metrics for t in trials):
+            continue  # nobody heard it, or its loss says more
         loss_percent = suite.loss_tolerance_percent if name in triggered else 0
         share = 1 - (suite.skip_tolerance_percent + loss_percent) / 100
         due = rate * sum(each.phases.window_s or suite.duration_s for each in trials)
@@ -182,7 +192,9 @@ def _shortfalls(trials: list[Trial], suite: Suite, wiring: Wiring) -> Iterator[s
         # Each window's edge may fall on either side of one message of each sender.
         if sent < due * share - len(trials) * senders[name]:
             found.append(f"{sent} of {due:.0f} on {name}")
-    if found:
+    if found and wiring.graph.own_nodes:
+        yield f"fewer messages were sent than the graph describes: {', '.join(found)}"
+    elif found:
         yield (
             f"too few messages were sent: {', '.join(found)} "
             f"({_total(trials, 'skipped_ticks')} skipped ticks, "

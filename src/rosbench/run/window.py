@@ -66,13 +66,15 @@ class Meters:
         self._watch = Watch(around.system, around.thermal, job.cpus)
         self._harness_cpu = CpuMeter({"harness": os.getpid(), **perf.pids})
 
-    def finish(self) -> tuple[dict[str, float], Conditions]:
+    def finish(self, tree_percent: float = 0) -> tuple[dict[str, float], Conditions]:
+        """`tree_percent` is the CPU of the user's own nodes, which is no other program's load."""
         cpu_percent = self._cpu.percent()
         self.ended_ns = time.monotonic_ns()
         harness_percent = sum(self._harness_cpu.percent().values())
         self._perf.stop()
         cpus = set().union(*map(last_cpus, self._group.pids.values()))
-        conditions = self._watch.finish(sum(cpu_percent.values()) + harness_percent, cpus)
+        ours_percent = sum(cpu_percent.values()) + harness_percent + tree_percent
+        conditions = self._watch.finish(ours_percent, cpus)
         conditions.harness_cpu_percent = round(harness_percent, 4)
         return cpu_percent, conditions
 
@@ -83,15 +85,21 @@ def longest_s(suite: Suite, wiring: Wiring) -> float:
     return suite.warmup_s + suite.duration_s + extra_ns / 1e9
 
 
-def observe(job: Job, group: ProbeGroup, perf: PerfMeter, around: Surroundings) -> Observation:
+def start(job: Job, group: ProbeGroup) -> tuple[int, int, int]:
+    """Returns when the timers start, when the warm-up ends, and when the timers end."""
     start_ns = time.monotonic_ns() + _LEAD_NS
     open_ns = start_ns + round(job.suite.warmup_s * 1e9)
     # Timers go on through the drain, so that the last messages meet the same load as the rest.
     stop_ns = start_ns + round(longest_s(job.suite, job.wiring) * 1e9) - _LEAD_NS
     group.start(start_ns, stop_ns)
+    return start_ns, open_ns, stop_ns
+
+
+def observe(job: Job, group: ProbeGroup, perf: PerfMeter, around: Surroundings) -> Observation:
+    start_ns, open_ns, stop_ns = start(job, group)
     any_pid = group.probes[0].process.pid
 
-    _wait(group, open_ns, around.heartbeat)
+    wait(group, open_ns, around.heartbeat)
     late_ns = 0
     if job.wiring.clients:
         deadline_ns = open_ns + _patience_ns(job.suite, job.wiring)
@@ -102,7 +110,7 @@ def observe(job: Job, group: ProbeGroup, perf: PerfMeter, around: Surroundings) 
     loopback_before = loopback_bytes(any_pid)
     rss_before = {name: rss_mib(pid) for name, pid in group.pids.items()}
 
-    _wait(group, window.close_ns, around.heartbeat)
+    wait(group, window.close_ns, around.heartbeat)
     cpu_percent, conditions = meters.finish()
     growth = {name: rss_mib(pid) - rss_before[name] for name, pid in group.pids.items()}
     late_ns = max(late_ns, meters.began_ns - window.open_ns, meters.ended_ns - window.close_ns)
@@ -149,20 +157,30 @@ def _await_flush(job: Job, group: ProbeGroup, stop_ns: int) -> None:
         group.sleep_until(time.monotonic_ns() + _LOOK_NS)
 
 
-def _wait(group: ProbeGroup, until_ns: int, heartbeat: Callable[[], None]) -> None:
+def wait(group: ProbeGroup, until_ns: int, heartbeat: Callable[[], None]) -> None:
     while until_ns - time.monotonic_ns() > _HEARTBEAT_NS + 1e9:
         group.sleep_until(time.monotonic_ns() + _HEARTBEAT_NS)
         heartbeat()
     group.sleep_until(until_ns)
 
 
-def _drain(job: Job, group: ProbeGroup, window: Window) -> Log:
-    """Until the window's messages are in or given up, and its calls answered or timed out."""
+def drain_messages(
+    group: ProbeGroup, window: Window, is_drained: Callable[[Log], bool]
+) -> tuple[int, Log]:
+    """Until the window's messages are in or given up. Returns the last look's time and log."""
     for delay_ns in _DRAIN_LOOKS_NS:
         group.sleep_until(window.close_ns + delay_ns)
         looked_ns, log = time.monotonic_ns(), group.read_log()
-        if not any(each.lost for each in deliveries(log, job.wiring, window)):
+        if is_drained(log):
             break
+    return looked_ns, log
+
+
+def _drain(job: Job, group: ProbeGroup, window: Window) -> Log:
+    """The messages, and then the calls until they are answered or timed out."""
+    looked_ns, log = drain_messages(
+        group, window, lambda log: not any(e.lost for e in deliveries(log, job.wiring, window))
+    )
     while any(each.any_open_at(looked_ns) for each in calls_in(log, job.wiring, window)):
         group.sleep_until(time.monotonic_ns() + 5 * _LOOK_NS)
         looked_ns, log = time.monotonic_ns(), group.read_log()

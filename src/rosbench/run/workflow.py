@@ -43,7 +43,7 @@ def plan_only(suite: Suite, options: Options, say: Say) -> Plan:
     system, suite, names = _checked(suite, options)
     toolbox = Toolbox(catalog.stacks(), say, install=False)
     clocks = Clocks(system, options.usable_cpus())
-    variants = prepare.survey(suite, names, toolbox, clocks, try_clocks=False)
+    variants = prepare.survey(suite, names, toolbox, clocks, False, options.access)
     counters = prepare.examine_perf(toolbox).why_no_hardware is None
     return prepare.make_plan(suite, options, variants, counters)
 
@@ -68,12 +68,12 @@ def measure(suite: Suite, options: Options, folder: Path, observer: Observer) ->
     store.check_writable(folder)
     _restore_after_a_kill(system, observer.say)
     # The clocks are left alone until the slow and interactive steps are over.
-    variants = prepare.survey(suite, names, toolbox, Clocks(system, cpus), try_clocks=False)
+    variants = prepare.survey(suite, names, toolbox, Clocks(system, cpus), False, options.access)
     perf = prepare.examine_perf(toolbox)
     prepare.build_probes(suite, variants, toolbox)
     host = describe_host(system, cpus)
     with Clocks(system, cpus) as clocks:
-        variants = prepare.survey(suite, names, toolbox, clocks, try_clocks=True)
+        variants = prepare.survey(suite, names, toolbox, clocks, True, options.access)
         prepare.build_probes(suite, variants, toolbox)
         plan = prepare.make_plan(suite, options, variants, perf.why_no_hardware is None)
         result = Result(

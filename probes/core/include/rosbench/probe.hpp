@@ -55,6 +55,8 @@ struct Description {
   std::vector<std::string> types;  // empty when the stack sends bytes in place of any type
 };
 
+void describe(const Description& description);
+
 // Reports a fault and ends the process without unwinding: other threads may be in the middleware.
 [[noreturn]] void fail(const std::exception& error);
 

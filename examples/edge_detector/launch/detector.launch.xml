@@ -1,0 +1,4 @@
+<launch>
+  <node pkg="edge_detector" exec="blur"/>
+  <node pkg="edge_detector" exec="edges"/>
+</launch>

@@ -1,0 +1,40 @@
+"""`rosbench attach`."""
+
+from typing import Annotated
+
+import typer
+
+from rosbench.cli import arguments, output
+from rosbench.cli.measuring import new_folder, print_and_exit
+from rosbench.model import store
+from rosbench.run import attach as attaching
+from rosbench.run import targets
+from rosbench.run.options import Options
+
+
+def attach(
+    pid: Annotated[
+        list[int] | None, typer.Option(metavar="P", min=1, help="A process id. Repeatable.")
+    ] = None,
+    match: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Text in a process's name or command line. Repeatable."),
+    ] = None,
+    repeats: Annotated[
+        int | None, typer.Option(metavar="N", help="Windows, one after another. By default 6.")
+    ] = None,
+    duration: arguments.Duration = None,
+    out: arguments.Out = None,
+) -> None:
+    """Observe running processes and their children, by process and thread. Changes nothing."""
+    roots = targets.find(pid or (), match or ())
+    what = ", ".join([*(f"process {each}" for each in pid or ()), *map(repr, match or ())])
+    folder = out or new_folder(attaching.NAME)
+    path, options = folder / store.FILE_NAME, Options(repeats=repeats, duration_s=duration)
+    try:
+        result = attaching.observe(roots, what, options, folder, output.say)
+    except KeyboardInterrupt:
+        if path.exists():
+            output.say(f"the finished windows are in {path}")
+        raise
+    print_and_exit(result, path)

@@ -1,0 +1,105 @@
+"""`rosbench exec`."""
+
+import re
+import shutil
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from rosbench.cli import arguments, output
+from rosbench.cli.measuring import run_and_print
+from rosbench.errors import InputError
+from rosbench.run import workflow
+from rosbench.run.access import read_access
+from rosbench.run.options import Options
+from rosbench.run.plan import runnable
+from rosbench.suite import one_line
+from rosbench.suite.graphs import read_graph
+from rosbench.suite.source import Source
+
+# All that follows the command's first word is the command's, with or without '--' before it.
+CONTEXT = {"allow_interspersed_args": False}
+
+Texts = list[str] | None
+
+
+def _axis(text: str) -> Any:
+    return typer.Option(metavar="A,B", help=f"{text} Several values are compared.")
+
+
+def execute(
+    command: Annotated[
+        Texts, typer.Argument(metavar="-- COMMAND", help="It must run until it is stopped.")
+    ] = None,
+    component: Annotated[
+        Texts, typer.Option(metavar="PKG::CLASS", help="An rclcpp component, in a command's place.")
+    ] = None,
+    feed: Annotated[
+        Texts, typer.Option(metavar=one_line.FEED, help="Publish an input for your nodes.")
+    ] = None,
+    listen: Annotated[
+        Texts,
+        typer.Option(metavar=one_line.LISTEN, help="Measure an output against the first --feed."),
+    ] = None,
+    graph: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A graph, in place of --feed and --listen.")
+    ] = None,
+    rmw: Annotated[Texts, _axis("fastdds or cyclonedds.")] = None,
+    allocator: Annotated[Texts, _axis("system, tcmalloc, mimalloc or jemalloc.")] = None,
+    governor: Annotated[Texts, _axis("A cpufreq governor.")] = None,
+    executor: Annotated[Texts, _axis("The components' executor.")] = None,
+    intra_process: Annotated[Texts, _axis("on or off, for components.")] = None,
+    max_loss: Annotated[
+        float, typer.Option(metavar="PERCENT", min=0, max=100, help="More loss is invalid.")
+    ] = 100,
+    timeout: Annotated[
+        float | None, typer.Option(metavar="S", help="Seconds for your nodes to match the probes.")
+    ] = None,
+    repeats: arguments.Repeats = None,
+    duration: arguments.Duration = None,
+    warmup: arguments.Warmup = None,
+    cpus: arguments.Cpus = None,
+    quick: arguments.Quick = False,
+    dry_run: arguments.DryRun = False,
+    out: arguments.Out = None,
+    seed: arguments.Seed = None,
+    devices: arguments.Devices = None,
+    network: arguments.Network = "none",
+    dds_config: arguments.DdsConfig = None,
+) -> None:
+    """Measure a command of yours, such as `ros2 launch`, with all that it starts."""
+    if graph and (feed or listen):
+        raise InputError("--graph takes the place of --feed and --listen. Keep one or the other.")
+    given = {"rmw": rmw, "allocator": allocator, "governor": governor}
+    for_components = {"executor": executor, "intra_process": intra_process}
+    if command and any(for_components.values()):
+        raise InputError("--executor and --intra-process need --component. A command has its own.")
+    axes = {
+        key: values
+        for key, texts in (given | for_components).items()
+        if (values := " ".join(texts or ()).replace(",", " ").split())
+    }
+    suite = one_line.suite_of(
+        _what_to_run(command, component),
+        axes,
+        read_graph(Source(graph)) if graph else one_line.graph_around(feed or (), listen or ()),
+        loss_tolerance_percent=max_loss,
+        timeout_s=timeout,
+    )
+    access = read_access(devices or (), network, dds_config or ())
+    options = Options(None, repeats, duration, warmup, cpus, quick, seed, access)
+    # In a suite that would be a variant to go without. Here it is all that was asked for.
+    if not runnable(variants := workflow.plan_only(suite, options, output.say).variants):
+        raise InputError(f"{variants[0].reason}.")
+    run_and_print(suite, options, out, dry_run)
+
+
+def _what_to_run(command: Texts, components: Texts) -> dict[str, Any]:
+    if bool(command) == bool(components):
+        raise InputError("give either a command after '--', or --component.")
+    if not command:
+        return {"components": list(map(one_line.component, components or ()))}
+    if len(command) == 1 and re.search(r"\s", command[0]) and not shutil.which(command[0]):
+        return {"command": command[0]}  # a line for bash
+    return {"command": command}

@@ -1,0 +1,129 @@
+"""A program that is the ancestor of all the user's processes, so that none escapes a trial.
+
+Its arguments are a JSON file and a socket. It confines itself, and says {"pid", "exposed"}:
+the process to count from, and why it could not confine, if so. A byte starts the commands. It says
+{"ended"} if one fails or none is left. When the socket closes it ends them all, gently at first.
+"""
+
+import contextlib
+import json
+import os
+import select
+import signal
+import socket
+import sys
+import time
+from pathlib import Path
+
+from rosbench.family import parents
+from rosbench.host import confinement, namespaces
+
+_PR_SET_CHILD_SUBREAPER = 36
+_TERM_S = 1
+
+
+class _Keeper:
+    def __init__(self, channel: socket.socket) -> None:
+        namespaces.libc.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        self._channel = channel
+        self._leaders: dict[int, str] = {}
+        self._deaths, wakes = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        signal.set_wakeup_fd(wakes, warn_on_full_buffer=False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+
+    def start(self, name: str, command: list[str]) -> None:
+        if (pid := os.fork()) == 0:
+            try:
+                os.setsid()
+                for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGPIPE, signal.SIGXFSZ):
+                    signal.signal(number, signal.SIG_DFL)
+                os.execvp(command[0], command)
+            finally:
+                os._exit(127)
+        self._leaders[pid] = name
+
+    def watch(self) -> None:
+        while self._channel.fileno() not in self._wait(None, self._channel.fileno()):
+            self._reap()
+
+    def end_all(self, grace_s: float) -> None:
+        """Begins with what Ctrl-C does, so that a driver can stop its motors."""
+        for pid in self._leaders:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(pid, signal.SIGINT)
+        deadline = time.monotonic() + grace_s
+        while self._reap() and self._leaders and time.monotonic() < deadline:
+            self._wait(max(0, deadline - time.monotonic()))
+        self._signal_children(signal.SIGTERM)
+        deadline = time.monotonic() + _TERM_S
+        while self._reap():
+            if time.monotonic() > deadline:  # each orphan becomes a child in its turn
+                self._signal_children(signal.SIGKILL)
+            self._wait(0.05)
+
+    def _wait(self, seconds: float | None, *others: int) -> list[int]:
+        ready = select.select([self._deaths, *others], [], [], seconds)[0]
+        with contextlib.suppress(BlockingIOError):
+            os.read(self._deaths, 4096)
+        return ready
+
+    def _reap(self) -> bool:
+        """False once no process is left."""
+        ended: dict[str, object] = {}
+        try:
+            while (found := os.waitpid(-1, os.WNOHANG))[0]:
+                if name := self._leaders.pop(found[0], None):
+                    ended = {"ended": name, "code": os.waitstatus_to_exitcode(found[1])}
+                    if ended["code"]:
+                        _say(self._channel, ended)
+        except ChildProcessError:
+            _say(self._channel, ended or {"ended": None, "code": 0})
+            return False
+        return True
+
+    def _signal_children(self, number: signal.Signals) -> None:
+        if os.getpid() == 1:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(-1, number)  # every process of its own namespace
+            return
+        for pid, parent in parents().items():
+            if parent == os.getpid():
+                os.kill(pid, number)
+
+
+def _say(channel: socket.socket, message: dict[str, object]) -> None:
+    with contextlib.suppress(OSError):
+        channel.sendall(json.dumps(message).encode() + b"\n")
+
+
+def main() -> None:
+    orders = json.loads(Path(sys.argv[1]).read_text())
+    channel = socket.socket(fileno=int(sys.argv[2]))
+    channel.set_inheritable(False)
+    umask = os.umask(0o022)
+    exposed = None
+    try:
+        namespaces.unshare(namespaces.PID)
+        confinement.hide_devices(orders["opened"])
+    except OSError as error:
+        exposed = error.strerror
+    outer_proc = os.open("/proc", os.O_PATH)
+    if child := os.fork():  # only a child enters a new PID namespace
+        channel.close()
+        os.waitpid(child, 0)
+        return
+    if os.getpid() == 1:
+        try:
+            confinement.hide_processes()
+        except OSError as error:
+            exposed = error.strerror
+    _say(channel, {"pid": int(os.readlink("self", dir_fd=outer_proc)), "exposed": exposed})
+    os.umask(umask)
+    keeper = _Keeper(channel)
+    try:
+        if channel.recv(1):
+            for name, command in orders["commands"].items():
+                keeper.start(name, command)
+            keeper.watch()
+    finally:
+        keeper.end_all(orders["grace_s"])

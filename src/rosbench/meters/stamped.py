@@ -1,0 +1,121 @@
+"""Rate, latency and loss of the user's own nodes, pairing output with input by header stamp."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rosbench.meters.delivery import Integers, Window, _delivery, joined, look_up, published
+from rosbench.meters.records import RECORD, Kind, Log, Records
+from rosbench.model.metrics import Readings, statistic_of
+from rosbench.model.wiring import Wiring
+
+_NO_INPUT = "no probe feeds it"
+_NO_STAMP = "no message had an input's header stamp"
+_ON_A_TIMER = "a timer publishes it, so not every input has an output"
+
+
+@dataclass(frozen=True)
+class Output:
+    """A topic that probes listen to, over all its listeners."""
+
+    topic: str
+    arrivals: float
+    """In the window, at each listener."""
+    ever_heard: bool
+    latency_ns: Integers
+    lost: int = 0
+    why_no_latency: str | None = None
+    why_no_loss: str | None = None
+
+    @property
+    def is_unpaired(self) -> bool:
+        return self.why_no_latency == _NO_STAMP
+
+
+def outputs(log: Log, wiring: Wiring, window: Window) -> list[Output]:
+    return [
+        _output(topic, *_origins(topic, wiring), log, wiring, window)
+        for topic in wiring.graph.listened_topics
+    ]
+
+
+def measure_outputs(
+    log: Log, wiring: Wiring, window: Window, readings: Readings
+) -> dict[str, Integers]:
+    """Returns the distributions of latency."""
+    seconds = (window.close_ns - window.open_ns) / 1e9
+    found, values = outputs(log, wiring, window), readings.values
+    distributions = {}
+    for each in found:
+        part = f".topic.{each.topic}"
+        values[f"rate_per_s{part}"] = each.arrivals / seconds
+        if each.why_no_loss:
+            readings.add_absent(f"lost{part}", each.why_no_loss)
+            values[f"sent{part}"] = each.arrivals  # which holds it to the graph's rate instead
+        else:
+            values[f"lost{part}"], values[f"received{part}"] = each.lost, len(each.latency_ns)
+        if each.why_no_latency:
+            readings.add_absent(statistic_of(f"latency{part}", "p50"), each.why_no_latency)
+        else:
+            distributions[f"latency{part}"] = each.latency_ns
+    if distributions:
+        distributions["latency"] = joined(list(distributions.values()))
+    if counted := [each for each in found if not each.why_no_loss]:
+        values["lost"] = sum(each.lost for each in counted)
+        values["received"] = sum(len(each.latency_ns) for each in counted)
+    for topic in filter(lambda name: _is_fed(name, wiring), wiring.graph.topics):
+        sent = int(np.sum(window.holds(published(log, wiring, topic)["time"])))
+        values[f"sent.topic.{topic}"] = sent
+        values.setdefault(f"rate_per_s.topic.{topic}", sent / seconds)
+    for name, (first, *_, last) in wiring.graph.chains.items():
+        chain = _output(last, {first}, _origins(last, wiring)[1], log, wiring, window)
+        distributions[f"latency.chain.{name}"] = chain.latency_ns
+    return distributions
+
+
+def _is_fed(topic: str, wiring: Wiring) -> bool:
+    return any(not wiring.graph.nodes[each.node].own for each in wiring.writers[topic])
+
+
+def _origins(topic: str, wiring: Wiring) -> tuple[set[str], bool]:
+    """The fed topics whose stamps it should carry, and whether it has a message for each."""
+    found, one_for_each, pending = set(), True, [topic]
+    for name in pending:
+        if _is_fed(name, wiring):
+            found.add(name)
+        for each in wiring.callbacks:
+            if name in each.spec.publish and wiring.graph.nodes[each.node].own:
+                one_for_each &= bool(each.spec.trigger)
+                read = [*each.spec.trigger, *each.spec.latest]
+                pending += [first for first in read[:1] if first not in pending]
+    return found, one_for_each
+
+
+def _inputs(topics: set[str], log: Log, wiring: Wiring) -> Records:
+    """The first message with each stamp, in order of time. A stamp of zero names nothing."""
+    sent = np.concatenate([np.empty(0, RECORD), *(published(log, wiring, n) for n in topics)])
+    sent = sent[np.argsort(sent["time"], kind="stable")]
+    sent = sent[np.sort(np.unique(sent["id"], return_index=True)[1])]
+    named: Records = sent[sent["id"] != 0]
+    return named
+
+
+def _output(
+    topic: str, origins: set[str], one_for_each: bool, log: Log, wiring: Wiring, window: Window
+) -> Output:
+    listeners = [each for each in wiring.readers[topic] if not wiring.graph.nodes[each.node].own]
+    heard = [log.of(Kind.RECEIVE, each.id) for each in listeners]
+    every = np.concatenate([np.empty(0, RECORD), *heard])
+    inside = every[window.holds(every["time"])]
+    counts = topic, len(inside) / max(1, len(listeners)), len(every) > 0
+    sent = _inputs(origins, log, wiring)
+    if not np.any(np.isin(every["id"], sent["id"])):
+        reason = _NO_STAMP if origins else _NO_INPUT
+        return Output(*counts, joined([]), why_no_latency=reason, why_no_loss=reason)
+    if not one_for_each:
+        found, places = look_up(sent["id"], inside["id"])
+        ages = inside["time"][found] - sent["time"][places]
+        return Output(*counts, ages, why_no_loss=_ON_A_TIMER)
+    due = sent[window.holds(sent["time"])]
+    fates = [_delivery(each, due, records) for each, records in zip(listeners, heard, strict=True)]
+    return Output(*counts, joined([e.latency_ns for e in fates]), sum(e.lost for e in fates))

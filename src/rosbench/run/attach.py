@@ -1,0 +1,124 @@
+"""Observing processes that are already running. It only reads /proc."""
+
+import contextlib
+import os
+import time
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+
+from rosbench.family import with_descendants
+from rosbench.host.conditions import Watch
+from rosbench.host.facts import describe_host
+from rosbench.host.system import System
+from rosbench.host.thermal import Thermal
+from rosbench.meters.cpu import CpuMeter
+from rosbench.meters.process import rss_mib
+from rosbench.meters.threads import ThreadMeter, ThreadUsage
+from rosbench.meters.tree import SHORT_LIVED, TreeMeter, TreeUsage
+from rosbench.model import store
+from rosbench.model.metrics import Readings
+from rosbench.model.result import Phases, Result, Trial, VariantResult
+from rosbench.model.suite import COMMAND, Settings, Suite, Variant
+from rosbench.run import findings
+from rosbench.run.cautions import cautions
+from rosbench.run.options import Options
+from rosbench.run.provenance import describe_harness
+from rosbench.run.workflow import require_linux
+from rosbench.stats.summary import summarize
+from rosbench.suite.own_nodes import NO_GRAPH
+
+NAME = "attach"
+
+_VARIANT = "observed"
+_NO_PSS = "reading it would hold up the processes' allocations"
+
+
+def observe(
+    roots: list[int], what: str, options: Options, folder: Path, say: Callable[[str], None]
+) -> Result:
+    """The processes and their descendants, over windows that follow each other."""
+    require_linux()
+    store.check_writable(folder)
+    system, result = System(), _new_result(what, options)
+    (variant,), suite, began = result.variants, result.suite, time.monotonic()
+    if earlier := store.move_aside(folder):
+        say(f"the earlier result is now {earlier}")
+    for number in range(1, suite.repeats + 1):
+        trial = Trial(round=number, kind="timing", phases=Phases(window_s=suite.duration_s))
+        # An orphan is no longer anybody's descendant, so each window hands its processes on.
+        if roots := _window(trial, roots, system, result.host.online_cpus):
+            variant.trials.append(trial)
+            variant.status, variant.reason = "ok", None
+            variant.summary = summarize(variant.trials)
+            say(f"[{number}/{suite.repeats}] {trial.metrics['cpu_percent']:.1f}% CPU")
+        else:
+            variant.status, variant.reason = "failed", f"every process ended, in window {number}"
+        result.complete = number == suite.repeats or not roots
+        result.elapsed_s, result.warnings = round(time.monotonic() - began, 2), cautions(result)
+        store.save(result, folder / store.FILE_NAME)
+        if not roots:
+            break
+    return result
+
+
+def _new_result(what: str, options: Options) -> Result:
+    settings = Settings(stack=COMMAND)
+    suite = Suite(
+        name=NAME,
+        description=what,
+        warmup_s=0,
+        graphs={NO_GRAPH.name: NO_GRAPH},
+        variants=[Variant(name=_VARIANT, graph=NO_GRAPH.name, settings=settings)],
+    )
+    return Result(
+        schema_version=1,
+        suite=options.applied_to(suite),
+        quick=False,
+        observation=True,
+        complete=False,
+        elapsed_s=0,
+        host=describe_host(System(), options.usable_cpus()),
+        provenance=describe_harness(),
+        warnings=[],
+        variants=[VariantResult(name=_VARIANT, status="failed", reason=None, settings=settings)],
+    )
+
+
+def _window(trial: Trial, roots: list[int], system: System, cpus: list[int]) -> list[int]:
+    """Fills in `trial`. Returns the processes that are still running."""
+    harness, watch = CpuMeter({"harness": os.getpid()}), Watch(system, Thermal(system), cpus)
+    threads = ThreadMeter(with_descendants(roots))
+    tree = TreeMeter(roots, ours=[os.getpid()])
+    time.sleep(trial.phases.window_s)
+    usage = tree.usage()
+    running = [each.pid for each in usage.percent if each.running]
+    readings = _readings(usage, threads.usage(running))
+    own_percent = harness.percent()["harness"]
+    conditions = watch.finish(own_percent + sum(usage.by_name().values()), set())
+    conditions.harness_cpu_percent = round(own_percent, 4)
+    findings.record(trial, readings, {}, conditions)
+    trial.warnings.pop("load", None)  # the rest of a robot is meant to be running
+    if gone := sorted(f"{each.name}-{each.pid}" for each in usage.ended if each.pid in roots):
+        trial.warnings["ended"] = f"{', '.join(gone)} ended."
+    return running
+
+
+def _readings(usage: TreeUsage, threads: list[ThreadUsage]) -> Readings:
+    names = {each.pid: f"{each.name}-{each.pid}" for each in usage.percent if each.running}
+    cpu = {names[each.pid]: percent for each, percent in usage.percent.items() if each.running}
+    readings, memory, switches = Readings(), {}, dict.fromkeys(cpu, 0.0)
+    readings.add_per_process("cpu_percent", cpu | {SHORT_LIVED: usage.by_name()[SHORT_LIVED]})
+    for pid, name in names.items():
+        with contextlib.suppress(OSError):
+            memory[name] = rss_mib(pid)
+    for each in threads:
+        part = f"thread.{names[each.pid]}/{each.name}"
+        readings.values[f"cpu_percent.{part}"] = each.percent
+        readings.values[f"context_switches_per_s.{part}"] = each.switches_per_s
+        switches[names[each.pid]] += each.switches_per_s
+    readings.add_per_process("rss_mib", memory)
+    readings.add_per_process("threads", Counter(names[each.pid] for each in threads))
+    readings.add_per_process("context_switches_per_s", switches)
+    readings.add_absent("pss_mib", _NO_PSS)
+    return readings

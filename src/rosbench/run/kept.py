@@ -1,0 +1,167 @@
+"""The harness's end of host/keeper.py: starting the user's processes, and ending them."""
+
+import contextlib
+import json
+import os
+import shlex
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from rosbench.family import with_descendants
+from rosbench.host.isolation import helper_command, sandbox
+from rosbench.host.system import format_cpus
+from rosbench.model.access import ALL_DEVICES, Access
+from rosbench.model.suite import COMMAND, CYCLONE_DDS, FAST_DDS
+from rosbench.run import components, dds, own_nodes
+from rosbench.run.child import Child, how_it_ended
+from rosbench.run.launch import Job, Launched, shared_memory_of
+
+_GRACE_S = 5
+_ANSWER_S = 20
+# The environment comes in a file, because a command line is public and setpriv still has privilege.
+_ENTER = ("bash", "--noprofile", "--norc", "-c", '. "$0" && exec "$@"')
+
+
+class Kept(Child):
+    """Its channel is silent until the user's processes end."""
+
+    log_heading = "Their last output"
+
+    def __init__(
+        self, commands: dict[str, list[str]], opened: list[str], enter: list[str], folder: Path
+    ) -> None:
+        super().__init__("own-nodes", folder)
+        orders = folder / "own-nodes.json"
+        orders.write_text(json.dumps({"commands": commands, "opened": opened, "grace_s": _GRACE_S}))
+        self._start([*enter, *helper_command("keeper"), str(orders), str(self._theirs.fileno())])
+        self.channel.settimeout(_ANSWER_S)
+        self._lines = self.channel.makefile("rb")
+        self._began = time.monotonic()
+        self.root, self.why_exposed = 0, "its keeper did not start"
+        self.evidence_files: list[Path] = []
+
+    def await_keeper(self) -> None:
+        if not (said := self._hear()):
+            raise self.error("could not be started")
+        self.root, self.why_exposed = said["pid"], said["exposed"]
+
+    def begin(self) -> None:
+        self._began = time.monotonic()
+        self.channel.sendall(b"!")
+
+    def subject(self) -> str:
+        return "your nodes"
+
+    def ending(self) -> str:
+        said, after = self._hear(), f"after {time.monotonic() - self._began:.1f} s"
+        if not said:
+            return f"lost their keeper {after}"
+        if not said["code"]:
+            return (
+                f"ended {after}, before the window did. They must run until they are stopped, or "
+                "--warmup and --duration must be shorter"
+            )
+        return (
+            f"failed {after}: '{said['ended']}' {how_it_ended(said['code'])}. They run without "
+            "privilege, and without devices or the LAN unless --device or --network opens those"
+        )
+
+    def stop(self) -> None:
+        try:
+            with contextlib.suppress(OSError):
+                self.channel.shutdown(socket.SHUT_RDWR)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self.process.wait(2 * _GRACE_S)
+        finally:
+            self._lines.close()
+            self.kill()
+
+    def _hear(self) -> dict[str, Any]:
+        try:
+            return dict(json.loads(self._lines.readline()))
+        except (OSError, ValueError):
+            return {}
+
+
+def why_not_contained(access: Access) -> str | None:
+    """Where namespaces are not permitted, only the user may decide to go without."""
+    with tempfile.TemporaryDirectory(prefix="rosbench-") as folder, sandbox() as box:
+        kept = Kept({}, [], box.enter, Path(folder))
+        try:
+            kept.await_keeper()
+        finally:
+            kept.stop()
+    lacks = {}
+    if box.why_shared and access.network != "host":
+        lacks["--network host"] = box.why_shared
+    if kept.why_exposed and ALL_DEVICES not in access.devices:
+        lacks[f"--device {ALL_DEVICES}"] = kept.why_exposed
+    if not lacks:
+        return None
+    return (
+        f"your nodes cannot be kept from devices and the LAN here ({next(iter(lacks.values()))}). "
+        "Run as root or in a privileged container. Or, if they can do no harm, pass "
+        f"`{' '.join(lacks)}`"
+    )
+
+
+@contextlib.contextmanager
+def keep(job: Job, launched: Launched) -> Iterator[Kept]:
+    """The user's processes, ready to begin."""
+    assert job.own
+    own, folder = job.own, launched.folder
+    home = folder / "own-home"
+    home.mkdir()
+    setup = home / "setup.bash"
+    setup.touch(0o600)
+    setup.write_bytes(os.fsencode(_setup_script(job, launched, home)))
+    commands, evidence_files = {COMMAND: ["--", *own_nodes.command_of(job.settings)]}, []
+    if own.container:
+        commands = {}
+        for name, table in components.tables(job.settings, own.environment).items():
+            path = home / f"container-{len(commands)}.json"
+            evidence_files.append(path.with_suffix(".said"))
+            path.write_text(json.dumps(table | {"evidence": str(evidence_files[-1])}))
+            commands[name] = ["-a", name, str(own.container), str(path)]
+    prefix = [*own.identity.prefix, "taskset", "--cpu-list", format_cpus(job.cpus)]
+    commands = {name: [*prefix, *_ENTER, str(setup), *each] for name, each in commands.items()}
+    opened = [*job.access.devices, str(folder), str(own.directory)]
+    kept = Kept(commands, opened, launched.box.enter, folder)
+    try:
+        for path in (home, *home.iterdir(), kept.log):  # the last, so that /dev/stderr opens
+            os.chown(path, own.identity.uid, own.identity.gid)
+        kept.evidence_files = evidence_files
+        kept.await_keeper()
+        if kept.why_exposed and ALL_DEVICES not in job.access.devices:
+            raise kept.error(f"could not be kept from this machine's devices: {kept.why_exposed}")
+        launched.group.watch(kept)
+        yield kept
+    finally:
+        left = (
+            []
+            if launched.box.private or not kept.root
+            else list(shared_memory_of(with_descendants([kept.root])))
+        )
+        kept.stop()
+        for path in left:
+            with contextlib.suppress(OSError):
+                path.unlink()
+
+
+def _setup_script(job: Job, launched: Launched, home: Path) -> str:
+    assert job.own and job.dds
+    environment = job.own.environment | {"ROS_LOG_DIR": str(home)}
+    if not os.path.isdir(environment.get("HOME", "")):  # noqa: PTH112 (it may be empty or closed)
+        environment["HOME"] = str(home)
+    # A launch file may choose another RMW for itself, which then stays on loopback too.
+    for rmw in sorted((FAST_DDS, CYCLONE_DDS), key=job.dds.__eq__):
+        environment |= dds.environment(
+            rmw, job.settings, job.suite, launched.box.domain, launched.folder, job.access
+        )
+    exports = (f"export {name}={shlex.quote(value)}\n" for name, value in environment.items())
+    return f"{''.join(exports)}cd {shlex.quote(str(job.own.directory))}\n"

@@ -1,0 +1,81 @@
+"""What the user's processes show from outside: proof of a variant's settings, and warnings."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import PurePath
+
+from rosbench.host.isolation import Sandbox
+from rosbench.meters.process import ProcessView
+from rosbench.meters.stamped import Output
+from rosbench.meters.tree import Member, TreeUsage
+from rosbench.model.result import Evidence
+from rosbench.model.suite import Settings
+from rosbench.run import components, evidence
+from rosbench.run.launch import Job
+
+_RMW = re.compile(r"lib(rmw_[a-z]+_cpp|rmw_connextdds)(-\w+)?\.so.*")
+_NOTABLE_LOSS = 0.01
+
+
+def gather(
+    job: Job, views: Mapping[Member, ProcessView], box: Sandbox, why_exposed: str | None
+) -> Evidence:
+    found = evidence.of_processes(views.values(), box.private) | of_libraries(views.values())
+    found["processes"] = len(views)
+    found["devices"] = "all" if why_exposed else "+".join(job.access.devices) or "none"
+    return found
+
+
+def of_libraries(views: Iterable[ProcessView]) -> Evidence:
+    """The allocator is that of the processes which use ROS, if any do."""
+    libraries = [{PurePath(path).name for path in view.mapped_files} for view in views]
+    rmws = [{found[1] for found in map(_RMW.fullmatch, each) if found} for each in libraries]
+    nodes = [each for each, rmw in zip(libraries, rmws, strict=True) if rmw]
+    return {
+        "rmw": "+".join(sorted(set().union(*rmws))) or "none",
+        "allocator": "+".join(sorted(set(map(evidence.allocator_in, nodes or libraries)))),
+    }
+
+
+def contradictions(settings: Settings, found: Evidence) -> Iterator[str]:
+    for key in ("rmw", "allocator", "executor", "threads"):
+        wanted = getattr(settings, key)
+        # A program may bring an allocator of its own, which is then part of what is measured.
+        if wanted not in (None, "system") and str(wanted) != found.get(key):
+            yield f"{key} should be {wanted}, but your nodes ran with {found.get(key) or 'none'}"
+    if settings.components:
+        yield from components.contradictions(settings, found)
+
+
+def warnings_for(usage: TreeUsage, outputs: list[Output]) -> dict[str, str]:
+    found = {}
+    lasting = {member.name for member in usage.percent if member.running}
+    # A name that both ends and starts is of a program that is run again and again.
+    started, ended = ({each.name for each in part} for part in (usage.started, usage.ended))
+    if gone := ended - lasting - started:
+        found["ended"] = (
+            f"{_listed(gone)} ended inside the window. If that was a crash or a start-up step, "
+            "mend it or raise --warmup."
+        )
+    if late := started & lasting - ended:
+        found["started"] = (
+            f"{_listed(late)} started inside the window. If it stays, raise --warmup."
+        )
+    if careless := {member.name for member in usage.percent if member.discards_children}:
+        found["sigchld"] = (
+            f"{_listed(careless)} ignores SIGCHLD, so cpu_percent lacks the time of its children "
+            "that ended. task_clock_percent has it."
+        )
+    if unpaired := [each.topic for each in outputs if each.is_unpaired]:
+        found["unpaired"] = (
+            f"no message on {_listed(unpaired)} had an input's header stamp, so it has a rate but "
+            "no latency or loss. That takes a header on both, which the node copies."
+        )
+    for each in outputs:
+        if each.lost > _NOTABLE_LOSS * (due := each.lost + len(each.latency_ns)):
+            found["loss"] = f"{each.lost} of {due} inputs had no output on {each.topic}."
+    return found
+
+
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(sorted(names))

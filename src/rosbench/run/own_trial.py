@@ -1,0 +1,134 @@
+"""A trial of the user's own nodes, with any probes that feed them and listen to them."""
+
+import contextlib
+import json
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from rosbench.errors import ProbeError
+from rosbench.meters import stamped
+from rosbench.meters.delivery import Window
+from rosbench.meters.perf import Perf, PerfMeter
+from rosbench.meters.process import ProcessView, view_process
+from rosbench.meters.records import Log
+from rosbench.meters.tree import Member, TreeMeter, TreeUsage
+from rosbench.model.host import Conditions
+from rosbench.model.metrics import Readings
+from rosbench.model.result import Trial
+from rosbench.model.suite import COMMAND
+from rosbench.run import components, findings, own_evidence, window
+from rosbench.run.kept import Kept, keep
+from rosbench.run.launch import Job, launch
+from rosbench.run.probe_group import ProbeGroup
+from rosbench.run.verdict import mark_if_stalled
+from rosbench.run.window import Meters, Surroundings
+
+_EXIT_S = 2
+_LOOK_NS = 20_000_000
+
+
+@dataclass(frozen=True)
+class _Seen:
+    window: Window
+    usage: TreeUsage
+    probes_percent: float
+    conditions: Conditions
+    late_s: float
+    log: Log
+    views: dict[Member, ProcessView]
+
+
+def run_trial(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
+    """Fills in `trial`. Raises ProbeError."""
+    suite, readings = job.suite, Readings()
+    with (
+        launch(job, window.longest_s(suite, job.wiring)) as launched,
+        keep(job, launched) as kept,
+        # Attached before they start, so that every descendant inherits the counters.
+        PerfMeter(perf, {COMMAND: kept.root}, trial.kind == "counters") as meter,
+    ):
+        group = launched.group
+        meter.await_attached()
+        began = time.monotonic()
+        kept.begin()
+        _await_ready(job, group, kept)
+        trial.phases.discovery_s = round(time.monotonic() - began, 4)
+        seen = _observe(job, group, kept, meter, around)
+        trial.evidence |= meter.read(readings)
+        if said := [json.loads(each.read_text()) for each in kept.evidence_files]:
+            trial.evidence |= components.merge(said)
+        trial.evidence |= own_evidence.gather(job, seen.views, launched.box, kept.why_exposed)
+        overflowed = [probe.name for probe in group.probes if probe.buffer.overflowed()]
+        group.stop(suite.timeout_s)
+        if not launched.box.private:
+            group.await_exit(_EXIT_S)
+        their_output = kept.stderr()
+
+    trial.phases.warmup_s, trial.phases.window_s = suite.warmup_s, suite.duration_s
+    readings.values = {k: v for k, v in readings.values.items() if not k.endswith(f".{COMMAND}")}
+    findings.add_footprint(readings, seen.usage.by_name(), _named(seen.views), perf)
+    if group.probes:
+        readings.values["probes_cpu_percent"] = seen.probes_percent
+    distributions = stamped.measure_outputs(seen.log, job.wiring, seen.window, readings)
+    findings.record(trial, readings, distributions, seen.conditions)
+    outputs = stamped.outputs(seen.log, job.wiring, seen.window)
+    trial.warnings |= own_evidence.warnings_for(seen.usage, outputs)
+    if mark_if_stalled(trial, seen.late_s):
+        return
+    faults = [f"the record buffer of probe '{name}' overflowed" for name in overflowed]
+    faults += own_evidence.contradictions(job.settings, trial.evidence)
+    if silent := [each.topic for each in outputs if not each.ever_heard]:
+        trial.status = "failed"
+        trial.reason = f"your nodes never published on {', '.join(silent)}{their_output}"
+    elif faults:
+        trial.status, trial.reason = "invalid", "; ".join(faults)
+
+
+def _await_ready(job: Job, group: ProbeGroup, kept: Kept) -> None:
+    timeout_s = job.suite.timeout_s
+    deadline = time.monotonic() + timeout_s
+    while not all(each.exists() for each in kept.evidence_files):
+        if time.monotonic() > deadline:
+            raise kept.error(f"were not loaded within {timeout_s:g} s. Raise timeout_s")
+        group.sleep_until(time.monotonic_ns() + _LOOK_NS)
+    try:
+        group.await_ready(timeout_s)
+    except ProbeError as error:
+        if "not matched" not in str(error):
+            raise
+        raise ProbeError(
+            f"{error}. Check each topic's name, type and QoS against your nodes': a reliable "
+            f"listener does not hear a best-effort publisher. Or raise timeout_s{kept.stderr()}"
+        ) from None
+
+
+def _observe(
+    job: Job, group: ProbeGroup, kept: Kept, perf: PerfMeter, around: Surroundings
+) -> _Seen:
+    start_ns, open_ns, _ = window.start(job, group)
+    window.wait(group, open_ns, around.heartbeat)
+    edges = Window(start_ns, open_ns, open_ns + round(job.suite.duration_s * 1e9))
+    tree = TreeMeter([kept.root], ours=[kept.root])
+    meters = Meters(job, group, perf, around)
+    window.wait(group, edges.close_ns, around.heartbeat)
+    usage = tree.usage()
+    ours, conditions = meters.finish(sum(usage.by_name().values()))
+    late_ns = max(meters.began_ns - open_ns, meters.ended_ns - edges.close_ns)
+
+    def is_drained(log: Log) -> bool:
+        return not any(each.lost for each in stamped.outputs(log, job.wiring, edges))
+
+    log = window.drain_messages(group, edges, is_drained)[1]
+    views = dict(_views(usage))
+    return _Seen(edges, usage, sum(ours.values()), conditions, late_ns / 1e9, log, views)
+
+
+def _views(usage: TreeUsage) -> Iterator[tuple[Member, ProcessView]]:
+    for member in usage.percent:
+        with contextlib.suppress(OSError, KeyError):  # it has ended since
+            yield member, view_process(member.pid, 0)
+
+
+def _named(views: dict[Member, ProcessView]) -> list[tuple[str, ProcessView]]:
+    return [(member.name, view) for member, view in views.items()]

@@ -1,0 +1,103 @@
+"""The suite that `rosbench exec`'s options stand for."""
+
+import contextlib
+import itertools
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from rosbench.errors import InputError
+from rosbench.model.graph import Graph
+from rosbench.model.suite import Comparison, Suite, Variant, VariantEntry
+from rosbench.suite import names, settings
+from rosbench.suite.graphs import resolve
+from rosbench.suite.own_nodes import NO_GRAPH
+from rosbench.suite.source import ProblemsError, validate
+
+NAME = "exec"
+FEED = "TOPIC:TYPE:HZ[:BYTES]"
+LISTEN = "TOPIC:TYPE[:best-effort]"
+
+
+def graph_around(feeds: Sequence[str], listens: Sequence[str]) -> Graph:
+    """Outputs are paired with the first feed."""
+    if not feeds and not listens:
+        return NO_GRAPH
+    topics: dict[str, Any] = {}
+    timers = []
+    for text in feeds:
+        name, kind, rate, *size = _parts("--feed", text, FEED, topics)
+        topics[name] = {"type": kind} | ({"size_bytes": size[0]} if size else {})
+        timers.append({"rate_hz": rate, "publish": name})
+    inputs = list(topics)
+    for text in listens:
+        name, kind, *qos = _parts("--listen", text, LISTEN, topics)
+        topics[name] = {"type": kind} | ({"qos": {"reliability": qos[0]}} if qos else {})
+    outputs = list(topics)[len(inputs) :]
+    theirs = {"trigger": inputs[:1], "latest": inputs[1:], "publish": outputs}
+    nodes = {
+        "own": {"own": True, "callbacks": [theirs]},
+        "rosbench_probe": {"callbacks": [*timers, *({"trigger": each} for each in outputs)]},
+    }
+    with _blaming("--feed or --listen"):
+        return resolve(validate(Graph, {"name": NAME, "topics": topics, "nodes": nodes}))
+
+
+def suite_of(
+    what: Mapping[str, Any], axes: Mapping[str, Sequence[str]], graph: Graph, **method: Any
+) -> Suite:
+    """`what` is the command or the components. There is a variant for each mix of the axes."""
+    with _blaming("exec"):
+        mixes = [dict(zip(axes, each, strict=True)) for each in itertools.product(*axes.values())]
+        entries = [validate(VariantEntry, {"name": NAME, **what, **each}) for each in mixes]
+    swept = [key for key, values in axes.items() if len(values) > 1] or list(axes)
+    variants = {each.name: each for each in (_variant(entry, swept, graph) for entry in entries)}
+    first, *others = variants
+    command = what.get("command") or [each["plugin"] for each in what["components"]]
+    data = {
+        "name": NAME,
+        "description": command if isinstance(command, str) else shlex.join(command),
+        "graphs": {graph.name: graph},
+        "variants": list(variants.values()),
+        "comparisons": [Comparison(of=each, to=first) for each in others],
+    }
+    with _blaming("exec"):
+        return validate(Suite, data | {key: v for key, v in method.items() if v is not None})
+
+
+def component(text: str) -> dict[str, str]:
+    """PACKAGE/CLASS, or just CLASS if its namespace is the package's name."""
+    package, _, plugin = text.rpartition("/")
+    if not package and "::" not in plugin:
+        raise InputError(
+            f"--component is '{text}'. Give my_package::Class or my_package/ns::Class."
+        )
+    return {"package": package or plugin.partition("::")[0], "plugin": plugin}
+
+
+def _variant(entry: VariantEntry, swept: list[str], graph: Graph) -> Variant:
+    chosen = settings.inherit(entry, None).model_copy(update={"directory": str(Path.cwd())})
+    for key, text in itertools.chain(settings.faults(chosen), settings.faults_with(graph, chosen)):
+        raise InputError(f"--{key.replace('_', '-')}: {text}")
+    name = names.joined(names.label(key, getattr(chosen, key)) for key in swept)
+    return Variant(name=name or chosen.stack, graph=graph.name, settings=chosen)
+
+
+def _parts(option: str, text: str, form: str, taken: Mapping[str, object]) -> list[str]:
+    name, *rest = (each.strip() for each in text.split(":"))
+    if not form.count(":") - 1 <= len(rest) <= form.count(":") or not all([name, *rest]):
+        raise InputError(f"{option} is '{text}', but must be {form}.")
+    if (name := name.removeprefix("/")) in taken:
+        raise InputError(f"{option} names {name} a second time. Keep one.")
+    return [name, *rest]
+
+
+@contextlib.contextmanager
+def _blaming(subject: str) -> Iterator[None]:
+    try:
+        yield
+    except ProblemsError as error:
+        problem = error.problems[0]
+        topic = f" {problem.location[1]}" if problem.location[0] == "topics" else ""
+        raise InputError(f"{subject}{topic}: {problem.message}") from None

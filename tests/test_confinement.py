@@ -1,0 +1,135 @@
+"""What the user's own nodes can reach, and that none outlives its trial."""
+
+import contextlib
+import json
+import os
+import signal
+import socket
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from rosbench.family import with_descendants
+from rosbench.model import store
+from rosbench.model.suite import FAST_DDS
+from support import alive, finish, rosbench, start, wait_for
+
+SHORT = ("--repeats", 1, "--warmup", 0.1, "--duration", 0.1)
+LOOK = """
+import json, os, re, socket, sys
+def reaches(family, address):
+    with socket.socket(family) as each:
+        return each.connect_ex(address) == 0
+status = open("/proc/self/status").read()
+print("SAW", json.dumps({
+    "dev": sorted(os.listdir("/dev")),
+    "interfaces": [name for _, name in socket.if_nameindex()],
+    "server": reaches(socket.AF_INET, ("127.0.0.1", int(sys.argv[1]))),
+    "daemon": reaches(socket.AF_UNIX, sys.argv[2]),
+    "the test": os.path.exists("/proc/" + sys.argv[3]),
+    "writable": [p for p in ("/sys", "/proc/sys") if not os.statvfs(p).f_flag & os.ST_RDONLY],
+    "rights": re.findall(r"(?:CapEff|NoNewPrivs):\\s+0*(\\w+)", status),
+    "terminal": bool(os.openpty()),
+    "domain": os.environ["ROS_DOMAIN_ID"],
+    "loopback only": ["127.0.0.1" in open(os.environ[each]).read()
+                      for each in ("FASTRTPS_DEFAULT_PROFILES_FILE", "CYCLONEDDS_URI")],
+}))
+sys.exit(1)
+"""
+
+pytestmark = pytest.mark.usefixtures("contained")
+
+
+@pytest.fixture
+def look(tmp_path):
+    """What a command sees of a server and a daemon that the test runs."""
+    with contextlib.ExitStack() as stack:
+        server = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+        run = "/run" if os.geteuid() == 0 else os.environ.get("XDG_RUNTIME_DIR")
+        if not run:
+            pytest.skip("there is no folder in /run to put a socket in")
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=run)))
+        daemon = stack.enter_context(socket.socket(socket.AF_UNIX))
+        daemon.bind(str(folder / "daemon"))
+        daemon.listen()
+        for each in (folder, folder / "daemon"):
+            each.chmod(0o777)
+
+        def run_with(*options):
+            script = ("-S", "-c", LOOK, server.getsockname()[1], folder / "daemon", os.getpid())
+            arguments = (*SHORT, "--warmup", 30, "--out", tmp_path, *options)
+            rosbench("exec", *arguments, sys.executable, *script, ROS_DOMAIN_ID="59")
+            result = store.load(tmp_path)
+            return json.loads(result.variants[0].reason.rpartition("SAW")[2]), result
+
+        run_with.daemon = folder / "daemon"
+        yield run_with
+
+
+def test_by_default_nodes_have_no_privilege_device_daemon_or_network(look):
+    saw, result = look()
+    harmless = "fd full null ptmx pts random shm stderr stdin stdout urandom zero"
+    assert saw.pop("dev") == harmless.split()
+    assert not set(saw.pop("interfaces")) & {"eth0", "wlan0", "can0"}
+    assert saw == {
+        "server": False,
+        "daemon": False,
+        "the test": False,
+        "writable": [],
+        "rights": ["0", "1"],
+        "terminal": True,
+        "domain": "0",
+        "loopback only": [True, True],
+    }
+    assert result.provenance.access.model_dump() == {
+        "devices": [],
+        "network": "none",
+        "dds_config": {},
+    }
+
+
+def test_what_is_opened_is_there_and_is_recorded(look):
+    saw, result = look("--network", "host", "--device", look.daemon, "--device", "/dev/tty")
+    assert (saw["server"], saw["daemon"], "tty" in saw["dev"]) == (True, True, True)
+    assert saw["loopback only"] == [True, True]
+    assert saw["domain"] != "59"
+    assert result.provenance.access.devices == [str(look.daemon), "/dev/tty"]
+    assert any("/dev/tty, the host's network" in each for each in result.warnings)
+
+
+def test_the_users_dds_file_replaces_ours_and_is_kept_in_the_result(look, tmp_path):
+    (tmp_path / "mine.xml").write_text(text := "<dds><profiles/></dds>")
+    saw, result = look("--dds-config", tmp_path / "mine.xml")
+    assert (saw["loopback only"], saw["server"], saw["domain"]) == ([False, True], False, "0")
+    assert result.provenance.dds_configuration == {FAST_DDS: text}
+
+
+@pytest.mark.parametrize("number", [None, signal.SIGINT, signal.SIGKILL])
+def test_nodes_get_ctrl_c_and_nothing_outlives_them(tmp_path, number):
+    """Not even a process that leaves its session and ignores every signal that it can."""
+    stubborn = "setsid sh -c 'trap \"\" INT TERM; touch began; sleep 600' &"
+    line = f"{stubborn} trap 'touch interrupted; exit' INT; while :; do sleep 0.1; done"
+    arguments = (*SHORT, "--duration", 600 if number else 2, "--out", tmp_path, line)
+    harness = start("exec", *arguments, cwd=tmp_path)
+    wait_for((tmp_path / "began").exists, 60)
+    everything = with_descendants([harness.pid])
+    if number:
+        harness.send_signal(number)
+    finish(harness)
+    wait_for(lambda: not any(map(alive, everything)), 30)
+    assert (tmp_path / "interrupted").exists()
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="taking the right to namespaces away takes root")
+def test_without_namespaces_nodes_run_only_if_the_user_says_so(tmp_path):
+    prefix = ("setpriv", "--bounding-set=-sys_admin")
+    arguments = ("exec", *SHORT, "--out", tmp_path)
+    refused = rosbench(*arguments, "sleep", "60", prefix=prefix)
+    assert refused.returncode == 2
+    assert "pass `--network host --device /dev`" in refused.stderr
+    opened = ("--network", "host", "--device", "/dev", "setsid sleep 60 & echo $! >pid; wait")
+    assert rosbench(*arguments, *opened, prefix=prefix, cwd=tmp_path).returncode == 0
+    assert store.load(tmp_path).variants[0].evidence["devices"] == "all"
+    assert not alive(int((tmp_path / "pid").read_text()))

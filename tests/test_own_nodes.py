@@ -1,0 +1,174 @@
+"""The user's own commands: their whole process tree, and the probes around them."""
+
+import json
+import shlex
+import sys
+import textwrap
+
+import pytest
+
+from rosbench.model import store
+from support import ROOT, measure, rosbench, variants_in, write_suite
+
+SHORT = ("--repeats", 1, "--warmup", 0.2, "--duration", 0.6)
+BURN = "import time\nwhile time.process_time() < 0.03: pass"
+NODE = """
+    import rclpy, time
+    from geometry_msgs.msg import Twist
+    from sensor_msgs.msg import Imu
+
+    rclpy.init()
+    node = rclpy.create_node("theirs")
+    slow, halved, fresh = (node.create_publisher(Imu, n, 1000) for n in ("slow", "halved", "fresh"))
+    speed, seen = node.create_publisher(Twist, "speed", 1000), []
+
+    def relay(message):
+        assert abs(message.header.stamp.sec - time.time()) < 60, "not the time of day"
+        seen.append(message)
+        if len(seen) % 2:
+            halved.publish(message)
+        other, backwards = Imu(), Twist()
+        other.header.stamp, backwards.linear.x = node.get_clock().now().to_msg(), -1.5
+        fresh.publish(other)
+        speed.publish(backwards)
+        time.sleep(0.01)
+        slow.publish(message)
+
+    node.create_subscription(Imu, "imu", relay, 1000)
+    rclpy.spin(node)
+"""
+
+pytestmark = pytest.mark.usefixtures("contained")
+
+
+def execute(tmp_path, *arguments, exit_code=0, **options):
+    finished = rosbench("exec", *SHORT, "--out", tmp_path / "out", *arguments, **options)
+    assert finished.returncode == exit_code, finished.stdout + finished.stderr
+    return finished.stdout, variants_in(tmp_path / "out")
+
+
+def test_children_that_live_for_a_moment_are_counted(tmp_path):
+    """Each burns 30 ms and leaves a mark, an orphan among them."""
+    marks = tmp_path / "marks"
+    burn = f"{shlex.join([sys.executable, '-S', '-c', BURN])} && date +%s.%N >>{marks}"
+    _, variants = execute(
+        tmp_path, "--duration", 1.5, "--", f"while :; do ({burn} &); {burn}; done"
+    )
+    metrics = variants["command"].trials[-1].metrics
+    times = [float(each) for each in marks.read_text().split()]
+    burnt_percent = 100 * 0.03 * len(times) / (max(times) - min(times))
+    assert metrics["cpu_percent"] == pytest.approx(burnt_percent, rel=0.4)
+    assert metrics["cpu_percent.process.short-lived"] > 0.6 * metrics["cpu_percent"]
+
+
+def test_cpu_that_is_burnt_before_the_window_is_not_in_it(tmp_path):
+    program = f"{BURN}\ntime.sleep(60)"
+    _, variants = execute(tmp_path, "--warmup", 1, "--", sys.executable, "-S", "-c", program)
+    assert variants["command"].summary["cpu_percent"].median < 1
+
+
+def test_unmodified_nodes_get_latency_rate_and_loss(tmp_path, ros_stack, toolbox):
+    if reason := toolbox.why_no_package("rclpy"):
+        pytest.skip(reason)
+    (tmp_path / "theirs.py").write_text(textwrap.dedent(NODE))
+    listens = [f"--listen={name}:sensor_msgs/Imu" for name in ("slow", "halved", "fresh")]
+    python = "/usr/bin/python3" if toolbox.installed_ros else "python3"
+    table, variants = execute(
+        tmp_path,
+        *(
+            "--duration",
+            1,
+            "--feed",
+            "/imu:sensor_msgs/Imu:20",
+            *listens,
+            "--rmw",
+            "rmw_fastrtps_cpp",
+        ),
+        *("--listen", "speed:geometry_msgs/Twist", "--", python, tmp_path / "theirs.py"),
+    )
+    (variant,) = variants.values()
+    trial = variant.trials[-1]
+    metrics, sent = trial.metrics, trial.metrics["sent.topic.imu"]
+    assert (metrics["received.topic.slow"], metrics["lost.topic.slow"]) == (sent, 0)
+    assert (
+        metrics["latency_p50_us.topic.slow"] > 10_000 + metrics["latency_p50_us.topic.halved"] / 2
+    )
+    assert metrics["lost.topic.halved"] == pytest.approx(sent / 2, abs=1)
+    for unpaired in ("fresh", "speed"):
+        assert metrics[f"rate_per_s.topic.{unpaired}"] == pytest.approx(sent, abs=4)
+        assert metrics[f"lost.topic.{unpaired}"] is None
+        assert "header stamp" in trial.absent[f"latency_p50_us.topic.{unpaired}"]
+    assert trial.evidence["rmw"] == "rmw_fastrtps_cpp"
+    assert metrics["cpu_percent"] == pytest.approx(
+        metrics["cpu_percent.process.theirs.py"], abs=0.01
+    )
+    assert "no output on halved" in table
+    assert "theirs.py" in table
+
+
+def test_nodes_that_never_match_fail_with_their_output(tmp_path, ros_stack):
+    arguments = ("--timeout", 1, "--feed", "imu:sensor_msgs/Imu:20", "--", "echo hello; sleep 60")
+    reason = execute(tmp_path, *arguments, exit_code=1)[1]["command"].reason
+    assert "publisher of imu (0 of 1 matched)" in reason
+    assert reason.endswith("hello")
+
+
+def test_each_way_to_end_early_or_to_ignore_a_setting_is_named(tmp_path):
+    variants = [
+        {
+            "name": "crash",
+            "command": "echo $GREETING >&2; exit 7",
+            "environment": {"GREETING": "a b"},
+        },
+        {"name": "done", "command": ["true"]},
+        {"name": "daemon", "command": "sleep 60 & test -f suite.yaml"},
+        {"name": "no-ros", "command": ["sleep", "60"], "rmw": "rmw_fastrtps_cpp"},
+        {"name": "absent", "command": ["no-such-program"]},
+    ]
+    suite = write_suite(tmp_path, variants)
+    suite.write_text(json.dumps(json.loads(suite.read_text()) | {"graph": None}))
+    found = measure(suite, exit_code=1)
+    assert "exited with status 7" in found["crash"].reason
+    assert found["crash"].reason.endswith("a b")
+    assert "before the window did" in found["done"].reason
+    assert (found["daemon"].status, found["daemon"].evidence["processes"]) == ("ok", 1)
+    assert found["absent"].status == "unavailable"
+    if found["no-ros"].status != "unavailable":
+        assert "but your nodes ran with none" in found["no-ros"].reason
+
+
+def test_allocators_are_compared_and_proven(tmp_path, toolbox):
+    if reason := toolbox.why_no_allocator("tcmalloc"):
+        pytest.skip(reason)
+    _, variants = execute(tmp_path, "--allocator", "system,tcmalloc", "sleep", "60")
+    assert {name: each.evidence["allocator"] for name, each in variants.items()} == {
+        "system": "system",
+        "tcmalloc": "tcmalloc",
+    }
+    assert store.load(tmp_path / "out").suite.comparisons[0].of == "tcmalloc"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ((), "either a command after '--', or --component"),
+        (("--", "no-such-program"), "no program 'no-such-program'"),
+        (("--", "./README.md"), "chmod +x"),
+        (("--executor", "event-queue", "true"), "need --component"),
+        (("--component", "Filter"), "my_package::Class"),
+        (("--feed", "imu:sensor_msgs/Imu", "true"), "must be TOPIC:TYPE:HZ[:BYTES]"),
+        (("--feed", "a:sensor_msgs/Imu:0", "true"), "must be at least"),
+        (("--feed", "a:sensor_msgs/Imu:1", "--listen", "/a:x/Y", "true"), "a second time"),
+        (("--allocator", "tcmaloc", "true"), "Did you mean 'tcmalloc'?"),
+        (("--device", "/dev/no-such-device", "true"), "no such device"),
+        (("--device", "/usr", "true"), "need opening"),
+        (("--network", "bridge", "true"), "Choose from: none, host"),
+        (("--dds-config", "README.md", "true"), "is not XML"),
+        (("--dds-config", "executor/package.xml", "true"), "begins with <package>"),
+    ],
+)
+def test_bad_options_are_refused_before_anything_starts(tmp_path, arguments, words):
+    finished = rosbench("exec", "--out", tmp_path / "out", *arguments, cwd=ROOT)
+    assert (finished.returncode, finished.stdout) == (2, "")
+    assert words in finished.stderr
+    assert not (tmp_path / "out").exists()
