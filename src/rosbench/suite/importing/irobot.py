@@ -1,0 +1,186 @@
+"""The nodes of iRobot topology files. Each file is one process."""
+
+import dataclasses
+from collections.abc import Iterator
+from pathlib import Path
+
+from rosbench.errors import InputError, suggest
+from rosbench.model.graph import ECHO, Service
+from rosbench.model.message_types import IMAGE, MAX_PAYLOAD_BYTES
+from rosbench.model.topic import Qos, Topic
+from rosbench.suite.explain import Location
+from rosbench.suite.importing import irobot_format as form
+from rosbench.suite.importing import naming
+from rosbench.suite.importing.draft import End, LeftOut, Member, Role
+from rosbench.suite.importing.json_source import JsonSource
+from rosbench.suite.source import Problem, refuse, validate
+
+MOST_NODES = 2000
+MOST_ENDS = 100_000
+
+_ACTION = "rosbench_calls/Sum"
+_ROLES: dict[str, Role] = {
+    "publishers": "publish",
+    "subscribers": "trigger",
+    "clients": "call",
+    "servers": "serve",
+    "action_clients": "call",
+    "action_servers": "serve",
+}
+# The only values that iRobot's parser takes for most of these, and the same as rosbench's.
+_HARMLESS = {
+    "qos_deadline": "default",
+    "qos_lifespan": "default",
+    "qos_liveliness_lease_duration": "default",
+    "qos_avoid_ros_namespace_conventions": "false",
+}
+_PERIODS_MS = (0.01, 1_000_000)
+
+_Entity = form.Subscriber | form.Server | form.ActionServer
+
+
+def read(paths: list[Path], left_out: LeftOut) -> list[Member]:
+    members: list[Member] = []
+    processes = naming.distinct([naming.token(path.stem) for path in paths])
+    for path, process in zip(paths, processes, strict=True):
+        source = JsonSource(path)
+        if not isinstance(source.data, dict):
+            raise InputError(f'{path}:1: a topology is an object, {{"nodes": [...]}}.')
+        with source.reporting():
+            topology = validate(form.Topology, source.data)
+            refuse(_check_size(topology, members))
+            refuse(_check_entities(topology))
+        _note_unknown(topology, path.name, left_out)
+        for node in topology.nodes:
+            members += _members(node, process, left_out)
+    return members
+
+
+def _entities(node: form.TopologyNode) -> Iterator[tuple[str, int, _Entity]]:
+    for key in _ROLES:
+        for index, entity in enumerate(getattr(node, key)):
+            yield key, index, entity
+
+
+def _check_size(topology: form.Topology, earlier: list[Member]) -> Iterator[Problem]:
+    nodes, ends = len(earlier), sum(len(each.ends) for each in earlier)
+    for index, node in enumerate(topology.nodes):
+        number = 1 if node.number is None else node.number
+        nodes += number
+        ends += number * sum(1 for _ in _entities(node))
+        for count, most, what in ((nodes, MOST_NODES, "nodes"), (ends, MOST_ENDS, "endpoints")):
+            if count > most:
+                message = f"this makes more than {most:,} {what}. Lower 'number', or remove nodes."
+                yield Problem(("nodes", index, "number"), message)
+                return
+
+
+def _check_entities(topology: form.Topology) -> Iterator[Problem]:
+    for number, node in enumerate(topology.nodes):
+        for key, index, entity in _entities(node):
+            at = ("nodes", number, key, index)
+            if isinstance(entity, form.Periodic) and not entity.freq_hz:
+                yield from _check_period(at, entity.period_ms)
+            if isinstance(entity, form.Subscriber):
+                yield from _check_type((*at, "msg_type"), entity.type)
+            elif isinstance(entity, form.Server):
+                yield from _check_type((*at, "srv_type"), entity.type)
+
+
+def _check_period(at: Location, period_ms: float | None) -> Iterator[Problem]:
+    least, most = _PERIODS_MS
+    if period_ms is None:
+        yield Problem(at, "this has no rate. Give it freq_hz or period_ms.")
+    elif not least <= period_ms <= most:
+        message = f"period_ms is {period_ms:g}, but must be from {least} to {most}."
+        yield Problem((*at, "period_ms"), message)
+
+
+def _check_type(at: Location, name: str) -> Iterator[Problem]:
+    size = form.fixed_size(name)
+    if size is None and name != form.VECTOR and "::" not in name:
+        hint = suggest(name, [form.VECTOR, *form.NAMED_SIZES, "stamped10b", "stamped1kb"])
+        yield Problem(at, f"unknown type '{name}'. {hint} A plugin's type is PACKAGE::NAME.")
+    elif (size or 0) > MAX_PAYLOAD_BYTES:
+        yield Problem(at, f"{size} bytes is too large. Keep a message to {MAX_PAYLOAD_BYTES}.")
+
+
+def _members(node: form.TopologyNode, process: str, left_out: LeftOut) -> Iterator[Member]:
+    _note_unknown(node, node.node_name, left_out)
+    if node.executor_id is not None:
+        cause = "executor_id is left out, because a process has one executor, the variant's"
+        left_out.add(cause, f"{node.node_name} ({node.executor_id})")
+    if node.number == 0:
+        left_out.add("Nodes whose number is 0 are left out", node.node_name)
+    ends = [_end(_ROLES[key], entity, left_out) for key, _, entity in _entities(node)]
+    suffixes = [""] if node.number is None else [f"_{n + 1}" for n in range(node.number)]
+    for suffix in suffixes:
+        # iRobot numbers the namespace too, so each copy then has topics of its own.
+        space = "" if node.node_namespace is None else node.node_namespace + suffix
+        name = f"{space}/{node.node_name}{suffix}".lstrip("/")
+        resolved = [dataclasses.replace(e, name=_resolve(e.name, space, name)) for e in ends]
+        yield Member(name, resolved, process, node.node_name if suffix else None)
+
+
+def _resolve(name: str, namespace: str, node: str) -> str:
+    if name.startswith("~"):
+        name = node + name[1:]
+    elif not name.startswith("/"):
+        name = f"{namespace}/{name}"
+    return name.lstrip("/")
+
+
+def _end(role: Role, entity: _Entity, left_out: LeftOut) -> End:
+    _note_unknown(entity, entity.name, left_out)
+    carried_as: Topic | Service
+    if isinstance(entity, form.ActionServer):
+        left_out.add(f"Actions become {_ACTION}, whose goal is two integers", entity.name)
+        carried_as = Service(type=_ACTION)
+    elif isinstance(entity, form.Server):
+        left_out.add(f"Services become {ECHO}, with iRobot's payload in request and reply")
+        carried_as = Service(type=ECHO, size_bytes=_size(entity, None, left_out))
+    else:
+        left_out.add(f"Each payload travels in a {IMAGE}, whose header replaces iRobot's 20 bytes")
+        size = _size(entity, entity.msg_size, left_out) if role == "publish" else 1
+        carried_as = Topic(type=IMAGE, size_bytes=size)
+        if entity.msg_pass_by:
+            left_out.add(
+                "msg_pass_by is left out, because a variant's intra_process and allocation decide "
+                "how messages are passed",
+                entity.msg_pass_by,
+            )
+    rate_hz = None
+    if isinstance(entity, form.Periodic):
+        rate_hz = entity.freq_hz or 1000 / (entity.period_ms or 1)
+    return End(role, entity.name, entity.type, carried_as, _qos(entity, left_out), rate_hz)
+
+
+def _size(entity: _Entity, msg_size: int | None, left_out: LeftOut) -> int:
+    if fixed := form.fixed_size(entity.type):
+        if msg_size and msg_size != fixed:
+            left_out.add("msg_size is ignored for a type of fixed size, as by iRobot", entity.name)
+        return fixed
+    if entity.type != form.VECTOR:
+        cause = "A plugin's types have sizes that the file does not give. Check size_bytes of"
+        left_out.add(cause, f"{entity.name} ({entity.type})")
+    elif not msg_size:
+        left_out.add("Empty vectors get one byte", entity.name)
+    return msg_size or 1
+
+
+def _qos(entity: _Entity, left_out: LeftOut) -> Qos:
+    chosen: dict[str, str | int] = {}
+    for key in ("history", "depth", "reliability", "durability", "liveliness"):
+        value = getattr(entity, f"qos_{key}")
+        if value not in (form.SYSTEM_DEFAULT, 0):
+            chosen[key] = value.replace("_", "-") if isinstance(value, str) else value
+        elif key != "liveliness":  # which is automatic in every middleware
+            cause = f"qos_{key} system_default depends on the RMW, and is {getattr(Qos(), key)} for"
+            left_out.add(cause, entity.name)
+    return Qos.model_validate(chosen)
+
+
+def _note_unknown(part: form.Part, where: str, left_out: LeftOut) -> None:
+    for key, value in (part.model_extra or {}).items():
+        if key not in _HARMLESS or _HARMLESS[key] != value:
+            left_out.add(f"The key '{key}' has no counterpart, and is left out of", where)

@@ -1,0 +1,112 @@
+"""A JSON file whose faults point at a line. YAML's parser would refuse its tabs."""
+
+import contextlib
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from rosbench.errors import InputError
+from rosbench.suite.explain import Location
+from rosbench.suite.source import Problem, ProblemsError
+
+LARGEST_BYTES = 10_000_000
+
+_MOST_PROBLEMS = 10
+_BETWEEN = re.compile(r"[\s,:]*")
+
+
+class _Repeating(dict[str, Any]):
+    """An object that has this key twice."""
+
+    key: str
+
+
+class JsonSource:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._text = read_text(path)
+        self._repeats = False
+        try:
+            self.data: Any = json.loads(self._text, object_pairs_hook=self._object)
+            repeated = next(_repeated(self.data, ()), None) if self._repeats else None
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"{path}:{error.lineno}: not valid JSON: {error.msg.removesuffix(' at')}. "
+                "Check the commas, quotes and brackets."
+            ) from None
+        except (ValueError, RecursionError):
+            raise InputError(f"{path}: a number is too long, or the nesting too deep.") from None
+        if repeated:
+            message = f"found duplicate key '{repeated[-1]}'. Keep one of the two."
+            raise self._error([Problem(repeated, message)])
+
+    def _object(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for key, value in pairs:
+            if key in found:
+                marked = _Repeating(pairs)
+                marked.key, self._repeats = key, True
+                return marked
+            found[key] = value
+        return found
+
+    @contextlib.contextmanager
+    def reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except ProblemsError as error:
+            raise self._error(error.problems) from None
+
+    def _error(self, problems: list[Problem]) -> InputError:
+        lines = [
+            f"{self.path}:{self._line(each.location)}: {each.message}"
+            for each in problems[:_MOST_PROBLEMS]
+        ]
+        if len(problems) > _MOST_PROBLEMS:
+            lines.append(f"... and {len(problems) - _MOST_PROBLEMS} more")
+        return InputError("\n".join(lines))
+
+    def _line(self, location: Location) -> int:
+        """The line of the deepest part of the location that the file spells out."""
+        offset = self._skip(0)
+        for part in location:
+            offset = dict(self._children(offset)).get(part, offset)
+        return self._text.count("\n", 0, offset) + 1
+
+    def _children(self, offset: int) -> Iterator[tuple[str | int, int]]:
+        opening, decoder, index = self._text[offset], json.JSONDecoder(), 0
+        offset = self._skip(offset + 1)
+        while opening in "{[" and self._text[offset] not in "]}":
+            key = index
+            if opening == "{":
+                key, end = decoder.raw_decode(self._text, offset)
+                offset = self._skip(end)
+            yield key, offset
+            offset, index = self._skip(decoder.raw_decode(self._text, offset)[1]), index + 1
+
+    def _skip(self, offset: int) -> int:
+        between = _BETWEEN.match(self._text, offset)
+        return between.end() if between else offset
+
+
+def read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            content = file.read(LARGEST_BYTES + 1)
+        if len(content) > LARGEST_BYTES:
+            raise InputError(f"{path} is too large. Keep it to {LARGEST_BYTES // 10**6} MB.")
+        return content.decode("utf-8-sig")
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
+
+
+def _repeated(value: Any, at: Location) -> Iterator[Location]:
+    if isinstance(value, _Repeating):
+        yield (*at, value.key)
+    elif isinstance(value, dict | list):
+        for key, child in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _repeated(child, (*at, key))
