@@ -43,11 +43,11 @@ class LeftOut:
 
     def sentences(self) -> list[str]:
         return [
-            _printable(f"{cause}: {', '.join(items)}." if items else f"{cause}.")
+            printable(f"{cause}: {', '.join(items)}." if items else f"{cause}.")
             for cause, items in self._items.items()
         ]
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """A name from a file may hold a line break, and these sentences become comments."""
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

@@ -39,7 +39,7 @@ def fit_topic(ends: list[Placed], left_out: LeftOut) -> Fitted:
     kept_offers, reading = set(fitted.qos.values()), set()
     for placed in _of_type(first, subscribers, left_out):
         node, end = placed
-        if all(_unmet(end.qos, offer) for offer in offers):
+        if all(unmet(end.qos, offer) for offer in offers):
             cause = "Subscriptions whose QoS matches no publisher's are only counted, under 'idle'"
             left_out.add(cause, _label(placed))
             fitted.idle.append(node)
@@ -49,9 +49,9 @@ def fit_topic(ends: list[Placed], left_out: LeftOut) -> Fitted:
             reading.add(node)
             fitted.ends.append(placed)
             qos = _shared(placed, fitted.qos[node], left_out) if node in fitted.qos else end.qos
-            if unmet := {k: v for offer in kept_offers for k, v in _unmet(qos, offer).items()}:
+            if lowered := {k: v for offer in kept_offers for k, v in unmet(qos, offer).items()}:
                 left_out.add("QoS is lowered, to match every publisher, for", _label(placed))
-            fitted.qos[node] = qos.model_copy(update=unmet)
+            fitted.qos[node] = qos.model_copy(update=lowered)
     return fitted
 
 
@@ -70,7 +70,7 @@ def fit_service(ends: list[Placed], left_out: LeftOut) -> Fitted:
     for placed in fitted.ends:
         qos = placed[1].qos
         # Requests go one way and replies the other, so neither end may ask for more.
-        if _unmet(qos, server.qos) or _unmet(server.qos, qos):
+        if unmet(qos, server.qos) or unmet(server.qos, qos):
             left_out.add("Clients whose QoS cannot match their server's take that", _label(placed))
             qos = server.qos
         if fitted.qos.setdefault(placed[0], qos) != qos:
@@ -105,7 +105,8 @@ def _mean_size(publishers: list[Placed], left_out: LeftOut) -> Topic | Service:
     return ends[0].carried_as.model_copy(update={"size_bytes": size})
 
 
-def _unmet(request: Qos, offer: Qos) -> dict[str, str]:
+def unmet(request: Qos, offer: Qos) -> dict[str, str]:
+    """The policies in which the request asks for more than the offer, each with what it gets."""
     return {
         key: weakest
         for key, weakest in _WEAKEST.items()

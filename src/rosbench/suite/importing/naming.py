@@ -8,9 +8,12 @@ _LONGEST_NODE = 90  # leaves room for a number
 _LONGEST_TOPIC = 190
 
 
+def unaccented(text: str) -> str:
+    return "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+
+
 def token(text: str) -> str:
-    plain = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
-    word = re.sub(r"[^A-Za-z0-9_]+", "_", plain)
+    word = re.sub(r"[^A-Za-z0-9_]+", "_", unaccented(text))
     return (word if re.match(r"[A-Za-z_]", word) else f"n{word}")[:_LONGEST_NODE]
 
 
