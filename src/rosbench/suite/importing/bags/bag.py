@@ -75,7 +75,7 @@ def read_bag(*paths: Path) -> Bag:
             newest = max(newest, each.time_ns)
             disorder = max(disorder, newest - each.time_ns)
         elif each.topic not in topics:
-            offered = offers.parse(each.offered_qos) or contents.offers.get(each.topic, ())
+            offered = offers.parse(each.offered_qos) or contents.offered.get(each.topic, ())
             topics[each.topic] = BagTopic(each.topic, each.type, offered)
     if not (count := sum(each.traffic.count for each in topics.values())):
         why = "".join(f" {each}." for each in faults)

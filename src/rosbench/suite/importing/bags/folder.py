@@ -21,7 +21,7 @@ _STORAGE_FILE = re.compile(r".+\.(mcap|db3)(\.zstd)?")
 class Contents:
     files: list[Path]
     faults: list[str] = field(default_factory=list)
-    offers: dict[str, tuple[offers.Offer, ...]] = field(default_factory=dict)
+    offered: dict[str, tuple[offers.Offer, ...]] = field(default_factory=dict)
     message_count: int | None = None
 
 
@@ -67,7 +67,7 @@ def _add_metadata(found: Contents, metadata: Path) -> None:
     about = YAML(typ="safe", pure=True).load(read_text(metadata))[_ROOT_KEY]
     for each in about["topics_with_message_count"] or []:
         topic = each["topic_metadata"]
-        found.offers[topic["name"]] = offers.parse(topic.get("offered_qos_profiles"))
+        found.offered[topic["name"]] = offers.parse(topic.get("offered_qos_profiles"))
     found.message_count = int(about["message_count"])
     listed = dict.fromkeys(_plain(Path(each)) for each in about["relative_file_paths"])
     present = {_plain(each): each for each in found.files}
