@@ -26,7 +26,8 @@ def members(bags: list[Bag], keep_types: bool, left_out: LeftOut) -> list[Member
     taken = set()
     for bag in bags:
         if bag.faults:
-            left_out.add("The bag is not whole, and what could be read is used", *bag.faults)
+            cause = "The bag is not whole, as after a killed recorder, so what can be read is used"
+            left_out.add(cause, *bag.faults)
         duration_s = bag.duration_s
         for _, topic in sorted(bag.topics.items()):
             name = topic.name.lstrip("/")

@@ -54,7 +54,7 @@ def contents(paths: list[Path]) -> Contents:
     if not found.files:
         raise InputError(f"{folder} has no .mcap or .db3 file. Give the whole of a bag's folder.")
     if not metadata.exists():
-        found.faults.append(f"{METADATA} is missing, as when the recorder is killed")
+        found.faults.append(f"{METADATA} is missing")
         return found
     try:
         _add_metadata(found, metadata)

@@ -59,7 +59,7 @@ def read(path: Path, payloads: bool) -> Iterator[Channel | Stored]:
                     offered = each.metadata.get("offered_qos_profiles", "")
                     yield Channel(each.topic, types.get(each.schema_id, ""), offered)
     except EndOfFile:
-        raise DamageError("it ends early, as when the recorder is killed") from None
+        raise DamageError("it ends early") from None
     except InvalidMagic:
         raise DamageError("it lacks the mark of an MCAP file") from None
     except _GARBLED as error:
