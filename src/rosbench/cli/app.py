@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from rosbench import __version__, resources
-from rosbench.cli import files, host, output, run
+from rosbench.cli import files, host, importing, output, run
 from rosbench.errors import InputError, RosbenchError, suggest
 from rosbench.suite import catalog
 
@@ -17,6 +17,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "list": files.list_suites,
     "validate": files.validate,
     "show": files.show,
+    "import": importing.import_graph,
     "doctor": host.doctor,
     "setup": run.setup,
 }
