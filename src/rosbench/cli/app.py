@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from rosbench import __version__, resources
-from rosbench.cli import attach, execute, files, host, output, run
+from rosbench.cli import attach, execute, files, host, importing, output, run
 from rosbench.errors import InputError, RosbenchError, suggest
 from rosbench.suite import catalog
 
@@ -16,6 +16,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "run": run.run,
     "exec": execute.execute,
     "attach": attach.attach,
+    "import": importing.import_graph,
     "list": files.list_suites,
     "validate": files.validate,
     "show": files.show,
