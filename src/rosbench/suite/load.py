@@ -1,11 +1,13 @@
 """Reading a suite file into a resolved suite."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from rosbench.errors import InputError, suggest
 from rosbench.model.graph import Graph
 from rosbench.model.suite import Matrix, Method, Suite, SuiteFile, Variant, VariantEntry
-from rosbench.suite import catalog, settings
+from rosbench.suite import catalog, graph_files, settings
 from rosbench.suite.explain import Location
 from rosbench.suite.matrix import (
     MOST_VARIANTS,
@@ -39,6 +41,17 @@ def load_with_sweeps(name_or_path: str) -> tuple[Suite, list[Sweep]]:
         )
     resolver = _Resolver(source)
     return resolver.suite(), resolver.sweeps
+
+
+def load_graphs(references: list[str], say: Callable[[str], None]) -> Graph:
+    """What --graph names, checked and as written: `graphs.resolve` makes its copies."""
+    try:
+        paths = [graph_files.find(each, Path()) for each in references]
+    except ProblemsError as error:
+        raise InputError(f"--graph: {error.problems[0].message}") from None
+    if len(paths) > 1:
+        raise InputError("--graph takes one of rosbench's own graphs. Name only one.")
+    return graph_files.read(paths)
 
 
 def is_graph(source: Source) -> bool:
