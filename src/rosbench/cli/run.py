@@ -1,15 +1,19 @@
 """`rosbench run` and `rosbench setup`."""
 
+import dataclasses
 from typing import Annotated
 
 import typer
 
 from rosbench.cli import arguments, output
 from rosbench.cli.measuring import print_variants, run_and_print
+from rosbench.errors import InputError
 from rosbench.model.suite import Suite
 from rosbench.run import workflow
 from rosbench.run.options import Options
-from rosbench.suite.load import load_suite
+from rosbench.suite.load import load_graphs, load_suite
+
+_OWN_OPTIONS = {"repeats": "--repeats", "duration_s": "--duration", "warmup_s": "--warmup"}
 
 SuiteArgument = Annotated[
     str | None,
@@ -19,10 +23,30 @@ SuiteArgument = Annotated[
         show_default=False,
     ),
 ]
+Graphs = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--graph",
+        metavar="FILE",
+        help="Run this graph in place of the suite's: a file, a built-in name, a bag, or an iRobot "
+        "topology. Repeat it for several topologies.",
+    ),
+]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="KEY=VALUE",
+        help="Change one setting: a key of the suite or of its variants, VARIANT.KEY, a parameter "
+        "of the graph, or a path in it. Repeat it for several.",
+    ),
+]
 
 
 def run(
     suite: SuiteArgument = None,
+    graph: Graphs = None,
+    assignments: Assignments = None,
     only: arguments.Only = None,
     repeats: arguments.Repeats = None,
     duration: arguments.Duration = None,
@@ -34,17 +58,31 @@ def run(
     seed: arguments.Seed = None,
 ) -> None:
     """Run a suite, print its table and write its result."""
-    loaded = _load(suite)
+    loaded = _load(suite, graph, assignments)
     chosen = ",".join(only) if only else None
     options = Options(chosen, repeats, duration, warmup, cpus, quick, seed)
-    run_and_print(loaded, options, out, dry_run)
+    run_and_print(loaded, _deferring_to(assignments or [], loaded, options), out, dry_run)
 
 
-def setup(suite: SuiteArgument = None) -> None:
+def setup(
+    suite: SuiteArgument = None, graph: Graphs = None, assignments: Assignments = None
+) -> None:
     """Install and build what a suite needs, so that it runs without the network."""
-    loaded = _load(suite)
-    print_variants(workflow.set_up(loaded, output.say))
+    print_variants(workflow.set_up(_load(suite, graph, assignments), output.say))
 
 
-def _load(suite: str | None) -> Suite:
-    return load_suite(workflow.default_suite(output.say) if suite is None else suite)
+def _load(suite: str | None, graphs: list[str] | None, assignments: list[str] | None) -> Suite:
+    graph = load_graphs(graphs, output.say) if graphs else None
+    name = workflow.default_suite(output.say) if suite is None else suite
+    return load_suite(name, graph, assignments or (), output.say)
+
+
+def _deferring_to(assignments: list[str], suite: Suite, options: Options) -> Options:
+    """What --set gives a key that has an option holds against --quick, as the option does."""
+    for text in assignments:
+        key = text.partition("=")[0].strip().removeprefix("suite.")
+        if key in _OWN_OPTIONS:
+            if getattr(options, key) is not None:
+                raise InputError(f"--set {text} and {_OWN_OPTIONS[key]} set one key. Keep one.")
+            options = dataclasses.replace(options, **{key: getattr(suite, key)})
+    return options

@@ -1,10 +1,26 @@
 """Which process runs each node."""
 
+from collections.abc import Iterable
+from typing import get_args
+
 from rosbench.model.graph import Graph
-from rosbench.model.suite import Settings
+from rosbench.model.stack import Stack
+from rosbench.model.suite import Layout, Settings
+from rosbench.model.wiring import Endpoint, Wiring
 
 SINGLE_PROCESS = "all"
 PROBES = "probes"
+
+
+def needed_of_a_probe(layout: Layout) -> set[Layout]:
+    """A probe that can run one node, and can run all, can run some."""
+    return {"per-node", "single"} if layout == "grouped" else {layout}
+
+
+def of_stack(stack: Stack) -> list[Layout]:
+    if stack.own_nodes:
+        return stack.layouts
+    return [each for each in get_args(Layout) if needed_of_a_probe(each) <= set(stack.layouts)]
 
 
 def processes(graph: Graph, settings: Settings) -> dict[str, list[str]]:
@@ -23,3 +39,18 @@ def process_of(graph: Graph, settings: Settings, name: str) -> str:
     if settings.layout == "single":
         return SINGLE_PROCESS
     return node.process if settings.layout == "grouped" and node.process else name
+
+
+def processes_of(wiring: Wiring, settings: Settings, ends: Iterable[Endpoint]) -> set[str]:
+    return {process_of(wiring.graph, settings, each.node) for each in ends}
+
+
+def is_local(wiring: Wiring, settings: Settings, name: str) -> bool:
+    """Whether the layout puts every end of a topic or a service in one process."""
+    if settings.layout != "grouped":
+        return settings.layout == "single"
+    if name in wiring.graph.services:
+        ends = [each for each in (*wiring.clients, *wiring.servers.values()) if each.topic == name]
+    else:  # an idle subscription's topic has no ends here
+        ends = [*wiring.writers.get(name, ()), *wiring.readers.get(name, ())]
+    return len(processes_of(wiring, settings, ends)) == 1

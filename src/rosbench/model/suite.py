@@ -140,7 +140,7 @@ class Matrix(_Entry):
 
 class Dds(Spec):
     shm_segment_bytes: int = Field(default=8 * 2**20, ge=2**19, le=2**31 - 1)
-    """Fast DDS's shared-memory segment, one a process. Its own default, 512 KiB, drops images."""
+    """Fast DDS's shared-memory segment, one a process. Unless set, it grows with large messages."""
     socket_buffer_bytes: int = Field(default=4 * 2**20, ge=2**16, le=2**30)
     """The UDP receive buffer to ask for. The kernel caps it at net.core.rmem_max."""
 
@@ -156,6 +156,18 @@ class Comparison(Spec):
     """A target. Missing it is reported, and fails nothing."""
     at_least: float | None = None
     """The same from below. Both together make a band."""
+
+
+class Budget(Spec):
+    """A limit on the median of a variant's metric. Breaking it fails the run."""
+
+    of: str
+    """The variant."""
+    metric: str = "cpu_percent"
+    to: str | None = None
+    """Another variant. The limit is then on the ratio to it, paired by round."""
+    at_most: float | None = None
+    at_least: float | None = None
 
 
 class Method(Spec):
@@ -180,6 +192,7 @@ class Method(Spec):
     columns: list[str] = []
     """Metrics for the table, beside CPU, latency and memory."""
     comparisons: list[Comparison] = []
+    budgets: list[Budget] = []
     published_source: str = ""
     """Where the variants' published figures come from, and on what hardware."""
 

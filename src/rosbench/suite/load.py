@@ -1,14 +1,17 @@
 """Reading a suite file into a resolved suite."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from rosbench.errors import InputError, suggest
 from rosbench.model.graph import Graph
-from rosbench.model.suite import Matrix, Method, Suite, SuiteFile, Variant, VariantEntry
-from rosbench.suite import catalog, graph_files, settings
+from rosbench.model.suite import Matrix, Suite, SuiteFile, VariantEntry
+from rosbench.suite import catalog, changes, graph_files, settings
+from rosbench.suite.assembly import assemble
+from rosbench.suite.drafts import Draft, Drafts
 from rosbench.suite.explain import Location
+from rosbench.suite.graph_files import Say, keep_quiet
 from rosbench.suite.matrix import (
     MOST_VARIANTS,
     Choice,
@@ -16,9 +19,8 @@ from rosbench.suite.matrix import (
     combinations,
     explain_faults,
 )
-from rosbench.suite.metric_names import check_references
 from rosbench.suite.source import Problem, ProblemsError, Source, refuse
-from rosbench.suite.workloads import Values, Workloads
+from rosbench.suite.workloads import Workloads
 
 
 @dataclass(frozen=True)
@@ -29,29 +31,27 @@ class Sweep:
     variants: list[str]
 
 
-def load_suite(name_or_path: str) -> Suite:
-    return load_with_sweeps(name_or_path)[0]
+def load_suite(
+    name_or_path: str,
+    graph: Graph | None = None,
+    assignments: Sequence[str] = (),
+    say: Say = keep_quiet,
+) -> Suite:
+    """`graph` takes the place of every variant's own. Each assignment is --set's KEY=VALUE."""
+    return _Resolver(_open(name_or_path), graph, say).suite(list(assignments))
 
 
 def load_with_sweeps(name_or_path: str) -> tuple[Suite, list[Sweep]]:
-    source = Source(catalog.find_suite(name_or_path))
-    if is_graph(source):
-        raise InputError(
-            f"{source.path}:1: this is a graph, not a suite. Name it in a suite's 'graph' key."
-        )
-    resolver = _Resolver(source)
-    return resolver.suite(), resolver.sweeps
+    resolver = _Resolver(_open(name_or_path), None, keep_quiet)
+    return resolver.suite([]), resolver.sweeps
 
 
-def load_graphs(references: list[str], say: Callable[[str], None]) -> Graph:
+def load_graphs(references: list[str], say: Say) -> Graph:
     """What --graph names, checked and as written: `graphs.resolve` makes its copies."""
     try:
-        paths = [graph_files.find(each, Path()) for each in references]
+        return graph_files.read([graph_files.find(each, Path()) for each in references], say)
     except ProblemsError as error:
         raise InputError(f"--graph: {error.problems[0].message}") from None
-    if len(paths) > 1:
-        raise InputError("--graph takes one of rosbench's own graphs. Name only one.")
-    return graph_files.read(paths)
 
 
 def is_graph(source: Source) -> bool:
@@ -59,28 +59,31 @@ def is_graph(source: Source) -> bool:
     return not keys & {"variants", "matrix"} and bool(keys & {"nodes", "topics"})
 
 
-def read_suite(source: Source) -> Suite:
-    return _Resolver(source).suite()
+def read_suite(source: Source, say: Say = keep_quiet) -> Suite:
+    return _Resolver(source, None, say).suite([])
 
 
-@dataclass(frozen=True)
-class _Resolved:
-    variant: Variant
-    written: Graph
-    values: Values
-    graph: Graph
-    at: Location
+def _open(name_or_path: str) -> Source:
+    source = Source(catalog.find_suite(name_or_path))
+    if is_graph(source):
+        raise InputError(
+            f"{source.path}:1: this is a graph, not a suite. Run it with --graph, or name it in a "
+            "suite's 'graph' key."
+        )
+    return source
 
 
 class _Resolver:
-    def __init__(self, source: Source) -> None:
-        self.sweeps: list[Sweep] = []
-        self._source = source
-        self._file = source.parse(SuiteFile)
-        self._workloads = Workloads(source.path)
-        self._resolved: dict[str, _Resolved] = {}
+    """Finds the faults of the file. With a replacement, the graphs that it names are not read."""
 
-    def suite(self) -> Suite:
+    def __init__(self, source: Source, replacement: Graph | None, say: Say) -> None:
+        self.sweeps: list[Sweep] = []
+        self._source, self._replacement, self._say = source, replacement, say
+        self._file = source.parse(SuiteFile)
+        self._workloads = Workloads(source.path, replacement, say)
+        self._resolved: dict[str, Draft] = {}
+
+    def suite(self, assignments: list[str]) -> Suite:
         with self._source.reporting():
             refuse(self._check_not_empty())
             self._workloads.read(self._file.graph)
@@ -91,15 +94,13 @@ class _Resolver:
         for index, matrix in enumerate(self._file.matrix):
             with self._source.reporting("matrix", index):
                 self._add_matrix(("matrix", index), matrix)
-        resolved = self._resolved.values()
-        suite = Suite(
-            **{key: getattr(self._file, key) for key in Method.model_fields},
-            graphs={each.graph.name: each.graph for each in resolved},
-            variants=[each.variant for each in resolved],
+        drafts = Drafts(
+            self._source.path, self._file, self._resolved, self._workloads, self._replacement
         )
-        with self._source.reporting():
-            refuse(map(self._as_written, check_references(suite)))
-        return suite
+        try:
+            return assemble(drafts, changes.parse(assignments, drafts), self._say)
+        except ProblemsError as error:
+            raise self._source.error(list(map(self._as_written, error.problems))) from None
 
     def _check_not_empty(self) -> list[Problem]:
         if self._file.variants or self._file.matrix:
@@ -115,7 +116,7 @@ class _Resolver:
     def _add_matrix(self, at: Location, matrix: Matrix) -> None:
         made = combinations(matrix, MOST_VARIANTS - len(self._resolved))
         outcomes: list[tuple[Choice, Problem | None]] = []
-        resolved: list[_Resolved] = []
+        resolved: list[Draft] = []
         graphs: list[Graph] = []
         for each in made:
             try:
@@ -124,24 +125,26 @@ class _Resolver:
                 outcomes.append((each.choice, None))
             except ProblemsError as error:
                 outcomes.append((each.choice, error.problems[0]))
-        if len(graphs) == len(made):  # a graph that was not found may have any parameter
+        # A graph that was not found, or not read, may have any parameter.
+        if len(graphs) == len(made) and not self._replacement:
             parameters = dict.fromkeys(name for graph in graphs for name in graph.parameters)
             refuse(check_parameter_axes(matrix, list(parameters)))
         refuse(explain_faults(matrix, outcomes))
         for one in resolved:
-            self._check_name(one.variant.name, "Give the matrix a 'name' that tells them apart.")
-            self._resolved[one.variant.name] = one
+            self._check_name(one.entry.name, "Give the matrix a 'name' that tells them apart.")
+            self._resolved[one.entry.name] = one
         self.sweeps.append(Sweep(matrix, [each.entry.name for each in made]))
 
-    def _resolve(self, at: Location, entry: VariantEntry) -> _Resolved:
+    def _resolve(self, at: Location, entry: VariantEntry) -> Draft:
         """Its faults are located within the entry."""
         parent = self._parent(entry)
-        resolved = settings.inherit(entry, parent.variant.settings if parent else None)
+        resolved = settings.inherit(entry, parent.settings if parent else None)
         refuse(Problem((key,), text) for key, text in settings.faults(resolved))
-        if resolved.runs_own_nodes:
-            folder = self._source.path.absolute().parent / (resolved.directory or "")
-            resolved = resolved.model_copy(update={"directory": str(folder)})
-        written = self._written_graph(entry)
+        resolved = settings.in_folder(resolved, self._source.path)
+        reference, written = self._reference(entry), self._written_graph(entry)
+        values = {**(parent.values if parent else {}), **entry.parameters}
+        if self._replacement:
+            return Draft(entry, at, resolved, reference, written, values)
         refuse(
             Problem(
                 ("parameters", key),
@@ -150,22 +153,12 @@ class _Resolver:
             for key in entry.parameters
             if key not in written.parameters
         )
-        inherited = parent.values.items() if parent else ()
-        values = {key: value for key, value in inherited if key in written.parameters}
-        values |= entry.parameters
+        values = {key: value for key, value in values.items() if key in written.parameters}
         graph = self._workloads.resolved(written, values)
         refuse(Problem((key,), text) for key, text in settings.faults_with(graph, resolved))
-        variant = Variant(
-            name=entry.name,
-            description=entry.description,
-            extends=entry.extends,
-            graph=graph.name,
-            settings=resolved,
-            published=entry.published,
-        )
-        return _Resolved(variant, written, values, graph, at)
+        return Draft(entry, at, resolved, reference, written, values)
 
-    def _parent(self, entry: VariantEntry) -> _Resolved | None:
+    def _parent(self, entry: VariantEntry) -> Draft | None:
         if entry.extends is None:
             return None
         if entry.extends not in self._resolved:
@@ -175,15 +168,18 @@ class _Resolver:
         return self._resolved[entry.extends]
 
     def _written_graph(self, entry: VariantEntry) -> Graph:
+        return self._workloads.read(self._reference(entry))
+
+    def _reference(self, entry: VariantEntry) -> str | None:
         parent = self._parent(entry)
         if entry.graph is not None:
-            return self._workloads.read(entry.graph)
-        return parent.written if parent else self._workloads.read(self._file.graph)
+            return entry.graph
+        return parent.reference if parent else self._file.graph
 
     def _as_written(self, problem: Problem) -> Problem:
         """Moves a fault in a resolved variant to the entry or the matrix that made it."""
-        key, index, *rest = problem.location
-        if key != "variants":
+        if problem.location[:1] != ("variants",):
             return problem
+        _, index, *rest = problem.location
         at = list(self._resolved.values())[int(index)].at
         return Problem((*at, *rest), problem.message)

@@ -1,11 +1,11 @@
-"""Checking the metrics and variants that a suite's columns and comparisons name."""
+"""Checking the metrics and variants that a suite's columns, comparisons and budgets name."""
 
 from collections.abc import Iterator
 
 from rosbench.errors import suggest
 from rosbench.model.layout import SINGLE_PROCESS
 from rosbench.model.metrics import QUANTITIES, quantity_of
-from rosbench.model.suite import RECORDER, ROS1_MASTER, ROUDI, Suite
+from rosbench.model.suite import RECORDER, ROS1_MASTER, ROUDI, Budget, Comparison, Suite
 from rosbench.suite.explain import Location
 from rosbench.suite.source import Problem
 
@@ -17,20 +17,44 @@ def check_references(suite: Suite) -> Iterator[Problem]:
         for metric in variant.published.metrics if variant.published else ():
             at = ("variants", index, "published", "metrics", metric)
             yield from _check_metric(at, metric, suite)
-    names = [variant.name for variant in suite.variants]
     for index, comparison in enumerate(suite.comparisons):
-        yield from _check_metric(("comparisons", index, "metric"), comparison.metric, suite)
-        low, high = comparison.at_least, comparison.at_most
-        if low is not None and high is not None and low > high:
-            yield Problem(("comparisons", index, "at_least"), "at_least is above at_most.")
-        for key in ("of", "to"):
-            if (name := getattr(comparison, key)) not in names:
-                message = f"no variant is '{name}'. {suggest(name, names)}"
-                yield Problem(("comparisons", index, key), message)
+        yield from _check_pair(("comparisons", index), comparison, suite)
+    for index, budget in enumerate(suite.budgets):
+        yield from _check_pair(("budgets", index), budget, suite)
+        if budget.at_most is None and budget.at_least is None:
+            yield Problem(("budgets", index), "this budget has no limit. Give at_most or at_least.")
+        if budget.of == budget.to:
+            yield Problem(("budgets", index, "to"), "a ratio to itself is 1. Name another variant.")
+
+
+def lacks_part(metric: str, suite: Suite) -> bool:
+    """Whether it is of a process, topic, service or chain that none of the graphs has."""
+    part = metric.partition(".")[2]
+    if any(each.settings.runs_own_nodes for each in suite.variants) and part.startswith("process."):
+        return False  # only a run shows which processes a command starts
+    return bool(part) and part not in _parts(suite)
+
+
+def _check_pair(at: Location, pair: Comparison | Budget, suite: Suite) -> Iterator[Problem]:
+    yield from _check_metric((*at, "metric"), pair.metric, suite)
+    low, high = pair.at_least, pair.at_most
+    if low is not None and high is not None and low > high:
+        yield Problem((*at, "at_least"), "at_least is above at_most.")
+    names = [variant.name for variant in suite.variants]
+    for key in ("of", "to"):
+        if (name := getattr(pair, key)) not in (None, *names):
+            yield Problem((*at, key), f"no variant is '{name}'. {suggest(name, names)}")
 
 
 def _check_metric(at: Location, metric: str, suite: Suite) -> Iterator[Problem]:
     quantity, part = quantity_of(metric), metric.partition(".")[2]
+    if quantity not in QUANTITIES:
+        yield Problem(at, f"unknown metric '{quantity}'. {suggest(quantity, QUANTITIES)}")
+    elif lacks_part(metric, suite):
+        yield Problem(at, f"no graph has '{part}'. {suggest(part, _parts(suite))}")
+
+
+def _parts(suite: Suite) -> list[str]:
     parts = [f"process.{name}" for name in (SINGLE_PROCESS, ROUDI, RECORDER, ROS1_MASTER)]
     for graph in suite.graphs.values():
         parts += [f"process.{name}" for name in graph.nodes]
@@ -38,9 +62,4 @@ def _check_metric(at: Location, metric: str, suite: Suite) -> Iterator[Problem]:
         parts += [f"topic.{name}" for name in graph.topics]
         parts += [f"service.{name}" for name in graph.services]
         parts += [f"chain.{name}" for name in graph.chains]
-    if any(each.settings.runs_own_nodes for each in suite.variants) and part.startswith("process."):
-        parts.append(part)  # only a run shows which processes a command starts
-    if quantity not in QUANTITIES:
-        yield Problem(at, f"unknown metric '{quantity}'. {suggest(quantity, QUANTITIES)}")
-    elif part and part not in parts:
-        yield Problem(at, f"no graph has '{part}'. {suggest(part, parts)}")
+    return parts

@@ -1,9 +1,11 @@
 """A variant's settings: its parent's, with its own on top, checked against its stack."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, get_args
 
 from rosbench.errors import suggest
+from rosbench.model import layout
 from rosbench.model.graph import Graph
 from rosbench.model.stack import Option, Stack
 from rosbench.model.suite import (
@@ -46,7 +48,7 @@ def inherit(entry: VariantEntry, parent: Settings | None) -> Settings:
         reset("environment", {})
     if values["stack"] == COMPONENTS and (parent is None or parent.stack != COMPONENTS):
         reset("layout", "single")
-    if values["layout"] not in stack.layouts:
+    if values["layout"] not in layout.of_stack(stack):
         reset("layout", stack.layouts[0])
     if values["executor"] not in stack.executors:
         reset("executor", next(iter(stack.executors), None))
@@ -58,9 +60,9 @@ def inherit(entry: VariantEntry, parent: Settings | None) -> Settings:
         values["rmw"] = FAST_DDS
     for key in _lacked_options(stack):
         reset(key, Settings.model_fields[key].default)
-    if not _shares_buffers(stack, values["intra_process"]):
+    if not _shares_buffers(stack, values["intra_process"]) or values["layout"] == "grouped":
         reset("pooled", False)
-    if values["spin"] not in stack.spins or values["layout"] == "single":
+    if values["spin"] not in stack.spins or values["layout"] != "per-node":
         reset("spin", "blocking")
     if values["spin"] not in PACED_SPINS:
         reset("spin_hz", None)
@@ -71,6 +73,14 @@ def inherit(entry: VariantEntry, parent: Settings | None) -> Settings:
     if not stack.loanable_types:
         reset("allocation", "heap")
     return Settings(**values)
+
+
+def in_folder(settings: Settings, suite_path: Path) -> Settings:
+    """The user's nodes run in a folder that is relative to the suite's."""
+    if not settings.runs_own_nodes:
+        return settings
+    folder = suite_path.absolute().parent / (settings.directory or "")
+    return settings.model_copy(update={"directory": str(folder)})
 
 
 def faults(settings: Settings) -> Iterator[tuple[str, str]]:
@@ -108,6 +118,8 @@ def faults_with(graph: Graph, settings: Settings) -> Iterator[tuple[str, str]]:
             yield key, f"{key} is for topics, and {graph.name} has only calls. Remove it."
     if settings.transport and not wiring.links_nodes:
         yield "transport", f"nothing in {graph.name} goes between nodes. Remove 'transport'."
+    if settings.layout == "grouped":
+        yield from _grouping_faults(wiring, settings)
     if settings.record and not graph.topics:
         yield "record", f"{graph.name} has no topic to record. Remove 'record'."
     yield from topics.faults_with(graph, settings)
@@ -118,6 +130,26 @@ def faults_with(graph: Graph, settings: Settings) -> Iterator[tuple[str, str]]:
     if keeps and settings.allocation != "heap":
         lasts = f"a {settings.allocation} message lasts only as long as its callback"
         yield "allocation", f"{lasts}. Use a graph without 'latest' and matched sets."
+
+
+def _grouping_faults(wiring: Wiring, settings: Settings) -> Iterator[tuple[str, str]]:
+    graph = wiring.graph
+    named = {node.process: name for name, node in graph.nodes.items() if node.process}
+    if not named:
+        yield "layout", f"no node of {graph.name} names its process. Give some a 'process'."
+    for name, node in graph.nodes.items():
+        if name in named and not node.process:
+            yield (
+                "layout",
+                f"the process of {named[name]} is named like the node {name}, which would have one "
+                f"of its own. Rename the process, or give {name} 'process: {name}' to share it.",
+            )
+    read = {each.topic for each in wiring.subscriptions}
+    local = {each for each in (*read, *graph.services) if layout.is_local(wiring, settings, each)}
+    if settings.intra_process and not local & read:
+        yield "intra_process", f"no topic of {graph.name} stays in one process. Remove it."
+    if settings.transport and local == {*read, *graph.services}:
+        yield "transport", f"nothing in {graph.name} goes between processes. Remove 'transport'."
 
 
 def _transport_faults(settings: Settings, stack: Stack) -> Iterator[tuple[str, str]]:
@@ -139,7 +171,7 @@ def _spin_faults(settings: Settings, stack: Stack) -> Iterator[tuple[str, str]]:
     if settings.spin not in (known := ["blocking", *stack.spins]):
         hint = f"Choose from: {', '.join(known)}."
         yield "spin", f"{settings.stack} has no spin '{settings.spin}'. {hint}"
-    elif settings.spin != "blocking" and settings.layout == "single":
+    elif settings.spin != "blocking" and settings.layout != "per-node":
         yield "spin", "a node spins its own way only in its own process. Set 'layout: per-node'."
     elif settings.spin != "blocking" and settings.executor == "multi-threaded":
         yield "spin", "the multi-threaded executor uses its pool only when it blocks. Use another."
@@ -156,7 +188,7 @@ def _shares_buffers(stack: Stack, intra_process: bool) -> bool:
 
 
 def _faults_on(settings: Settings, stack: Stack) -> Iterator[tuple[str, str]]:
-    for key, known in (("layout", stack.layouts), ("executor", stack.executors)):
+    for key, known in (("layout", layout.of_stack(stack)), ("executor", stack.executors)):
         value = getattr(settings, key)
         if value is not None and value not in known:
             yield key, f"{settings.stack} has no {key} '{value}'. {suggest(value, known)}"
@@ -170,7 +202,9 @@ def _faults_on(settings: Settings, stack: Stack) -> Iterator[tuple[str, str]]:
             yield key, f"{settings.stack} does not take '{key}'. Remove it, or use {able}."
     elif settings.pooled and not _shares_buffers(stack, settings.intra_process):
         yield "pooled", "only a buffer that was not copied can be handed back. Set intra_process."
-    elif settings.intra_process and settings.layout != "single":
+    elif settings.intra_process and settings.layout == "per-node":
         yield "intra_process", "intra_process needs the nodes in one process. Set 'layout: single'."
+    elif settings.pooled and settings.layout == "grouped":
+        yield "pooled", "a buffer is handed back only within one process. Set 'layout: single'."
     elif settings.record and settings.intra_process and settings.stack == "rcl":
         yield "record", "with rcl's intra_process the recorder sees nothing. Use rclcpp."

@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from rosbench.errors import suggest
-from rosbench.files import is_file
 from rosbench.model.graph import Graph
-from rosbench.suite import catalog, names, paths
+from rosbench.suite import dotted, graph_files, names, paths
+from rosbench.suite.graph_files import Say
 from rosbench.suite.graphs import resolve
 from rosbench.suite.own_nodes import NO_GRAPH
-from rosbench.suite.source import Problem, ProblemsError, Source, validate
+from rosbench.suite.source import Problem, ProblemsError, validate
 
 Values = Mapping[str, object]
 
@@ -17,37 +16,40 @@ Values = Mapping[str, object]
 class Workloads:
     """Its faults are located within a variant's entry."""
 
-    def __init__(self, suite_path: Path) -> None:
-        self._suite_path = suite_path
+    def __init__(self, suite_path: Path, replacement: Graph | None, say: Say) -> None:
+        self._suite_path, self._replacement, self._say = suite_path, replacement, say
         self._written: dict[Path, Graph] = {}
-        self._by_name: dict[str, Graph] = {}
+        self._by_name = {replacement.name: resolve(replacement)} if replacement else {}
         self._by_values: dict[str, Graph] = {}
 
     def read(self, reference: str | None) -> Graph:
         """The graph as its file has it, checked."""
+        if self._replacement:
+            return self._replacement
         if reference is None:
             return self._by_name.setdefault(NO_GRAPH.name, NO_GRAPH)
-        path = self._find(reference)
+        path = graph_files.find(reference, self._suite_path.parent, but=self._suite_path.name)
         if path.resolve() not in self._written:
-            source = Source(path)
-            written = source.parse(Graph)
-            with source.reporting():
-                graph = resolve(written)
-            if graph.name in self._by_name:
-                message = f"two graphs are named '{graph.name}'. Rename one."
+            written = graph_files.read([path], self._say)
+            if written.name in self._by_name:
+                message = f"two graphs are named '{written.name}'. Rename one."
                 raise ProblemsError(Problem(("graph",), message))
-            self._written[path.resolve()], self._by_name[graph.name] = written, graph
+            self._written[path.resolve()], self._by_name[written.name] = written, resolve(written)
         return self._written[path.resolve()]
 
-    def resolved(self, written: Graph, values: Values) -> Graph:
-        """The same values give the same graph, in whatever order they come."""
+    def resolved(self, written: Graph, values: Values, edits: Values | None = None) -> Graph:
+        """The same values give the same graph, in whatever order they come.
+
+        `edits` are by dotted path, and come after the parameters.
+        """
         values = {key: values[key] for key in written.parameters if values.get(key) is not None}
-        if not values:
+        if not values and not edits:
             return self._by_name[written.name]
-        identity = repr((written.name, values))
+        identity = repr((written.name, values, edits) if edits else (written.name, values))
         if identity not in self._by_values:
-            graph = _apply(written, values)
-            parts = (_part(key, value) for key, value in values.items())
+            graph = _edit(written, values, edits) if edits else _apply(written, values)
+            labelled = (*values.items(), *(edits or {}).items())
+            parts = (_part(key.rpartition(".")[2], value) for key, value in labelled)
             name = names.joined([written.name, *parts])
             graph = graph.model_copy(update={"name": name})
             if self._by_name.get(name, graph) != graph:
@@ -55,22 +57,19 @@ class Workloads:
             self._by_values[identity] = self._by_name.setdefault(graph.name, graph)
         return self._by_values[identity]
 
-    def _find(self, reference: str) -> Path:
-        path = self._suite_path.parent / reference
-        if is_file(path):
-            return path
-        built_in = catalog.graphs()
-        if reference in built_in:
-            return built_in[reference]
-        beside = [each.name for each in sorted(path.parent.glob("*.y*ml"))]
-        known = [*built_in, *(name for name in beside if name != self._suite_path.name)]
-        message = f"there is no graph {path}. {suggest(path.name, known)}"
-        raise ProblemsError(Problem(("graph",), message))
-
 
 def _part(key: str, value: object) -> str:
+    key = names.label("", key)
     label = names.label(key, value)
     return label if isinstance(value, bool) else f"{key}-{label}"
+
+
+def _edit(written: Graph, values: Values, edits: Values) -> Graph:
+    data = paths.with_values(written, values)
+    data["parameters"] = {}  # an edit may take away what they name
+    for path, value in edits.items():
+        dotted.put(data, path, value)
+    return resolve(validate(Graph, data))
 
 
 def _apply(written: Graph, values: Values) -> Graph:

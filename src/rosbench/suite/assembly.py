@@ -1,0 +1,128 @@
+"""From a suite as filed and the command line's changes, to the suite that runs."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from rosbench.errors import InputError
+from rosbench.model.graph import Graph
+from rosbench.model.suite import Dds, Method, Suite
+from rosbench.suite import dotted
+from rosbench.suite.changes import Change
+from rosbench.suite.drafts import Drafts
+from rosbench.suite.graph_files import Say, keep_quiet
+from rosbench.suite.metric_names import check_references
+from rosbench.suite.moving import moved
+from rosbench.suite.source import ProblemsError, refuse, validate
+from rosbench.suite.variants import Maker
+
+# Fast DDS writes every byte of a segment at the start, so room for more than two bursts is capped.
+_MOST_SPARE_BYTES = 64 * 2**20
+_LARGEST_SEGMENT_BYTES = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    suite: Suite
+    refused: list[dict[str, str]]
+
+
+def assemble(drafts: Drafts, changes: list[Change], say: Say) -> Suite:
+    """The file's faults are raised as ProblemsError, and those of the changes as InputError."""
+    outcome = _attempt(drafts, changes, say)
+    if isinstance(outcome, ProblemsError):
+        raise _blame(drafts, changes, outcome)
+    for change in changes:
+        without = _attempt(drafts, [each for each in changes if each is not change])
+        if isinstance(without, _Outcome) and _are_alike(without.suite, outcome.suite, change):
+            raise InputError(f"{change} would change nothing: {_why_idle(change, outcome)}")
+    return outcome.suite
+
+
+def sized_for(dds: Dds, graphs: Iterable[Graph]) -> Dds:
+    """Unless it is set, the segment holds a few times the most that one callback sends."""
+    if "shm_segment_bytes" in dds.model_fields_set:
+        return dds
+    burst = max((size for graph in graphs for size in _bursts(graph)), default=0)
+    needed = min(2 * burst + min(2 * burst, _MOST_SPARE_BYTES), _LARGEST_SEGMENT_BYTES)
+    if needed <= dds.shm_segment_bytes:
+        return dds
+    return dds.model_copy(update={"shm_segment_bytes": needed})
+
+
+def _bursts(graph: Graph) -> Iterable[int]:
+    sizes = {name: each.payload_bytes for name, each in (graph.topics | graph.services).items()}
+    for node in graph.nodes.values():
+        for each in node.callbacks:
+            yield sum(sizes[name] for name in each.outputs) + sizes.get(each.serve or "", 0)
+
+
+def _attempt(
+    drafts: Drafts, changes: list[Change], say: Say = keep_quiet
+) -> _Outcome | ProblemsError:
+    try:
+        return _assemble(drafts, changes, say)
+    except ProblemsError as error:
+        return error
+
+
+def _assemble(drafts: Drafts, changes: list[Change], say: Say) -> _Outcome:
+    maker = Maker(drafts, changes)
+    made = [maker.make(each) for each in drafts.variants.values()]
+    suite = Suite(
+        **{key: getattr(drafts.file, key) for key in Method.model_fields},
+        graphs={each.graph.name: each.graph for each in made},
+        variants=[each.variant for each in made],
+    )
+    if drafts.replacement and any(each.reference for each in drafts.variants.values()):
+        suite = moved(suite, drafts, drafts.replacement.name, say)
+    if any(d.entry.published for d in drafts.variants.values()) and not any(
+        each.published for each in suite.variants
+    ):
+        suite = suite.model_copy(update={"published_source": ""})
+    suite = _with_keys(suite, changes)
+    refuse(check_references(suite))
+    suite = suite.model_copy(update={"dds": sized_for(suite.dds, suite.graphs.values())})
+    return _Outcome(suite, [each.refused for each in made])
+
+
+def _with_keys(suite: Suite, changes: list[Change]) -> Suite:
+    # What the user asks for by name is not to be done without.
+    asked = {each.key for each in changes if each.kind == "settings" and not each.variant}
+    data = suite.model_dump(include=set(Method.model_fields))
+    data["optional"] = [key for key in suite.optional if key not in asked]
+    data["dds"] = suite.dds.model_dump(exclude_unset=True)
+    for each in changes:
+        if each.kind == "suite":
+            dotted.put(data, each.key, each.value)
+    return suite.model_copy(update=dict(validate(Method, data)))
+
+
+def _blame(drafts: Drafts, changes: list[Change], error: ProblemsError) -> Exception:
+    """Names the changes without which the first fault goes away."""
+    fault = error.problems[0]
+
+    def remains_with(kept: list[Change]) -> bool:
+        outcome = _attempt(drafts, kept)
+        return isinstance(outcome, ProblemsError) and fault in outcome.problems
+
+    if not changes or remains_with([]):
+        return error
+    guilty = [c for c in changes if not remains_with([each for each in changes if each is not c])]
+    return InputError(f"{' with '.join(map(str, guilty or changes))}: {fault.message}")
+
+
+def _are_alike(one: Suite, other: Suite, change: Change) -> bool:
+    def effect(suite: Suite) -> object:
+        if change.kind == "suite":
+            return suite.model_dump(include=set(Method.model_fields))
+        graphs = {name: each.model_dump(exclude={"name"}) for name, each in suite.graphs.items()}
+        return [(each.settings.model_dump(), graphs[each.graph]) for each in suite.variants]
+
+    return effect(one) == effect(other)
+
+
+def _why_idle(change: Change, outcome: _Outcome) -> str:
+    reasons = [each.get(change.text) for each in outcome.refused]
+    if all(reasons):
+        return f"no variant can take it, because {reasons[0]}.".replace("?.", "?")
+    return f"it is so already{' wherever it can be' if any(reasons) else ''}. Leave it out."

@@ -1,0 +1,113 @@
+"""What each `--set KEY=VALUE` refers to."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from rosbench.errors import InputError, suggest
+from rosbench.model.suite import Method, Settings
+from rosbench.suite.drafts import Drafts
+
+Kind = Literal["suite", "settings", "parameters", "graph"]
+
+_PARTS_OF_A_GRAPH = ("topics", "services", "nodes", "chains")
+
+
+@dataclass(frozen=True)
+class Change:
+    text: str
+    """As it was typed."""
+    kind: Kind
+    key: str
+    """With dots, where it goes on into a mapping or a list."""
+    value: object
+    variant: str | None = None
+
+    def __str__(self) -> str:
+        return f"--set {self.text}"
+
+
+def parse(texts: list[str], drafts: Drafts) -> list[Change]:
+    keys = _Keys(drafts)
+    found: dict[tuple[str | None, Kind, str], Change] = {}
+    for text in texts:
+        try:
+            change = keys.change(text)
+        except InputError as error:
+            raise InputError(f"--set {text}: {error}") from None
+        target = change.variant, change.kind, change.key
+        if target in found:
+            raise InputError(f"{found[target]} and {change} set the same key. Keep one.")
+        found[target] = change
+    return list(found.values())
+
+
+def read_value(text: str) -> object:
+    try:
+        return YAML(typ="safe", pure=True).load(text)
+    except (YAMLError, ValueError, TypeError, LookupError, RecursionError):
+        raise InputError("the value is not valid YAML. Check its brackets, or quote it.") from None
+
+
+class _Keys:
+    """A key may begin with its kind, which only one that has two meanings needs."""
+
+    def __init__(self, drafts: Drafts) -> None:
+        self._variants = list(drafts.variants)
+        graphs = (each.written for each in drafts.variants.values())
+        self._heads: dict[Kind, list[str]] = {
+            "suite": list(Method.model_fields),
+            "settings": list(Settings.model_fields),
+            "parameters": list(dict.fromkeys(key for each in graphs for key in each.parameters)),
+            "graph": list(_PARTS_OF_A_GRAPH),
+        }
+
+    def change(self, text: str) -> Change:
+        key, _, value = (part.strip() for part in text.partition("="))
+        if not key or not value:
+            raise InputError(
+                "write KEY=VALUE, such as rmw=rmw_cyclonedds_cpp. For none, write null."
+            )
+        head, _, rest = key.partition(".")
+        variant, meanings = None, self._meanings(key)
+        if head in self._variants and rest and (self._meanings(rest) or not meanings):
+            variant, key, meanings = head, rest, self._meanings(rest)
+        if not meanings:
+            raise InputError(self._unknown(key, variant))
+        if len(meanings) > 1:
+            before = f"{variant}." if variant else ""
+            spelled = " or ".join(f"{before}{kind}.{each}" for kind, each in meanings)
+            raise InputError(f"'{key}' has more than one meaning. Write {spelled}.")
+        kind, key = meanings[0]
+        if variant and kind == "suite":
+            raise InputError(f"'{key}' holds for the whole suite. Leave out '{variant}.'.")
+        return Change(text, kind, key, read_value(value), variant)
+
+    def _meanings(self, key: str) -> list[tuple[Kind, str]]:
+        head, _, rest = key.partition(".")
+        return [
+            (kind, each)
+            for kind, heads in self._heads.items()
+            for each in (key, rest if head == kind else "")
+            if (each if kind == "parameters" else each.partition(".")[0]) in heads
+        ]
+
+    def _unknown(self, key: str, variant: str | None) -> str:
+        head, _, rest = key.partition(".")
+        if key == "graph":
+            return "name another graph with --graph."
+        if head == "parameters":
+            return (
+                f"no graph has the parameter '{rest}'. {suggest(rest, self._heads['parameters'])}"
+            )
+        if not variant and head not in self._heads and self._meanings(rest):
+            return f"no variant is '{head}'. {suggest(head, self._variants)}"
+        known = [each for heads in self._heads.values() for each in heads]
+        if (hint := suggest(head, known)).startswith("Choose"):
+            hint = (
+                "Give a key of the suite or of a variant, VARIANT.KEY, a parameter of the graph, "
+                "or a path in it such as topics.NAME.size_bytes."
+            )
+        return f"unknown key '{key}'. {hint}"

@@ -1,0 +1,138 @@
+"""`--set KEY=VALUE`."""
+
+import pytest
+
+from rosbench.errors import InputError
+from rosbench.model.suite import CYCLONE_DDS, FAST_DDS
+from rosbench.suite.load import load_graphs, load_suite
+from support import PAIR, rosbench, write_suite
+
+
+def changed(*assignments, suite="ladder", graph=None):
+    loaded = load_suite(str(suite), graph and load_graphs([graph], print), assignments)
+    return loaded, {each.name: each for each in loaded.variants}
+
+
+def test_a_key_of_the_suite_changes_and_its_neighbours_stay():
+    suite, _ = changed("timeout_s=45", "dds.socket_buffer_bytes=100000", suite="zero-copy")
+    assert (suite.timeout_s, suite.dds.socket_buffer_bytes) == (45, 100_000)
+    assert suite.dds.shm_segment_bytes == 2**25
+
+
+def test_a_setting_goes_to_every_variant_that_can_take_it():
+    suite, variants = changed(f"rmw={CYCLONE_DDS}")
+    rmws = {each.settings.stack: each.settings.rmw for each in variants.values()}
+    assert rmws == {"rclcpp": CYCLONE_DDS, "floor": None}
+    assert variants["processes"].notes == [f"--set gives rmw={CYCLONE_DDS}"]
+    assert "floor does not use ROS 2" in variants["floor"].notes[0]
+    assert "rmw" not in suite.optional
+
+
+def test_only_the_variants_that_change_lose_their_published_figures():
+    _, variants = changed(f"rmw={CYCLONE_DDS}")
+    assert [name for name, each in variants.items() if each.published] == ["cyclonedds"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_settings_that_need_each_other_come_in_any_order(order):
+    _, variants = changed(*["intra_process=true", "layout=single"][::order])
+    assert variants["processes"].settings.intra_process
+
+
+def test_a_named_variant_passes_its_change_on_and_comes_before_all():
+    _, variants = changed("tcmalloc.allocator=mimalloc", "allocator=jemalloc")
+    found = [variants[name].settings.allocator for name in ("governor", "tcmalloc", "pooled")]
+    assert found == ["jemalloc", "mimalloc", "mimalloc"]
+
+
+def test_a_variant_that_sets_the_key_itself_keeps_its_value():
+    _, variants = changed("one-process.executor=event-queue")
+    assert variants["intra-process"].settings.executor == "event-queue"
+    assert variants["intra-process"].settings.threads is None
+    assert variants["tcmalloc"].settings.executor == "static-single-threaded"
+
+
+def test_a_parameter_comes_before_the_variants_own_values():
+    suite, _ = changed("rate_hz=50", "polling.rate_hz=5", suite="rpc")
+    rates = [
+        suite.graph_of(name).nodes["client"].callbacks[0].rate_hz
+        for name in ("service", "service-1khz", "polling")
+    ]
+    assert rates == [50, 50, 5]
+
+
+def test_a_size_takes_the_place_of_a_width_and_a_height():
+    suite, _ = changed("topics.camera/left/image_raw.size_bytes=777")
+    topics = suite.graph_of("floor").topics
+    assert topics["camera/left/image_raw"].payload_bytes == 777
+    assert topics["disparity"].payload_bytes == 1280 * 720
+
+
+def test_a_path_goes_to_the_graphs_that_have_it():
+    suite, _ = changed("services.ask.timeout_ms=5", suite="rpc")
+    assert suite.graph_of("service").services["ask"].timeout_ms == 5
+    assert not suite.graph_of("topic").services
+
+
+def test_a_change_can_make_a_variant_suit_another_graph():
+    _, variants = changed("intra_process=false", "clients=3", graph="service")
+    assert not variants["intra-process"].unsuitable
+    assert variants["floor"].graph == "service-clients-3"
+
+
+def test_a_key_with_two_meanings_is_spelled_out(tmp_path):
+    graph = PAIR | {"parameters": {"repeats": "nodes.listener.copies"}}
+    path = write_suite(tmp_path, [{"name": "a"}], graph)
+    with pytest.raises(InputError, match=r"Write suite\.repeats or parameters\.repeats"):
+        changed("repeats=2", suite=path)
+    suite, _ = changed("suite.repeats=2", "parameters.repeats=3", suite=path)
+    assert (suite.repeats, len(suite.graph_of("a").nodes)) == (2, 4)
+
+
+@pytest.mark.parametrize(
+    ("assignment", "message"),
+    [
+        ("rmw", "write KEY=VALUE"),
+        ("rmv=x", "Did you mean 'rmw'?"),
+        ("rmw=cyclone", f"Did you mean '{CYCLONE_DDS}'?"),
+        ("rmw=[", "not valid YAML"),
+        ("executor=statik-single-threaded", "Did you mean 'static-single-threaded'?"),
+        ("graph=service", "--graph"),
+        ("warmup_s=1,5", "1,5"),
+        ("dds.shm=1", "Did you mean 'shm_segment_bytes'?"),
+        ("columns=[foo]", "unknown metric 'foo'"),
+        ("flor.pooled=true", "no variant is 'flor'"),
+        ("floor.repeats=2", "holds for the whole suite"),
+        (f"floor.rmw={FAST_DDS}", "floor does not use ROS 2"),
+        ("one-process.layout=per-node", "in the variant intra-process, intra_process needs"),
+        ("topics.disparty.size_bytes=1", "Did you mean 'disparity'?"),
+        ("topics.disparity.size_bytes=-1", "must be at least 1"),
+        ("nodes.imu.callbacks.3.rate_hz=1", "there is no '3' in nodes.imu.callbacks"),
+        ("nodes.imu.callbacks.0.rate_hz=5000", "phase_ms must be under the period"),
+        ("nodes.imu.callbacks.0.rate_hz=200", "would change nothing: it is so already"),
+        ("tcp_nodelay=true", "would change nothing: no variant can take it"),
+        ("timeout_s=31", "set the same key"),
+    ],
+)
+def test_an_error_names_the_option_at_fault_and_no_file(assignment, message):
+    with pytest.raises(InputError) as refusal:
+        changed(assignment, "timeout_s=30")
+    text = str(refusal.value)
+    assert text.startswith(f"--set {assignment}")
+    assert message in text
+    assert ".yaml" not in text
+    assert ("timeout_s=30" in text) == (message == "set the same key")
+
+
+def test_a_dry_run_shows_what_was_set(tmp_path):
+    path = write_suite(tmp_path, [{"name": "a", "stack": "floor"}])
+    arguments = ("--set", "timeout_s=45", "--set", "topics.data.qos.depth=3")
+    printed = rosbench("run", path, "--dry-run", *arguments).stdout
+    assert "timeout_s=45" in printed
+    assert "topics.data.qos.depth=3" in printed
+
+
+def test_a_key_is_not_set_by_two_options():
+    finished = rosbench("run", "ladder", "--dry-run", "--set", "repeats=2", "--repeats", "3")
+    assert finished.returncode == 2
+    assert "--set repeats=2 and --repeats" in finished.stderr
