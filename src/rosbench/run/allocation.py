@@ -6,46 +6,48 @@ import numpy as np
 
 from rosbench.meters.delivery import Delivery, Integers, look_up, published
 from rosbench.meters.records import Kind
-from rosbench.model.wiring import Wiring
+from rosbench.model.layout import process_of
+from rosbench.run.launch import Job
 from rosbench.run.window import Observation
 
 _NOWHERE = -1
 
 Place = Callable[[str, Integers], Integers]
-"""From a node and addresses in its process, to numbers that name those places, or _NOWHERE."""
+"""From a process and addresses in it, to numbers that name those places, or _NOWHERE."""
 
 
-def count_loaned(wiring: Wiring, seen: Observation, delivered: list[Delivery]) -> int:
+def count_loaned(job: Job, seen: Observation, delivered: list[Delivery]) -> int:
     """Messages that were read at the very bytes of shared memory where they were written."""
     files = sorted({each.path for view in seen.views.values() for each in view.shared_memory})
 
-    def place(node: str, addresses: Integers) -> Integers:
+    def place(process: str, addresses: Integers) -> Integers:
         places = np.full_like(addresses, _NOWHERE)
-        for each in seen.views[node].shared_memory:
+        for each in seen.views[process].shared_memory:
             inside = (addresses >= each.start) & (addresses < each.end)
             offsets = addresses[inside] - each.start + each.offset
             places[inside] = offsets * len(files) + files.index(each.path)
         return places
 
-    ends = _ends(wiring, seen, delivered, place)
+    ends = _ends(job, seen, delivered, place)
     return sum(int(np.sum((written != _NOWHERE) & (written == read))) for written, read in ends)
 
 
 def count_preallocated(
-    wiring: Wiring, seen: Observation, delivered: list[Delivery], pools: dict[str, list[int]]
+    job: Job, seen: Observation, delivered: list[Delivery], pools: dict[str, list[int]]
 ) -> int:
     """Messages that were written and read at addresses which the probes named before the start."""
 
-    def place(node: str, addresses: Integers) -> Integers:
-        return np.where(np.isin(addresses, pools[node]), addresses, _NOWHERE)
+    def place(process: str, addresses: Integers) -> Integers:
+        return np.where(np.isin(addresses, pools[process]), addresses, _NOWHERE)
 
-    ends = _ends(wiring, seen, delivered, place)
+    ends = _ends(job, seen, delivered, place)
     return sum(int(np.sum((written != _NOWHERE) & (read != _NOWHERE))) for written, read in ends)
 
 
 def _ends(
-    wiring: Wiring, seen: Observation, delivered: list[Delivery], place: Place
+    job: Job, seen: Observation, delivered: list[Delivery], place: Place
 ) -> Iterator[tuple[Integers, Integers]]:
+    wiring = job.wiring
     for each in delivered:
         reader = each.subscription
         sent, received = (
@@ -57,6 +59,6 @@ def _ends(
         for writer in wiring.writers[reader.topic]:
             own = sent["source"] == writer.id
             yield (
-                place(writer.node, sent["detail"][own]),
-                place(reader.node, received["detail"][own]),
+                place(process_of(wiring.graph, job.settings, writer.node), sent["detail"][own]),
+                place(process_of(wiring.graph, job.settings, reader.node), received["detail"][own]),
             )

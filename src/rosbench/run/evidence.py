@@ -8,6 +8,7 @@ from rosbench.build.libraries import ALLOCATORS
 from rosbench.meters.delivery import Delivery
 from rosbench.meters.process import ProcessView
 from rosbench.meters.records import Kind
+from rosbench.model.layout import is_local, processes
 from rosbench.model.result import Evidence
 from rosbench.model.suite import FAST_DDS
 from rosbench.run import allocation, ros1
@@ -40,13 +41,18 @@ def gather(
     evidence["allocator"] = _joined({_allocator(each) for each in libraries})
     evidence["received"] = sum(len(each.ids) for each in delivered)
     evidence["zero_copy"] = sum(each.zero_copy for each in delivered)
+    if job.settings.layout == "grouped" and job.settings.intra_process:
+        # Only what stays in one process must go by pointer.
+        local = [d for d in delivered if is_local(job.wiring, job.settings, d.subscription.topic)]
+        evidence["local_received"] = sum(len(each.ids) for each in local)
+        evidence["local_zero_copy"] = sum(each.zero_copy for each in local)
     if evidence.pop("preallocated_at", None) is not None:
         pools = {
-            node: [int(address) for address in each["preallocated_at"].split()]
-            for node, each in zip(job.wiring.graph.nodes, said, strict=True)
+            name: [int(address) for address in each["preallocated_at"].split()]
+            for name, each in zip(processes(job.wiring.graph, job.settings), said, strict=True)
         }
-        evidence["preallocated"] = allocation.count_preallocated(job.wiring, seen, delivered, pools)
-        evidence["loaned"] = allocation.count_loaned(job.wiring, seen, delivered)
+        evidence["preallocated"] = allocation.count_preallocated(job, seen, delivered, pools)
+        evidence["loaned"] = allocation.count_loaned(job, seen, delivered)
     if "transport" not in evidence:  # a stack with no DDS names its own
         evidence["transport"] = transport_used(job, seen, delivered, private)
     if private and job.settings.transport:
@@ -85,8 +91,9 @@ def contradictions(job: Job, evidence: Evidence) -> Iterator[str]:
     if settings.spin not in str(evidence["spin"]).split("+"):
         yield f"spin should be {settings.spin}, but the probes ran with {evidence['spin']}"
     zero_copy, received = evidence["zero_copy"], evidence["received"]
-    if settings.intra_process and zero_copy != received:
-        yield f"intra_process is on, but only {zero_copy} of {received} messages were not copied"
+    handed = evidence.get("local_zero_copy", zero_copy)
+    if settings.intra_process and handed != (local := evidence.get("local_received", received)):
+        yield f"intra_process is on, but only {handed} of {local} messages were not copied"
     if settings.rmw and not settings.intra_process and zero_copy:
         yield f"intra_process is off, but {zero_copy} messages were handed over by pointer"
     if settings.pooled and not evidence.get("pool_hit_percent"):

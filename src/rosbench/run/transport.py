@@ -1,11 +1,13 @@
 """Which transport carried the data between processes, from their mappings and the loopback."""
 
+import functools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from rosbench.meters.calls import calls_in
 from rosbench.meters.delivery import Delivery
+from rosbench.model.layout import process_of, processes, processes_of
 from rosbench.run.launch import Job
 from rosbench.run.window import Observation
 
@@ -21,16 +23,18 @@ _CYCLONE_CHATTER_BYTES = 2**14
 
 @dataclass(frozen=True)
 class _Flow:
-    writers: list[str]
+    """Between processes, by their names."""
+
+    writers: set[str]
     reader: str
     payload_bytes: int
 
 
 def transport_used(job: Job, seen: Observation, delivered: list[Delivery], private: bool) -> str:
-    if job.settings.layout == "single" or len(job.wiring.graph.nodes) == 1:
+    if len(processes(job.wiring.graph, job.settings)) == 1:
         return "in-process"
     flows = _flows(job, seen, delivered)
-    crossing = [each for each in flows if set(each.writers) - {each.reader} and each.payload_bytes]
+    crossing = [each for each in flows if each.writers - {each.reader} and each.payload_bytes]
     if not crossing:
         return "none"
     payloads = [each.payload_bytes for each in crossing]
@@ -49,16 +53,18 @@ def transport_used(job: Job, seen: Observation, delivered: list[Delivery], priva
 
 def _flows(job: Job, seen: Observation, delivered: list[Delivery]) -> Iterator[_Flow]:
     wiring = job.wiring
+    process = functools.partial(process_of, wiring.graph, job.settings)
     for each in delivered:
         topic = each.subscription.topic
         size = each.expected * wiring.graph.topics[topic].payload_bytes
-        yield _Flow([w.node for w in wiring.writers[topic]], each.subscription.node, size)
+        writers = processes_of(wiring, job.settings, wiring.writers[topic])
+        yield _Flow(writers, process(each.subscription.node), size)
     for calls in calls_in(seen.log, wiring, seen.window):
         client = calls.client
         if server := wiring.servers.get(client.topic):
             size = calls.replies * wiring.graph.services[client.topic].payload_bytes
-            yield _Flow([client.node], server.node, size)
-            yield _Flow([server.node], client.node, size)
+            yield _Flow({process(client.node)}, process(server.node), size)
+            yield _Flow({process(server.node)}, process(client.node), size)
 
 
 def _both_ends_map(prefix: str, seen: Observation, flow: _Flow) -> bool:
