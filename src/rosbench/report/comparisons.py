@@ -6,15 +6,21 @@ from rosbench.model.result import Result
 from rosbench.model.suite import Comparison
 from rosbench.report import figures
 from rosbench.report.style import new_table
+from rosbench.stats.budgets import is_within, limit_of
 from rosbench.stats.comparison import compare
 
 
-def comparisons_table(result: Result) -> Table | None:
+def limits_table(subject: str, limit: str) -> Table:
     table = new_table()
-    for heading in ("paired by round", "metric"):
+    for heading in (subject, "metric"):
         table.add_column(heading, overflow="fold")
-    for heading in ("median", "95% interval", "target"):
+    for heading in ("median", "95% interval", limit):
         table.add_column(heading, justify="right", no_wrap=True)
+    return table
+
+
+def comparisons_table(result: Result) -> Table | None:
+    table = limits_table("paired by round", "target")
     ran = {each.name for each in result.variants if each.status != "unavailable"}
     for each in result.suite.comparisons:
         found = compare(each, result.variants)
@@ -30,13 +36,5 @@ def comparisons_table(result: Result) -> Table | None:
 
 
 def _target(comparison: Comparison, median: float) -> str:
-    low, high = comparison.at_least, comparison.at_most
-    if low is None:
-        if high is None:
-            return ""
-        wanted, met = f"<= {high:g}", median <= high
-    elif high is None:
-        wanted, met = f">= {low:g}", median >= low
-    else:
-        wanted, met = f"{low:g} to {high:g}", low <= median <= high
-    return f"{wanted}: {'met' if met else 'missed'}"
+    wanted = limit_of(comparison)
+    return wanted and f"{wanted}: {'met' if is_within(comparison, median) else 'missed'}"

@@ -8,6 +8,7 @@ from rich.text import Text
 
 from rosbench.model.result import Result
 from rosbench.report import figures, startup
+from rosbench.report.budgets import print_budgets
 from rosbench.report.columns import Column
 from rosbench.report.comparisons import comparisons_table
 from rosbench.report.footnotes import footnotes
@@ -30,6 +31,7 @@ def print_result(console: Console, result: Result, brief: bool = False) -> None:
     if not brief:
         if comparisons := comparisons_table(result):
             console.print(comparisons, "")
+        print_budgets(console, result)
         for line, style in footnotes(result):
             console.print(Text(line, style), soft_wrap=True)
 

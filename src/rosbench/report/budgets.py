@@ -1,0 +1,35 @@
+"""A suite's budgets, each with its figure and its verdict."""
+
+from rich.console import Console
+from rich.text import Text
+
+from rosbench.model.result import Result
+from rosbench.report import figures
+from rosbench.report.comparisons import limits_table
+from rosbench.stats.budgets import check_budgets, limit_of
+
+_STYLES = {"kept": "", "broken": "red", "unchecked": "yellow", "left-out": "dim"}
+
+
+def print_budgets(console: Console, result: Result) -> None:
+    if not (checks := check_budgets(result)):
+        return
+    table = limits_table("budget of", "limit")
+    for each in checks:
+        budget = each.budget
+        table.add_row(
+            " / ".join(filter(None, (budget.of, budget.to))),
+            budget.metric,
+            figures.number(each.median),
+            figures.ABSENT if each.ci_low is None else _interval(each.ci_low, each.ci_high),
+            f"{limit_of(budget)}: {each.status}",
+            style=_STYLES[each.status],
+        )
+    console.print(table, "")
+    for each in checks:
+        if each.status != "kept":
+            console.print(Text(f"Budget: {each.finding}.", _STYLES[each.status]), soft_wrap=True)
+
+
+def _interval(low: float, high: float | None) -> str:
+    return f"{figures.number(low)}{'-' if low >= 0 else ' to '}{figures.number(high)}"

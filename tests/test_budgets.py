@@ -1,0 +1,180 @@
+"""A suite's budgets, and the pytest fixture that asserts them."""
+
+import os
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from rosbench import pytest_plugin, resources
+from rosbench.errors import InputError
+from rosbench.model import store
+from rosbench.model.result import Trial
+from rosbench.model.suite import Budget
+from rosbench.stats.budgets import check_budgets
+from rosbench.stats.summary import summarize
+from rosbench.suite.load import load_suite
+from support import EXAMPLE, ROOT, rosbench, write_suite
+
+pytest_plugins = ["pytester"]
+
+FLOOR = [{"name": "floor", "stack": "floor"}]
+SYSTEM_PYTHON = "/usr/bin/python3"
+COMMAND = shlex.join([sys.executable, "-m", "rosbench"])
+CACHE = str(resources.cache_dir())
+
+
+def result_with(*budgets, **statuses):
+    """Round by round, a is 0.5, 0.5 and 3 times b. The ratio of their medians is 1."""
+    result = store.load(EXAMPLE)
+    variants = []
+    for name, values in {"a": [1, 2, 3], "b": [2, 4, 1]}.items():
+        trials = [
+            Trial(
+                round=number,
+                kind="timing",
+                metrics={"cpu_percent": value, "lost": 0, "cycles_per_s": None},
+                absent={"cycles_per_s": "no counters"},
+            )
+            for number, value in enumerate(values)
+        ]
+        update = {"name": name, "trials": trials, "summary": summarize(trials)}
+        update |= {"status": statuses.get(name, "ok"), "reason": "of a cause"}
+        variants.append(result.variants[0].model_copy(update=update))
+    suite = result.suite.model_copy(update={"budgets": [Budget(**each) for each in budgets]})
+    result = result.model_copy(update={"suite": suite, "variants": variants})
+    result.budgets = check_budgets(result)
+    return result
+
+
+def as_the_fixture_sees(result, folder):
+    store.save(result, folder / store.FILE_NAME)
+    return pytest_plugin.Result(folder / store.FILE_NAME)
+
+
+@pytest.mark.parametrize(
+    ("budget", "statuses", "status", "finding"),
+    [
+        ({"at_most": 2}, {}, "kept", "is 2, and its budget is <= 2"),
+        ({"at_most": 1.9}, {}, "broken", "cpu_percent of a is 2, and its budget is <= 1.9"),
+        ({"at_least": 3}, {}, "broken", "is 2, and its budget is >= 3"),
+        ({"at_least": 1, "at_most": 3}, {}, "kept", "1 to 3"),
+        ({"metric": "lost", "at_most": 0}, {}, "kept", "is 0"),
+        ({"to": "b", "at_most": 0.5}, {}, "kept", "a / b is 0.5"),
+        ({"to": "b", "at_most": 0.4}, {}, "broken", "a / b is 0.5"),
+        ({"to": "b", "metric": "lost", "at_most": 1}, {}, "unchecked", "none of 0 from b"),
+        ({"metric": "cycles_per_s", "at_most": 1}, {}, "unchecked", "no counters"),
+        ({"metric": "calls", "at_most": 1}, {}, "unchecked", "has no"),
+        ({"at_most": 9}, {"a": "invalid"}, "unchecked", "invalid"),
+        ({"to": "b", "at_most": 9}, {"b": "unavailable"}, "unchecked", "unavailable"),
+        ({"to": "c", "at_most": 9}, {}, "left-out", "c"),
+    ],
+)
+def test_a_suite_and_a_test_judge_a_budget_alike(tmp_path, budget, statuses, status, finding):
+    result = result_with({"of": "a", **budget}, **statuses)
+    (check,) = result.budgets
+    assert (check.status, check.fails) == (status, status in ("broken", "unchecked"))
+    assert finding in check.finding
+    seen = as_the_fixture_sees(result, tmp_path)
+    if status == "kept":
+        seen.assert_budget("a", **budget)
+    else:
+        with pytest.raises(pytest.fail.Exception, match=finding):
+            seen.assert_budget("a", **budget)
+
+
+@pytest.mark.parametrize(
+    ("budget", "message"),
+    [
+        ({"of": "flor", "at_most": 1}, "Did you mean 'floor'"),
+        ({"of": "floor"}, "has no limit"),
+        ({"of": "floor", "to": "floor", "at_most": 1}, "a ratio to itself"),
+        ({"of": "floor", "at_least": 2, "at_most": 1}, "at_least is above at_most"),
+        ({"of": "floor", "metric": "lost.topic.dta", "at_most": 1}, "Did you mean 'topic.data'"),
+    ],
+)
+def test_a_budget_that_could_never_be_checked_is_refused(tmp_path, budget, message):
+    with pytest.raises(InputError, match=message):
+        load_suite(str(write_suite(tmp_path, FLOOR, budgets=[budget])))
+
+
+@pytest.mark.parametrize(
+    ("statuses", "budget", "policy", "outcome"),
+    [
+        ({"b": "unavailable"}, {"of": "a", "at_most": 9}, "fail", pytest.fail),
+        ({"b": "unavailable"}, {"of": "b", "at_most": 9}, "skip", pytest.skip),
+        ({"b": "unavailable"}, {"of": "a", "at_most": 1}, "skip", pytest.fail),
+        ({"b": "unavailable"}, {"of": "a", "at_most": 9}, "allow", None),
+        ({"b": "unavailable"}, {"of": "b", "at_most": 9}, "allow", pytest.fail),
+        ({"a": "failed", "b": "unavailable"}, {"of": "b", "at_most": 9}, "skip", pytest.fail),
+        ({"b": "invalid"}, {"of": "a", "at_most": 9}, "allow", pytest.fail),
+    ],
+)
+def test_an_unavailable_variant_hides_no_other_fault(tmp_path, statuses, budget, policy, outcome):
+    seen = as_the_fixture_sees(result_with(budget, **statuses), tmp_path)
+    try:
+        seen.require_success(policy)
+    except (pytest.fail.Exception, pytest.skip.Exception) as ending:
+        assert outcome
+        assert type(ending) is outcome.Exception
+    else:
+        assert outcome is None
+
+
+def test_a_broken_budget_fails_the_run(tmp_path):
+    budgets = [{"of": "floor", "metric": "sent", "at_most": each} for each in (1000, 0)]
+    path = write_suite(tmp_path, FLOOR, budgets=budgets)
+    finished = rosbench("run", path, "--out", tmp_path / "out")
+    assert finished.returncode == 1
+    assert "<= 0: broken" in finished.stdout
+    assert finished.stdout.endswith("FAILED: 1 ok; budgets: 1 kept, 1 broken.\n")
+
+
+def test_the_fixture_passes_and_fails_with_readable_messages(pytester, monkeypatch):
+    write_suite(pytester.path, FLOOR)
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "src"))
+    pytester.makeconftest('pytest_plugins = ["rosbench.pytest_plugin"]')
+    pytester.makepyfile("""
+        import pytest
+
+        @pytest.fixture(scope="module")
+        def result(rosbench):
+            changes = {"topics.data.qos.depth": 500}
+            return rosbench.run("suite.yaml", only=["floor"], duration=0.2, set=changes)
+
+        def test_within(result):
+            result.assert_budget("floor", "lost", at_most=0)
+            assert result.data["suite"]["duration_s"] == 0.2
+
+        def test_beyond(result):
+            result.assert_budget("floor", "threads", at_most=0)
+
+        def test_bad_input(rosbench):
+            rosbench.run("suite.yaml", only="flor")
+    """)
+    # The test's own HOME would hide the probes that are built already.
+    monkeypatch.setenv("ROSBENCH_CACHE", CACHE)
+    outcome = pytester.runpytest_inprocess("--rosbench", COMMAND, "--rosbench-out", "kept")
+    outcome.assert_outcomes(passed=1, failed=2)
+    outcome.stdout.fnmatch_lines(
+        ["*threads of floor is *budget is <= 0*", "*Did you mean 'floor'?"]
+    )
+    assert len(list(pytester.path.glob("kept/*/result.json"))) == 1
+
+
+def test_the_fixture_needs_none_of_rosbenchs_dependencies(tmp_path):
+    found = os.access(SYSTEM_PYTHON, os.X_OK)
+    if not found or subprocess.run([SYSTEM_PYTHON, "-I", "-c", "import pytest"]).returncode:
+        pytest.skip("the system's Python has no pytest. Install python3-pytest")
+    write_suite(tmp_path, FLOOR, budgets=[{"of": "floor", "metric": "threads", "at_most": 0}])
+    (tmp_path / "test_it.py").write_text("def test_it(rosbench): rosbench.run('suite.yaml')")
+    environment = {"PYTHONPATH": str(ROOT / "src"), "ROSBENCH_PROGRAM": COMMAND}
+    finished = subprocess.run(
+        [SYSTEM_PYTHON, "-B", "-m", "pytest", "-p", "rosbench.pytest_plugin"],
+        cwd=tmp_path,
+        env=os.environ | environment | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
+        capture_output=True,
+        text=True,
+    )
+    assert "Failed: Budget: threads of floor is" in finished.stdout, finished.stdout
