@@ -8,7 +8,13 @@ from rosbench.model.graph import Graph
 from rosbench.suite.source import Problem, ProblemsError
 
 # Ways to say one thing, of which the one that is set replaces the other.
-_RIVALS = {"size_bytes": ("width", "height"), "width": ("size_bytes",), "height": ("size_bytes",)}
+_RIVALS = {
+    ("topics", "size_bytes"): ("width", "height"),
+    ("topics", "width"): ("size_bytes",),
+    ("topics", "height"): ("size_bytes",),
+    ("nodes", "rate_hz"): ("period_ms",),
+    ("nodes", "period_ms"): ("rate_hz",),
+}
 
 
 def put(data: dict[str, Any], path: str, value: object) -> None:
@@ -20,8 +26,8 @@ def put(data: dict[str, Any], path: str, value: object) -> None:
     if not isinstance(holder, dict):
         holder[_key(holder, last, parents)] = copy.deepcopy(value)
         return
-    if parents[:1] == ["topics"] and value is not None:
-        for rival in _RIVALS.get(last, ()):
+    if value is not None:
+        for rival in _RIVALS.get((parts[0], last), ()):
             holder.pop(rival, None)
     holder[last] = copy.deepcopy(value)
 

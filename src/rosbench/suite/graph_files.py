@@ -51,7 +51,16 @@ def read(paths: list[Path], say: Say) -> Graph:
     written = source.parse(Graph)
     with source.reporting():
         resolve(written)
-    return written
+    return _with_bags_located(written, source.path.absolute().parent)
+
+
+def _with_bags_located(graph: Graph, folder: Path) -> Graph:
+    """A bag is relative to the graph's file, which nothing after this knows."""
+    nodes = {
+        name: node.model_copy(update={"bag": str(folder / node.bag)}) if node.bag else node
+        for name, node in graph.nodes.items()
+    }
+    return graph.model_copy(update={"nodes": nodes})
 
 
 def _imported(paths: list[Path], say: Say) -> Graph:

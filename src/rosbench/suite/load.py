@@ -100,7 +100,8 @@ class _Resolver:
         try:
             return assemble(drafts, changes.parse(assignments, drafts), self._say)
         except ProblemsError as error:
-            raise self._source.error(list(map(self._as_written, error.problems))) from None
+            placed = dict.fromkeys(map(self._as_written, error.problems))
+            raise self._source.error(list(placed)) from None
 
     def _check_not_empty(self) -> list[Problem]:
         if self._file.variants or self._file.matrix:
