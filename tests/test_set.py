@@ -62,7 +62,7 @@ def test_a_parameter_comes_before_the_variants_own_values():
 
 
 def test_a_size_takes_the_place_of_a_width_and_a_height():
-    suite, _ = changed("topics.camera/left/image_raw.size_bytes=777")
+    suite, _ = changed("topics./camera/left/image_raw.size_bytes=777")
     topics = suite.graph_of("floor").topics
     assert topics["camera/left/image_raw"].payload_bytes == 777
     assert topics["disparity"].payload_bytes == 1280 * 720
@@ -94,7 +94,7 @@ def test_a_key_with_two_meanings_is_spelled_out(tmp_path):
     [
         ("rmw", "write KEY=VALUE"),
         ("rmv=x", "Did you mean 'rmw'?"),
-        ("rmw=cyclone", f"Did you mean '{CYCLONE_DDS}'?"),
+        ("rmw=rmw_cyclonedss_cpp", f"Did you mean '{CYCLONE_DDS}'?"),
         ("rmw=[", "not valid YAML"),
         ("executor=statik-single-threaded", "Did you mean 'static-single-threaded'?"),
         ("graph=service", "--graph"),

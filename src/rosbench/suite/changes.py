@@ -83,6 +83,7 @@ class _Keys:
         kind, key = meanings[0]
         if variant and kind == "suite":
             raise InputError(f"'{key}' holds for the whole suite. Leave out '{variant}.'.")
+        key = key.replace("./", ".")  # as ROS's tools print a name
         return Change(text, kind, key, read_value(value), variant)
 
     def _meanings(self, key: str) -> list[tuple[Kind, str]]:

@@ -32,6 +32,15 @@ def put(data: dict[str, Any], path: str, value: object) -> None:
     holder[last] = copy.deepcopy(value)
 
 
+def get(data: Any, path: str) -> object:
+    """None where there is nothing."""
+    for part in path.split("."):
+        if isinstance(data, list):
+            data = {str(index): each for index, each in enumerate(data)}
+        data = data.get(part) if isinstance(data, dict) else None
+    return data
+
+
 def reaches(graph: Graph, path: str) -> bool:
     """Whether the graph has the topic, service or node that the path goes into."""
     parts = path.split(".")

@@ -47,8 +47,11 @@ class Workloads:
             return self._by_name[written.name]
         identity = repr((written.name, values, edits) if edits else (written.name, values))
         if identity not in self._by_values:
-            graph = _edit(written, values, edits) if edits else _apply(written, values)
-            labelled = (*values.items(), *(edits or {}).items())
+            if edits:
+                graph, edits = _edit(written, values, edits)
+            else:
+                graph, edits = _apply(written, values), {}
+            labelled = (*values.items(), *edits.items())
             parts = (_part(key.rpartition(".")[2], value) for key, value in labelled)
             name = names.joined([written.name, *parts])
             graph = graph.model_copy(update={"name": name})
@@ -64,12 +67,15 @@ def _part(key: str, value: object) -> str:
     return label if isinstance(value, bool) else f"{key}-{label}"
 
 
-def _edit(written: Graph, values: Values, edits: Values) -> Graph:
+def _edit(written: Graph, values: Values, edits: Values) -> tuple[Graph, Values]:
+    """Also, the edits as a clean file has them, so that every spelling gives the same name."""
     data = paths.with_values(written, values)
     data["parameters"] = {}  # an edit may take away what they name
     for path, value in edits.items():
         dotted.put(data, path, value)
-    return resolve(validate(Graph, data))
+    edited = validate(Graph, data)
+    data = edited.model_dump()
+    return resolve(edited), {path: dotted.get(data, path) for path in edits}
 
 
 def _apply(written: Graph, values: Values) -> Graph:
