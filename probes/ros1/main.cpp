@@ -50,8 +50,8 @@ struct Context {
     if (std::getenv("ROS_MASTER_URI") == nullptr) {  // roscpp would join any master on this host
       throw std::invalid_argument("ROS_MASTER_URI is not set");
     }
-    const std::string name = table.nodes.size() == 1 ? table.nodes.front().name : "all";
-    ros::init(ros::M_string{{"__ns", table.ros_namespace}}, name,
+    // A process is one node to the master, which shuts down the first of two with one name.
+    ros::init(ros::M_string{{"__ns", table.ros_namespace}}, table.nodes.front().name,
               ros::init_options::NoSigintHandler);
     ros::start();
   }

@@ -8,12 +8,13 @@ from typing import Annotated, NoReturn
 import typer
 
 from rosbench import __version__, resources
-from rosbench.cli import files, host, output, run
+from rosbench.cli import files, host, init, output, run
 from rosbench.errors import InputError, RosbenchError, suggest
 from rosbench.suite import catalog
 
 _COMMANDS: dict[str, Callable[..., None]] = {
     "run": run.run,
+    "init": init.init,
     "list": files.list_suites,
     "validate": files.validate,
     "show": files.show,
@@ -50,7 +51,7 @@ def _root(
 ) -> None:
     """A reproducible benchmark suite for ROS 2. With no command it runs the ladder.
 
-    Exit codes: 0 good, 1 a variant failed or was invalid, 2 bad input.
+    Exit codes: 0 good, 1 a variant failed or was invalid or a budget was not kept, 2 bad input.
     """
 
 

@@ -74,7 +74,8 @@ def _describe(name: str) -> str:
     source = Source(path)
     if is_graph(source):
         return f"a valid graph of {figures.plural(len(read_graph(source).nodes), 'node')}"
-    return f"a valid suite of {figures.plural(len(read_suite(source).variants), 'variant')}"
+    variants = read_suite(source, output.say).variants
+    return f"a valid suite of {figures.plural(len(variants), 'variant')}"
 
 
 def _describe_result(path: Path) -> str:

@@ -1,6 +1,8 @@
 """Running a suite from the command line: its plan or its progress, its table and its verdict."""
 
 import itertools
+from collections import Counter
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import get_args
@@ -12,7 +14,7 @@ from rosbench.cli.progress import RunProgress
 from rosbench.host.system import format_cpus
 from rosbench.model import store
 from rosbench.model.result import Result, Status, VariantResult
-from rosbench.model.suite import Suite
+from rosbench.model.suite import Method, Suite
 from rosbench.report import figures
 from rosbench.report.table import print_result
 from rosbench.run import workflow
@@ -54,7 +56,9 @@ def _verdict(result: Result) -> tuple[str, int]:
     counts = ", ".join(
         f"{statuses.count(each)} {each}" for each in get_args(Status) if each in statuses
     )
-    if result.faulty:
+    if checks := [each.status for each in result.budgets]:
+        counts += "; budgets: " + ", ".join(f"{n} {each}" for each, n in Counter(checks).items())
+    if result.faulty or any(each.fails for each in result.budgets):
         return f"FAILED: {counts}.", 1
     if "ok" not in statuses:
         return f"NOTHING MEASURED: {counts}.", 0
@@ -65,6 +69,10 @@ def _print_plan(plan: Plan) -> None:
     suite = plan.suite
     output.out.print(f"{suite.name}: {suite.description}" if suite.description else suite.name)
     print_variants(plan.variants)
+    if keys := list(_other_keys(suite)):
+        output.out.print(f"Suite: {' '.join(keys)}", soft_wrap=True)
+    graphs = dict.fromkeys(suite.graph_of(each.name).name for each in plan.variants)
+    output.out.print(f"Graph{'s' * (len(graphs) > 1)}: {', '.join(graphs)}", soft_wrap=True)
     counters = any(step.kind == "counters" for step in plan.steps)
     output.out.print(
         f"Each variant: {figures.plural(suite.repeats, 'trial')}"
@@ -73,6 +81,15 @@ def _print_plan(plan: Plan) -> None:
         f"In all: {figures.plural(len(plan.steps), 'trial')}, about "
         f"{figures.duration(len(plan.steps) * plan.trial_s)}, apart from any set-up."
     )
+
+
+def _other_keys(suite: Suite) -> Iterator[str]:
+    """Those that bear on a trial, are not at their defaults, and have no other line."""
+    for key in ("timeout_s", "loss_tolerance_percent", "skip_tolerance_percent"):
+        if getattr(suite, key) != Method.model_fields[key].default:
+            yield f"{key}={getattr(suite, key):g}"
+    for key, value in suite.dds.model_dump(exclude_defaults=True).items():
+        yield f"dds.{key}={value}"
 
 
 def print_variants(variants: list[VariantResult]) -> None:

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from rosbench.model.base import Record
+from rosbench.model.budgets import BudgetCheck
 from rosbench.model.host import Conditions, Host
 from rosbench.model.suite import Settings, Suite
 
@@ -111,6 +112,8 @@ class Result(Record):
     provenance: Provenance
     warnings: list[str]
     variants: list[VariantResult]
+    budgets: list[BudgetCheck] = []
+    """One for each of the suite's."""
 
     @property
     def faulty(self) -> list[VariantResult]:

@@ -13,6 +13,7 @@ from rosbench.errors import SetupError
 from rosbench.host.clocks import Clocks
 from rosbench.host.privilege import identity_for
 from rosbench.meters import perf
+from rosbench.model.layout import needed_of_a_probe
 from rosbench.model.result import VariantResult
 from rosbench.model.suite import Settings, Suite
 from rosbench.model.wiring import Wiring
@@ -57,7 +58,7 @@ def build_probes(suite: Suite, variants: list[VariantResult], toolbox: Toolbox) 
         probe = toolbox.probe(settings.stack, catalog.needs_call_probe(suite, variant.name))
         types = {topic.type for topic in suite.graph_of(variant.name).topics.values()}
         lacking = [
-            *({settings.layout} - set(probe.layouts)),
+            *(needed_of_a_probe(settings.layout) - set(probe.layouts)),
             *({settings.executor} - {None, *probe.executors}),
             *(types - set(probe.types or types)),
         ]

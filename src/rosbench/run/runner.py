@@ -16,6 +16,7 @@ from rosbench.run.launch import Job
 from rosbench.run.plan import Plan, Step
 from rosbench.run.trial import run_trial
 from rosbench.run.window import Surroundings
+from rosbench.stats.budgets import check_budgets
 from rosbench.suite import catalog
 
 
@@ -52,6 +53,7 @@ class Runner:
             result.complete = not pending
             result.elapsed_s = round(time.monotonic() - began, 2)
             result.warnings = cautions(result)
+            result.budgets = check_budgets(result)
             store.save(result, path)
             if not pending:
                 return

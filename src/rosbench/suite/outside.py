@@ -42,7 +42,7 @@ def _exit_fault(settings: Settings, stack: Stack) -> tuple[str, str] | None:
             if settings.exit_on in each.exits and "per-node" in each.layouts
         )
         return "exit_on", f"{settings.stack} has no exit_on '{settings.exit_on}'. Use {able}."
-    if settings.layout == "single":
+    if settings.layout != "per-node":
         return "layout", "exit_on times one node's own process. Set 'layout: per-node'."
     if key := _changed(settings, *_UNPROVEN):
         return key, f"a process that exit_on times leaves no evidence of '{key}'. Remove it."

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rosbench.model.graph import Service
-from rosbench.model.layout import processes
+from rosbench.model.layout import is_local, processes, processes_of
 from rosbench.model.message_types import IMAGE
 from rosbench.model.suite import Settings
 from rosbench.model.topic import Qos, Topic
@@ -116,6 +116,8 @@ class _NodeRows:
 
     def _lasting(self, peers: Iterable[Endpoint]) -> int:
         """No other node can wait for one that comes and goes."""
+        if self._settings.stack == "ros1" and self._settings.layout == "grouped":
+            return len(processes_of(self._wiring, self._settings, peers))  # a link for each
         timed = list(self._wiring.graph.nodes)[-1] if self._settings.exit_on else None
         return sum(each.node != timed or self._node == timed for each in peers)
 
@@ -146,7 +148,7 @@ class _NodeRows:
             "transient_local": qos.durability == "transient-local",
             "manual_liveliness": qos.liveliness == "manual-by-topic",
             "real_stamps": self._real_stamps,
-            "local": self._settings.layout == "single",
+            "local": is_local(self._wiring, self._settings, name),
             "pooled": self._settings.pooled and isinstance(of, Topic) and of.type == IMAGE,
         }
 
