@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from rosbench import __version__, resources
-from rosbench.cli import attach, execute, files, host, importing, output, run
+from rosbench.cli import attach, execute, files, host, importing, init, output, run
 from rosbench.errors import InputError, RosbenchError, suggest
 from rosbench.suite import catalog
 
@@ -17,6 +17,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "exec": execute.execute,
     "attach": attach.attach,
     "import": importing.import_graph,
+    "init": init.init,
     "list": files.list_suites,
     "validate": files.validate,
     "show": files.show,
@@ -53,7 +54,7 @@ def _root(
 ) -> None:
     """A reproducible benchmark suite for ROS 2. With no command it runs the ladder.
 
-    Exit codes: 0 good, 1 a variant failed or was invalid, 2 bad input.
+    Exit codes: 0 good, 1 a variant failed or was invalid or a budget was not kept, 2 bad input.
     """
 
 
