@@ -1,6 +1,7 @@
 """Running a plan: trial after trial, with the result saved after each."""
 
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
@@ -9,7 +10,8 @@ from rosbench.host.system import System
 from rosbench.host.thermal import Thermal
 from rosbench.meters.perf import Perf
 from rosbench.model import store
-from rosbench.model.result import Phases, Result, Trial
+from rosbench.model.result import Phases, Result, Trial, VariantResult
+from rosbench.model.suite import Suite
 from rosbench.run import ddsperf, findings, startup, verdict
 from rosbench.run.cautions import cautions
 from rosbench.run.launch import Job
@@ -42,8 +44,13 @@ class Runner:
         self._jobs, self._perf, self._clocks, self._observer = jobs, perf, clocks, observer
         self._around = Surroundings(system, Thermal(system), observer.heartbeat)
 
-    def run(self, plan: Plan, result: Result, path: Path) -> None:
-        """A variant whose trial fails or shows a fallback gets no more trials."""
+    def run(
+        self, plan: Plan, result: Result, path: Path, go_on: Callable[[Step], bool] | None = None
+    ) -> None:
+        """A variant whose trial fails or shows a fallback gets no more trials.
+
+        `go_on` is asked before each trial, and can leave the result incomplete.
+        """
         began = time.monotonic()
         variants = {each.name: each for each in result.variants}
         pending = list(plan.steps)
@@ -53,15 +60,11 @@ class Runner:
             result.elapsed_s = round(time.monotonic() - began, 2)
             result.warnings = cautions(result)
             store.save(result, path)
-            if not pending:
+            if not pending or (go_on and not go_on(pending[0])):
                 return
             self._observer.trial_began(pending[0], len(pending))
             step = pending.pop(0)
-            job, variant = self._jobs[step.variant], variants[step.variant]
-            trial = self._trial(step, job)
-            verdict.set_aside_if_spoiled(trial, variant.trials, plan.suite, job.wiring)
-            variant.trials.append(trial)
-            verdict.judge(variant, plan.suite, job.wiring)
+            trial = self.add_trial(step, variants[step.variant], plan.suite)
             if trial.status == "spoiled":  # at the end of its round, when the trouble may be over
                 pending.insert(sum(each.round == step.round for each in pending), step)
             elif trial.status != "ok":
@@ -69,6 +72,15 @@ class Runner:
             self._observer.trial_ended(step, trial)
             if step.round == 1 and pending and pending[0].round > 1 and plan.suite.repeats > 1:
                 self._observer.first_round_ended(result)
+
+    def add_trial(self, step: Step, variant: VariantResult, suite: Suite) -> Trial:
+        """Runs one, and brings the variant's verdict up to date."""
+        job = self._jobs[step.variant]
+        trial = self._trial(step, job)
+        verdict.set_aside_if_spoiled(trial, variant.trials, suite, job.wiring)
+        variant.trials.append(trial)
+        verdict.judge(variant, suite, job.wiring)
+        return trial
 
     def _trial(self, step: Step, job: Job) -> Trial:
         arrived = time.monotonic()

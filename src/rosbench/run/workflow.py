@@ -1,6 +1,9 @@
 """The three things that can be done with a suite: plan it, set up for it, and measure it."""
 
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from rosbench.build import apt, portable
@@ -12,6 +15,7 @@ from rosbench.host.facts import describe_host
 from rosbench.host.saved_state import SavedState
 from rosbench.host.system import System
 from rosbench.model import store
+from rosbench.model.host import Host
 from rosbench.model.result import Result, VariantResult
 from rosbench.model.suite import Suite
 from rosbench.run import prepare
@@ -61,7 +65,35 @@ def set_up(suite: Suite, say: Say) -> list[VariantResult]:
     return variants
 
 
-def measure(suite: Suite, options: Options, folder: Path, observer: Observer) -> Result:
+@dataclass(frozen=True)
+class Session:
+    """A host that is ready to run the plan's variants, in that order or in any other."""
+
+    plan: Plan
+    runner: Runner
+    toolbox: Toolbox
+    host: Host
+    quick: bool
+
+    def new_result(self, plan: Plan) -> Result:
+        return Result(
+            schema_version=1,
+            suite=plan.suite,
+            quick=self.quick,
+            complete=False,
+            elapsed_s=0,
+            host=self.host,
+            provenance=describe_run(plan, self.toolbox),
+            warnings=[],
+            variants=plan.variants,
+        )
+
+
+@contextmanager
+def open_session(
+    suite: Suite, options: Options, folder: Path, observer: Observer
+) -> Iterator[Session]:
+    """Installs and builds what is missing. Leaving it restores the host."""
     system, suite, names = _checked(suite, options)
     cpus = options.usable_cpus()
     toolbox = Toolbox(catalog.stacks(), observer.say)
@@ -76,22 +108,22 @@ def measure(suite: Suite, options: Options, folder: Path, observer: Observer) ->
         variants = prepare.survey(suite, names, toolbox, clocks, try_clocks=True)
         prepare.build_probes(suite, variants, toolbox)
         plan = prepare.make_plan(suite, options, variants, perf.why_no_hardware is None)
-        result = Result(
-            schema_version=1,
-            suite=suite,
-            quick=options.quick,
-            complete=False,
-            elapsed_s=0,
-            host=host,
-            provenance=describe_run(plan, toolbox),
-            warnings=[],
-            variants=variants,
-        )
         runner = Runner(prepare.make_jobs(plan, toolbox), perf, system, clocks, observer)
-        if earlier := store.move_aside(folder):
-            observer.say(f"the earlier result is now {earlier}")
-        runner.run(plan, result, folder / store.FILE_NAME)
+        yield Session(plan, runner, toolbox, host, options.quick)
+
+
+def measure(suite: Suite, options: Options, folder: Path, observer: Observer) -> Result:
+    with open_session(suite, options, folder, observer) as session:
+        result = session.new_result(session.plan)
+        session.runner.run(session.plan, result, make_way(folder, observer.say))
     return result
+
+
+def make_way(folder: Path, say: Say) -> Path:
+    """The path for a new result, which no earlier one has any longer."""
+    if earlier := store.move_aside(folder):
+        say(f"the earlier result is now {earlier}")
+    return folder / store.FILE_NAME
 
 
 def _checked(suite: Suite, options: Options) -> tuple[System, Suite, list[str]]:
