@@ -1,7 +1,7 @@
 """What noisy trials of some candidates say about all of them.
 
 A Gaussian process: a figure is the sum of an effect of each setting, of each pair of settings and
-of the candidate itself, plus the host's drift and noise. So a trial with tcmalloc also informs every
+of the candidate itself, plus the host's drift and noise. So a trial with tcmalloc informs every
 other candidate that has it, and enough trials of one candidate overrule what its relatives say.
 """
 
@@ -16,7 +16,7 @@ Candidate = tuple[Hashable, ...]
 """A value for each setting."""
 
 # Standard deviations before any trial, in natural logarithms.
-_LEVEL, _SETTING, _PAIR, _OWN, _DRIFT = 2.0, 0.3, 0.12, 0.06, 0.1
+_LEVEL, _SETTING, _PAIR, _OWN, _DRIFT = 2.0, 0.3, 0.12, 0.1, 0.1
 _NOISES = (0.04, 0.08, 0.15, 0.25, 0.4, 0.7)
 _USUAL_NOISE = 0.25
 _DRIFT_TRIALS = 5

@@ -17,10 +17,10 @@ from rosbench.tune.effects import Belief, Candidate, Effects, Floats
 _OPENING, _WIDEST, _NARROWEST = 16, 8, 3
 _DRAWS = 200
 # A change must be worth this share of the CPU, so that the advice has none that does nothing.
-_PRICE_OF_A_CHANGE = 0.015
+_PRICE_OF_A_CHANGE = 0.01
 # And a candidate that is sure to keep the limits is worth this much more than a doubtful one.
 _PRICE_OF_DOUBT = 0.5
-_SETTLED_REGRET = 0.005
+_SETTLED_REGRET = 0.001
 _TRIALS_OF_A_WINNER = 3
 _MOST_TRIALS = 1000
 _OUT = 1e3

@@ -1,0 +1,150 @@
+"""The ways to run a graph that the stack has and the user allows."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, get_args
+
+from rosbench.errors import InputError, suggest
+from rosbench.model.graph import Graph
+from rosbench.model.suite import CYCLONE_DDS, FAST_DDS, Allocator, Rmw, Settings, VariantEntry
+from rosbench.suite import catalog, settings
+from rosbench.tune.effects import Candidate
+
+STACKS = ("rclcpp", "rcl", "rclpy")
+KEYS = ("layout", "executor", "intra_process", "allocator", "rmw")
+START = "start"
+
+_SHORT = {FAST_DDS: "fastdds", CYCLONE_DDS: "cyclonedds"}
+
+
+@dataclass(frozen=True)
+class Space:
+    start: Settings
+    challengers: list[Settings]
+    refused: list[tuple[Settings, str]]
+    """What the user allows but the stack or the graph does not, and why."""
+
+
+def candidate_of(chosen: Settings) -> Candidate:
+    return tuple(getattr(chosen, key) for key in KEYS)
+
+
+def label(value: object) -> str:
+    return str(value).lower()
+
+
+def describe(chosen: Settings) -> str:
+    return " ".join(f"{key}={label(getattr(chosen, key))}" for key in KEYS)
+
+
+def name_of(chosen: Settings) -> str:
+    allocator = None if chosen.allocator == "system" else chosen.allocator
+    intra = "intra" if chosen.intra_process else None
+    parts = (chosen.layout, intra, chosen.executor, allocator, _SHORT[str(chosen.rmw)])
+    return "_".join(filter(None, parts))
+
+
+def make_space(
+    graph: Graph, stack: str, start: Sequence[str], allow: Sequence[str], keep: Sequence[str]
+) -> Space:
+    """The last three are as the options of those names give them."""
+    if graph.own_nodes:
+        raise InputError(
+            f"tune cannot rearrange your own nodes, such as {graph.own_nodes[0]}. Compare RMWs and "
+            "allocators for them with `exec`, or remove 'own: true' to tune a twin of them."
+        )
+    if stack not in STACKS:
+        raise InputError(f"--stack: tune has no advice for '{stack}'. {suggest(stack, STACKS)}")
+    choices = _choices(stack)
+    first = _start(graph, stack, _assignments("--start", start, choices))
+    allowed = _assignments("--allow", allow, choices)
+    for key in (_key("--keep", word) for each in keep for word in each.split(",")):
+        if key in allowed:
+            raise InputError(f"--keep and --allow both name {key}. Remove one.")
+        choices[key] = [getattr(first, key)]
+    space = Space(first, [], [])
+    for values in itertools.product(*(choices | allowed).values()):
+        chosen = Settings(stack=stack, **dict(zip(KEYS, values, strict=True)))
+        if chosen == first:
+            continue
+        if reason := next(_faults(graph, chosen), None) or _why_no_different(graph, chosen):
+            space.refused.append((chosen, reason))
+        else:
+            space.challengers.append(chosen)
+    if not space.challengers:
+        why = f" ({space.refused[0][1].rstrip('.')})" if space.refused else ""
+        raise InputError(f"nothing but the start is left to try{why}. Loosen --allow or --keep.")
+    return space
+
+
+def left_out(running: Iterable[Settings], refused: Iterable[tuple[Settings, str]]) -> list[str]:
+    """Each value that nothing in the running has, with the reason of its plainest candidate."""
+    present = {each for chosen in running for each in zip(KEYS, candidate_of(chosen), strict=True)}
+    reasons: dict[tuple[str, object], str] = {}
+    for chosen, reason in refused:
+        lacking = set(zip(KEYS, candidate_of(chosen), strict=True)) - present
+        if len(lacking) == 1:
+            reasons[lacking.pop()] = reason.rstrip(".")
+    return [f"{key}={label(value)}: {reason}." for (key, value), reason in reasons.items()]
+
+
+def _choices(stack: str) -> dict[str, list[Any]]:
+    declared = catalog.stacks()[stack]
+    return {
+        "layout": declared.layouts,
+        "executor": declared.executors,
+        "intra_process": [False, True],
+        "allocator": list(get_args(Allocator)),
+        "rmw": list(get_args(Rmw)),
+    }
+
+
+def _start(graph: Graph, stack: str, given: Mapping[str, list[Any]]) -> Settings:
+    if several := [key for key, values in given.items() if len(values) > 1]:
+        raise InputError(f"--start has several values for {several[0]}. Keep one.")
+    entry = VariantEntry(name=START, stack=stack, **{key: each[0] for key, each in given.items()})
+    start = settings.inherit(entry, None)
+    if reason := next(_faults(graph, start), None):
+        raise InputError(f"the start ({describe(start)}) cannot run {graph.name}: {reason}")
+    return start
+
+
+def _faults(graph: Graph, chosen: Settings) -> Iterator[str]:
+    found = list(settings.faults(chosen)) or settings.faults_with(graph, chosen)
+    return (message for _, message in found)
+
+
+def _why_no_different(graph: Graph, chosen: Settings) -> str | None:
+    if chosen.layout == "grouped" and not any(each.process for each in graph.nodes.values()):
+        return f"no node of {graph.name} names a 'process'"
+    if chosen.layout == "single" and len(graph.nodes) == 1 and not chosen.intra_process:
+        return f"{graph.name} has only one node"
+    return None
+
+
+def _assignments(
+    option: str, texts: Sequence[str], choices: Mapping[str, list[Any]]
+) -> dict[str, list[Any]]:
+    found: dict[str, list[Any]] = {}
+    for text in texts:
+        word, _, values = text.partition("=")
+        if not values or "=" in values:
+            raise InputError(
+                f"{option} is '{text}', but takes one KEY=VALUE at a time, such as layout=single."
+            )
+        key = _key(option, word)
+        known = {label(each): each for each in choices[key]}
+        known |= {_SHORT[each]: each for each in choices[key] if each in _SHORT}
+        for value in (each.strip().lower() for each in values.split(",")):
+            if value not in known:
+                raise InputError(f"{option}: there is no {key} '{value}'. {suggest(value, known)}")
+            if known[value] not in found.setdefault(key, []):
+                found[key].append(known[value])
+    return found
+
+
+def _key(option: str, word: str) -> str:
+    if (key := word.strip().lower().replace("-", "_")) not in KEYS:
+        raise InputError(f"{option}: tune does not vary '{word}'. {suggest(key, KEYS)}")
+    return key
