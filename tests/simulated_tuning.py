@@ -49,7 +49,7 @@ class Host:
         self.left -= 1
         self.measured.append(candidate)
         if self.broken(candidate):
-            return Reading(faulty=True, dropped=True)
+            return Reading(faulty=True, crashed=True, dropped=True)
         gauss = self.random.gauss
         self.drift = 0.9 * self.drift + gauss(0, 0.04)
         self.burst = 3 if self.random.random() < 0.03 else max(0, self.burst - 1)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 Floats = NDArray[np.float64]
 Candidate = tuple[Hashable, ...]
@@ -23,6 +24,9 @@ _DRIFT_TRIALS = 5
 # Huber's: a trial that is further off, in standard deviations, counts for less.
 _OUTLIER = 1.5
 
+# BLAS's threads spin: into the next trial, and on a busy host for a hundred times the work.
+_LIBRARIES = ThreadpoolController()
+
 
 @dataclass(frozen=True)
 class Belief:
@@ -34,8 +38,9 @@ class Belief:
 
     def draws(self, count: int, random: np.random.Generator) -> Floats:
         """A row for each of some worlds that agree with the trials."""
-        root = np.linalg.cholesky(self.covariance + 1e-8 * np.eye(len(self.mean)))
-        return self.mean + random.standard_normal((count, len(self.mean))) @ root.T
+        with _LIBRARIES.limit(limits=1):
+            root = np.linalg.cholesky(self.covariance + 1e-8 * np.eye(len(self.mean)))
+            return self.mean + random.standard_normal((count, len(self.mean))) @ root.T
 
 
 class Effects:
@@ -55,6 +60,10 @@ class Effects:
         """Each trial is a candidate's index and a figure, in the order in which they ran."""
         if not trials:
             return Belief(np.zeros(len(self.prior)), self.prior, _USUAL_NOISE)
+        with _LIBRARIES.limit(limits=1):
+            return self._fit(trials)
+
+    def _fit(self, trials: Sequence[tuple[int, float]]) -> Belief:
         which = [index for index, _ in trials]
         values = np.array([value for _, value in trials])
         middle = float(np.median(values))

@@ -13,6 +13,7 @@ import numpy as np
 
 from rosbench.stats.interval import LEAST_TRIALS
 from rosbench.tune.effects import Belief, Candidate, Effects, Floats
+from rosbench.tune.suspects import Setting, suspects
 
 _OPENING, _WIDEST, _NARROWEST = 16, 8, 3
 _DRAWS = 200
@@ -20,6 +21,8 @@ _DRAWS = 200
 _PRICE_OF_A_CHANGE = 0.01
 # And a candidate that is sure to keep the limits is worth this much more than a doubtful one.
 _PRICE_OF_DOUBT = 0.5
+# And one with no setting that is suspected of crashes, this much more than one with.
+_PRICE_OF_SUSPICION = 0.5
 _SETTLED_REGRET = 0.001
 _TRIALS_OF_A_WINNER = 3
 _MOST_TRIALS = 1000
@@ -36,6 +39,7 @@ class Reading:
     """The worst tail as a multiple of its limit, if there are limits."""
     faulty: bool = False
     """It failed, or delivered too little."""
+    crashed: bool = False
     dropped: bool = False
     """The candidate is out for good."""
 
@@ -47,7 +51,7 @@ Allowance = Callable[[], int]
 
 
 class Search:
-    """Every candidate is a challenger to `start`, which is measured only as their yardstick."""
+    """`start` is measured once, to learn what it costs. The confirmation is its contest."""
 
     def __init__(self, start: Candidate, challengers: Sequence[Candidate], seed: int) -> None:
         self._all = [start, *challengers]
@@ -56,7 +60,7 @@ class Search:
         self._readings: list[tuple[int, Reading]] = []
         self._out = {0}
         changes = [sum(a != b for a, b in zip(start, each, strict=True)) for each in self._all]
-        self._prices = _PRICE_OF_A_CHANGE * np.array(changes)
+        self._changes = np.array(changes)
 
     def run(self, measure: Measure, allowance: Allowance) -> None:
         chosen = self._opening(min(_OPENING, max(2, allowance() // 3)))
@@ -82,6 +86,16 @@ class Search:
         sound.sort(key=lambda i: (scores[i] > _OUT, -min(counts[i], 2), scores[i]))
         return [self._all[each] for each in sound]
 
+    def suspects(self) -> dict[Setting, int]:
+        trials = [(self._all[i], e.crashed) for i, e in self._readings if e.cpu or e.faulty]
+        return suspects(self._all[0], trials)
+
+    def _prices(self) -> Floats:
+        found = self.suspects()
+        suspected = np.array([any(each in found for each in enumerate(c)) for c in self._all])
+        prices: Floats = _PRICE_OF_A_CHANGE * self._changes + _PRICE_OF_SUSPICION * suspected
+        return prices
+
     def _opening(self, size: int) -> list[int]:
         """The start, and then always the candidate about which the others say least."""
         unknown, chosen = self._effects.prior.copy(), [0]
@@ -100,7 +114,7 @@ class Search:
         if size < 1:
             return []
         cpu, risks = self._beliefs()
-        worlds = cpu.draws(_DRAWS, self._random) + self._prices
+        worlds = cpu.draws(_DRAWS, self._random) + self._prices()
         for risk in risks:
             excess = risk.draws(_DRAWS, self._random)
             worlds += np.where(excess > 0, _OUT * (1 + excess), 0)
@@ -131,7 +145,7 @@ class Search:
 
     def _scores(self, cpu: Belief, risks: list[Belief]) -> Floats:
         """Lower is better. Past _OUT, a candidate is more likely to break a limit than not."""
-        scores: Floats = cpu.mean + self._prices
+        scores: Floats = cpu.mean + self._prices()
         for risk in risks:
             spread = np.sqrt(np.diag(risk.covariance) + risk.noise**2 / LEAST_TRIALS)
             chance = np.array([math.erfc(-z / math.sqrt(2)) / 2 for z in risk.mean / spread])

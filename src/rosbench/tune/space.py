@@ -16,6 +16,11 @@ KEYS = ("layout", "executor", "intra_process", "allocator", "rmw")
 START = "start"
 
 _SHORT = {FAST_DDS: "fastdds", CYCLONE_DDS: "cyclonedds"}
+# In rclcpp/allocator/allocator_common.hpp. The crashes are rare enough to pass a confirmation.
+_JEMALLOC_CRASHES = (
+    "Humble's rclcpp frees some memory with the wrong size, which jemalloc trusts, so programs "
+    "crash at random. Name it in --allow to try it all the same"
+)
 
 
 @dataclass(frozen=True)
@@ -63,12 +68,16 @@ def make_space(
         if key in allowed:
             raise InputError(f"--keep and --allow both name {key}. Remove one.")
         choices[key] = [getattr(first, key)]
+    asked_for_allocator = "allocator" in allowed or first.allocator == "jemalloc"
     space = Space(first, [], [])
     for values in itertools.product(*(choices | allowed).values()):
         chosen = Settings(stack=stack, **dict(zip(KEYS, values, strict=True)))
         if chosen == first:
             continue
-        if reason := next(_faults(graph, chosen), None) or _why_no_different(graph, chosen):
+        reason = next(_faults(graph, chosen), None) or _why_no_different(graph, chosen)
+        if (stack, chosen.allocator) == ("rclcpp", "jemalloc") and not asked_for_allocator:
+            reason = _JEMALLOC_CRASHES
+        if reason:
             space.refused.append((chosen, reason))
         else:
             space.challengers.append(chosen)

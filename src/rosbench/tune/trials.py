@@ -30,7 +30,8 @@ def reading_of(trial: Trial, variant: VariantResult, tails: Sequence[limits.Tail
     if variant.status == "ok":
         return Reading(trial.metrics["cpu_percent"], limits.strain(tails, trial))
     judged = sum(each.status != "spoiled" for each in variant.trials)
-    return Reading(faulty=True, dropped=trial.status != "ok" or judged > 1)
+    dropped = trial.status != "ok" or judged > 1
+    return Reading(faulty=True, crashed=trial.status == "failed", dropped=dropped)
 
 
 class Timekeeper:

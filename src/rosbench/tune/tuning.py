@@ -91,6 +91,7 @@ def tune(question: Question, budget: Budget, folder: Path, say: Say) -> Answer:
         attempts = list(confirmations(question.tails, search, budget, confirm))
     result, conclusion = attempts[-1]
     notes = [*_search_notes(tried, len(challengers)), *_left_out(question, session.plan)]
+    notes += _suspicions(search, result.variants[-1])
     notes += [f"Before this one: {each.lines[-1]}" for _, each in attempts[:-1]]
     advice = None
     if conclusion.change and (ros := session.toolbox.ros):
@@ -128,6 +129,15 @@ def confirmations(
         search.record(winner, Reading(dropped=True))
         winner = next(iter(search.ranking()), None)
         rounds = budget.confirmation_rounds() if winner else 0
+
+
+def _suspicions(search: Search, winner: VariantResult) -> Iterator[str]:
+    for (place, value), crashes in search.suspects().items():
+        found = f"{crashes} trials with {KEYS[place]}={label(value)} failed"
+        if getattr(winner.settings, KEYS[place]) == value:
+            yield f"Warning: {found}, and the winner has it too. Rule it out with --allow."
+        else:
+            yield f"{found}, so the search avoided it."
 
 
 def _left_out(question: Question, plan: Plan) -> list[str]:
