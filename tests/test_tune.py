@@ -67,6 +67,15 @@ def test_jemalloc_is_tried_on_rclcpp_only_if_it_is_named():
         assert "jemalloc" in {each.allocator for each in other.challengers}
 
 
+def test_grouped_is_tried_only_if_the_graph_names_processes():
+    together = {
+        n: PIPELINE.nodes[n].model_copy(update={"process": "io"}) for n in ("imu", "camera")
+    }
+    grouped = PIPELINE.model_copy(update={"nodes": PIPELINE.nodes | together})
+    for graph, tried in ((PIPELINE, False), (grouped, True)):
+        assert any(each.layout == "grouped" for each in space(graph=graph).challengers) == tried
+
+
 def test_a_team_can_keep_its_processes_and_restrict_the_rest():
     found = space(
         start=["RMW=CycloneDDS"], allow=["allocator=system,tcmalloc"], keep=["layout,rmw"]
@@ -215,7 +224,7 @@ def short_run(tmp_path, ros_stack):
     (tmp_path / "graph.yaml").write_text(graph)
     return [
         *("tune", "--graph", tmp_path / "graph.yaml", "--out", tmp_path / "out"),
-        *("--stack", ros_stack, "--duration", 0.2, "--warmup", 0.05, "--start", "layout=single"),
+        *("--stack", ros_stack, "--duration", 0.1, "--warmup", 0, "--start", "layout=single"),
         *("--keep", "layout,executor,allocator,rmw"),
     ]
 

@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 from rosbench.errors import InputError, suggest
 from rosbench.model.graph import Graph
+from rosbench.model.layout import of_stack
 from rosbench.model.suite import CYCLONE_DDS, FAST_DDS, Allocator, Rmw, Settings, VariantEntry
 from rosbench.suite import catalog, settings
 from rosbench.tune.effects import Candidate
@@ -101,7 +102,7 @@ def left_out(running: Iterable[Settings], refused: Iterable[tuple[Settings, str]
 def _choices(stack: str) -> dict[str, list[Any]]:
     declared = catalog.stacks()[stack]
     return {
-        "layout": declared.layouts,
+        "layout": of_stack(declared),
         "executor": declared.executors,
         "intra_process": [False, True],
         "allocator": list(get_args(Allocator)),
@@ -125,8 +126,6 @@ def _faults(graph: Graph, chosen: Settings) -> Iterator[str]:
 
 
 def _why_no_different(graph: Graph, chosen: Settings) -> str | None:
-    if chosen.layout == "grouped" and not any(each.process for each in graph.nodes.values()):
-        return f"no node of {graph.name} names a 'process'"
     if chosen.layout == "single" and len(graph.nodes) == 1 and not chosen.intra_process:
         return f"{graph.name} has only one node"
     return None
