@@ -8,12 +8,13 @@ from typing import Annotated, NoReturn
 import typer
 
 from rosbench import __version__, resources
-from rosbench.cli import files, host, output, run
+from rosbench.cli import files, host, output, run, tune
 from rosbench.errors import InputError, RosbenchError, suggest
 from rosbench.suite import catalog
 
 _COMMANDS: dict[str, Callable[..., None]] = {
     "run": run.run,
+    "tune": tune.tune,
     "list": files.list_suites,
     "validate": files.validate,
     "show": files.show,
