@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from rosbench import __version__, resources
-from rosbench.cli import attach, execute, files, host, importing, init, output, run
+from rosbench.cli import attach, execute, files, host, importing, init, output, run, tune
 from rosbench.errors import InputError, RosbenchError, suggest
 from rosbench.suite import catalog
 
@@ -18,6 +18,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "attach": attach.attach,
     "import": importing.import_graph,
     "init": init.init,
+    "tune": tune.tune,
     "list": files.list_suites,
     "validate": files.validate,
     "show": files.show,
