@@ -122,7 +122,7 @@ def test_parameters_are_inherited_one_by_one(tmp_path):
         ("rate: 1", "no parameter 'rate'. Did you mean 'rate_hz'?"),
         ("readers: 0", "parameter 'readers'.* at least 1"),
         ("readers: true", "parameter 'readers'.* a whole number"),
-        ("rate_hz: 10 Hz", "parameter 'rate_hz'.* no unit"),
+        ("rate_hz: 10 kB", "parameter 'rate_hz'.* a size, but must be a rate"),
         ("rate_hz: 1000", "parameter 'rate_hz' does.* under the period"),
         ("talkers: 2", "parameter 'talkers' does.* several publishers"),
     ],
@@ -130,6 +130,34 @@ def test_parameters_are_inherited_one_by_one(tmp_path):
 def test_a_bad_value_is_reported_at_the_suites_line(tmp_path, value, words):
     body = f"variants:\n  - name: v\n    parameters:\n      depth: 3\n      {value}"
     assert re.fullmatch(f"suite.yaml:7: .*{words}.*", fault(tmp_path, body))
+
+
+def test_axes_exclusions_and_parameters_take_any_spelling(tmp_path):
+    body = """variants: [{{name: v, parameters: {{rate_hz: {}, depth: {}}}}}]
+matrix:
+  parameters: {{readers: {}}}
+  axes: {{rate_hz: [{}, 10], reliability: [{}, reliable], rmw: [{}], log_per_callback: [{}]}}
+  exclude: [{{rate_hz: {}, reliability: [{}]}}]"""
+    clean = ("5", "1000", "3", "20", "best-effort", "rmw_cyclonedds_cpp", "false", "10", "reliable")
+    typed = (
+        "5 Hz",
+        "1e3",
+        "'3'",
+        "0.02kHz",
+        "BEST_EFFORT",
+        "CycloneDDS",
+        "Off",
+        "10hz",
+        "Reliable",
+    )
+    assert load(tmp_path, body.format(*typed)) == load(tmp_path, body.format(*clean))
+
+
+def test_a_parameter_may_set_the_period_of_a_timer_that_has_a_rate(tmp_path):
+    graph = GRAPH + "  period: nodes.talker.callbacks.0.period_ms\n"
+    suite = load(tmp_path, "matrix: {axes: {period: [0.1s]}}", graph)
+    (timer,) = suite.graph_of("100").nodes["talker"].callbacks
+    assert (timer.rate_hz, timer.period_ms) == (10, None)
 
 
 def test_the_call_graphs_take_their_parameters(tmp_path):
@@ -201,6 +229,11 @@ def test_the_suggested_exclusions_mend_the_matrix(tmp_path):
         ("stack: rcl", "axes: {depth: 1}", "must be a list"),
         ("stack: rcl", "axes: {depth: [[1]]}", "single values"),
         ("stack: rcl", "axes: {rate_hz: [1, 1.0]}", "twice"),
+        ("stack: rcl", "axes: {rate_hz: [1, 1Hz]}", "twice"),
+        ("stack: rcl", "axes: {layout: [single, Single]}", "twice"),
+        ("stack: rcl", "axes: {rate_hz: [1,5]}", "Write 1.5 for a fraction, or put a space"),
+        ("stack: rcl", "axes: {rate_hz: [0,5, 1, 2]}", "splits 0,5 in two"),
+        ("stack: rcl", "axes: {depth: [1,000,000]}", "Write 1000 for thousands"),
         ("stack: rcl", "axes: {stack: [floor]}", "also fixed"),
         ("stack: rcl", "axes: {name: [a]}", "cannot be an axis"),
         ("stack: rcl", "axes: {layot: [single]}", "Did you mean 'layout'?"),

@@ -1,5 +1,7 @@
 """The two kinds of model: what people write, and what rosbench writes."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -8,8 +10,15 @@ from pydantic_core import PydanticCustomError
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=100)]
 
 
+@dataclass(frozen=True)
+class Respelled:
+    """Marks a type of text that a file may spell in another way too."""
+
+    function: Callable[[str], str]
+
+
 class Spec(BaseModel):
-    """Part of a file that people write. Nothing is coerced, and no key is ignored."""
+    """Part of a file that people write. It is strict: suite/spelling.py reads the other forms."""
 
     model_config = ConfigDict(
         strict=True, extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True

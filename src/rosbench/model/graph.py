@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from rosbench.model.base import Name, Spec
+from rosbench.model.base import Name, Respelled, Spec
+from rosbench.model.limits import MOST_NODES
 from rosbench.model.message_types import MAX_PAYLOAD_BYTES, PAYLOAD_BYTES
 from rosbench.model.topic import Qos, Topic
 
@@ -20,17 +21,20 @@ NATIVE_CALLS: dict[str, Carrier] = {
 _TWO_INTEGERS_BYTES = 16
 
 _TOKEN = "[A-Za-z_][A-Za-z0-9_]*"
-NodeName = Annotated[str, Field(pattern=f"^{_TOKEN}$", max_length=100)]
-ParameterName = NodeName
-TopicName = Annotated[str, Field(pattern=f"^{_TOKEN}(/{_TOKEN})*$", max_length=200)]
-Topics = Annotated[
-    list[str],
-    BeforeValidator(
-        lambda value: [value] if isinstance(value, str) else value,
-        json_schema_input_type=str | list[str],
-    ),
-]
-Paths = Annotated[Topics, Field(min_length=1)]
+# ROS's tools print names with a leading slash.
+_ROOTED = Respelled(lambda name: name.removeprefix("/"))
+_ONE_OR_MORE = BeforeValidator(
+    lambda value: [value] if isinstance(value, str) else value,
+    json_schema_input_type=str | list[str],
+)
+ParameterName = Annotated[str, Field(pattern=f"^{_TOKEN}$", max_length=100)]
+NodeName = Annotated[ParameterName, _ROOTED]
+TopicName = Annotated[str, Field(pattern=f"^{_TOKEN}(/{_TOKEN})*$", max_length=200), _ROOTED]
+Reference = Annotated[str, _ROOTED]
+"""To a topic or a service."""
+Topics = Annotated[list[Reference], _ONE_OR_MORE]
+DottedPath = Annotated[str, Respelled(lambda path: path.replace("./", "."))]
+Paths = Annotated[list[DottedPath], _ONE_OR_MORE, Field(min_length=1)]
 
 
 class Service(Spec):
@@ -63,11 +67,13 @@ class Service(Spec):
 class Callback(Spec):
     rate_hz: float | None = Field(default=None, ge=0.001, le=100_000)
     """Makes this a timer."""
+    period_ms: float | None = Field(default=None, ge=0.01, le=1_000_000)
+    """The other way to give a timer's rate."""
     phase_ms: float | None = Field(default=None, ge=0)
     """The timer's offset within its period. By default timers are spread out."""
     trigger: Topics = []
     """Runs on each message of one topic, or on each matched set of several."""
-    serve: str | None = None
+    serve: Reference | None = None
     """Runs on each request to this service, and replies."""
     latest: Topics = []
     """Topics whose newest message is kept, and read when the callback runs."""
@@ -102,10 +108,10 @@ class Node(Spec):
     """A rosbag2 recording, relative to this file, that this node plays to your own nodes."""
     process: NodeName | None = None
     """With 'layout: grouped', the nodes that name the same process share it."""
-    qos: dict[str, Qos] = {}
+    qos: dict[Reference, Qos] = {}
     """By topic: the QoS of this node's ends, in place of the topic's."""
     idle: Idle = Idle()
-    copies: int = Field(default=1, ge=1, le=1000)
+    copies: int = Field(default=1, ge=1, le=MOST_NODES)
     """More than one makes the nodes NAME_1 to NAME_N in its place."""
 
 
@@ -115,7 +121,7 @@ class Graph(Spec):
     topics: dict[TopicName, Topic] = {}
     services: dict[TopicName, Service] = {}
     nodes: dict[NodeName, Node] = Field(min_length=1)
-    chains: dict[Name, Annotated[list[str], Field(min_length=2)]] = {}
+    chains: dict[Name, Annotated[list[Reference], Field(min_length=2)]] = {}
     """Paths to time from end to end, each a list of topics in order."""
     parameters: dict[ParameterName, Paths] = {}
     """Values that a variant may set, each by its dotted path in this graph, or several."""

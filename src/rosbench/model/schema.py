@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from rosbench import resources
+from rosbench.model import lenient_schema
 from rosbench.model.graph import Graph
 from rosbench.model.result import Result
 from rosbench.model.suite import SuiteFile
@@ -23,6 +24,8 @@ def generate(kind: str) -> str:
         **MODELS[kind].model_json_schema(),
         "title": f"rosbench {kind}",
     }
+    if kind != "result":
+        lenient_schema.loosen(schema)
     return json.dumps(schema, indent=2) + "\n"
 
 

@@ -1,5 +1,6 @@
 """Pydantic's errors, reworded for the person who wrote the file."""
 
+import datetime
 import re
 import reprlib
 
@@ -12,7 +13,7 @@ Location = tuple[str | int, ...]
 
 _EXPECTED = {
     "int_type": "a whole number, such as 10",
-    "float_type": "a number with no unit or quotes, such as 20 or 0.5",
+    "float_type": "a number, such as 20 or 0.5",
     "finite_number": "a finite number",
     "bool_type": "true or false",
     "string_type": "text; put it in quotes",
@@ -20,11 +21,29 @@ _EXPECTED = {
     "dict_type": "a mapping of names to values",
     "model_type": "a mapping of keys to values",
 }
+_READ_AS = {bool: "true or false", int: "a number", float: "a number", datetime.date: "a date"}
+# In an error's location, pydantic names each member of a union that it tried.
+_UNION_MEMBER = re.compile(
+    r"(constrained-)?(str|int|float|bool)|(list|dict|literal|function-\w+)\[.*"
+)
+_MOST_ERRORS = 100
 _BOUNDS = {"greater_than_equal": ("ge", "at least"), "less_than_equal": ("le", "at most")}
 
 
 def explain(error: ValidationError) -> list[tuple[Location, str]]:
-    return list(dict.fromkeys(_explain(each) for each in error.errors()))
+    """One message for each place: of a union's, the one that got furthest into the value."""
+    errors = error.errors(include_url=False)[:_MOST_ERRORS]
+    for each in errors if len(errors) > 1 else ():
+        each["loc"] = _without_union_members(each["loc"])
+    found: dict[Location, str] = {}
+    for location, message in map(_explain, errors):
+        found.setdefault(location, message)
+    inner = {location[:length] for location in found for length in range(len(location))}
+    return [(location, message) for location, message in found.items() if location not in inner]
+
+
+def _without_union_members(location: Location) -> Location:
+    return location[:1] + tuple(p for p in location[1:] if not _UNION_MEMBER.fullmatch(str(p)))
 
 
 def _explain(error: ErrorDetails) -> tuple[Location, str]:
@@ -42,6 +61,8 @@ def _explain(error: ErrorDetails) -> tuple[Location, str]:
         location = location[: location.index("frequency_mhz") + 1]
         return location, f"frequency_mhz is {value}, but must be a whole number, 'min' or 'max'."
     subject = _subject(location)
+    if kind == "string_type" and (message := not_text(subject, error["input"])):
+        return location, message
     if kind == "missing":
         return location, f"the key '{subject}' is missing. Add it."
     if kind == "literal_error":
@@ -54,14 +75,23 @@ def _explain(error: ErrorDetails) -> tuple[Location, str]:
     if kind in _BOUNDS:
         key, bound = _BOUNDS[kind]
         return location, f"{subject} is {value}, but must be {bound} {context[key]:.10g}."
-    if location[0] == "matrix" and isinstance(error["input"], list) and "axes" not in location:
+    if location[:1] == ("matrix",) and isinstance(error["input"], list) and "axes" not in location:
         return location, f"{subject} is a list. To sweep its values, move it under 'axes'."
     if kind in _EXPECTED:
         return location, f"{subject} is {value}, but must be {_EXPECTED[kind]}."
     return location, f"{subject}: {error['msg']}."
 
 
+def not_text(subject: str, value: object) -> str | None:
+    """For a value that would be text if it had quotes."""
+    read_as = next((name for kind, name in _READ_AS.items() if isinstance(value, kind)), None)
+    shown = str(value).lower()
+    return read_as and f"{subject} must be text, but YAML reads {shown} as {read_as}. Quote it."
+
+
 def _subject(location: Location) -> str:
+    if not location:
+        return "the value"
     if location[-1] == "[key]":
         return "a name"
     if isinstance(location[-1], int) and len(location) > 1:
@@ -71,7 +101,7 @@ def _subject(location: Location) -> str:
 
 def _naming_rule(pattern: str) -> str:
     if "/" in pattern:
-        return "Use letters, digits and '_', in parts joined by '/', with no leading '/' or digit."
+        return "Use letters, digits and '_', in parts joined by '/', with no leading digit."
     if "_-" in pattern:
         return "Use letters, digits, '-' and '_'."
     return "Use letters, digits and '_', with no leading digit."

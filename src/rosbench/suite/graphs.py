@@ -2,13 +2,15 @@
 
 import itertools
 import math
+from collections import defaultdict
 from collections.abc import Iterator
+from fractions import Fraction
 from graphlib import CycleError
 
 from rosbench.errors import suggest
 from rosbench.model.graph import Callback, Graph
 from rosbench.model.wiring import WiredCallback, Wiring, trigger_order
-from rosbench.suite import copies, own_nodes, paths, services, topics
+from rosbench.suite import bounds, copies, own_nodes, paths, services, topics
 from rosbench.suite.explain import Location
 from rosbench.suite.source import Problem, Source, refuse
 from rosbench.suite.walk import callbacks_of
@@ -20,14 +22,43 @@ def read_graph(source: Source) -> Graph:
 
 
 def resolve(written: Graph) -> Graph:
-    """The graph as it runs: with its copies made, and no parameters left."""
+    """The graph as it runs: with its copies made, rates for its periods, and no parameters left."""
     # Each stage relies on what the ones before it established.
+    for stage in (bounds.check, _check_periods):
+        refuse(stage(written))
+    written = _with_rates(written)
     for stage in (_check_parts, paths.check, copies.check, _check_publishers):
         refuse(stage(written))
     graph = copies.expand(written).model_copy(update={"parameters": {}})
     for stage in (services.check_ends, _check_cycles, _check_joins, _check_chains):
         refuse(copies.as_written(written, each) for each in stage(graph))
     return graph
+
+
+def _check_periods(graph: Graph) -> Iterator[Problem]:
+    for at, callback in callbacks_of(graph):
+        if callback.period_ms and callback.rate_hz:
+            yield Problem(
+                (*at, "period_ms"), "a timer has rate_hz or period_ms, not both. Keep one."
+            )
+        elif callback.period_ms and callback.causes:
+            cause = "serve" if callback.serve else "trigger"
+            yield Problem((*at, cause), f"a callback has period_ms or {cause}, not both. Keep one.")
+
+
+def _with_rates(graph: Graph) -> Graph:
+    def with_rate(callback: Callback) -> Callback:
+        if not callback.period_ms:
+            return callback
+        rate_hz = float(1000 / Fraction(str(callback.period_ms)))
+        return callback.model_copy(update={"rate_hz": rate_hz, "period_ms": None})
+
+    nodes = {
+        name: node.model_copy(update={"callbacks": list(map(with_rate, node.callbacks))})
+        for name, node in graph.nodes.items()
+        if any(each.period_ms for each in node.callbacks)
+    }
+    return graph.model_copy(update={"nodes": graph.nodes | nodes})
 
 
 def _check_parts(graph: Graph) -> Iterator[Problem]:
@@ -117,6 +148,7 @@ def _check_cycles(graph: Graph) -> Iterator[Problem]:
 def _check_joins(graph: Graph) -> Iterator[Problem]:
     """Sets are matched by sequence number, which needs one counter a topic, all in step."""
     wiring = Wiring(graph)
+    origins = _origins(wiring)
     for at, callback in callbacks_of(graph):
         if len(callback.trigger) < 2 or graph.nodes[str(at[1])].own:
             continue
@@ -125,7 +157,7 @@ def _check_joins(graph: Graph) -> Iterator[Problem]:
             fault = f"'{shared[0]}' has several publishers"
         elif not math.isclose(min(rates), max(rates)):
             fault = f"their rates differ ({', '.join(f'{rate:g} Hz' for rate in rates)})"
-        elif not (fault := _numbered_apart(callback.trigger, wiring)):
+        elif not (fault := _numbered_apart(callback.trigger, origins)):
             continue
         yield Problem(
             (*at, "trigger"),
@@ -134,29 +166,35 @@ def _check_joins(graph: Graph) -> Iterator[Problem]:
         )
 
 
-def _numbered_apart(inputs: list[str], wiring: Wiring) -> str:
+def _origins(wiring: Wiring) -> dict[str, WiredCallback]:
+    """For each topic, the timer or the server whose numbers its messages carry."""
+    origins = {topic: each for each in reversed(wiring.callbacks) for topic in each.spec.publish}
+    for topic in trigger_order(wiring.graph):
+        if topic in origins and (triggers := origins[topic].spec.trigger):
+            origins[topic] = origins[triggers[0]]
+    return origins
+
+
+def _numbered_apart(inputs: list[str], origins: dict[str, WiredCallback]) -> str:
     """A timer's numbers count periods, and a server's count requests, so they can drift apart."""
-
-    def origin(topic: str) -> WiredCallback:
-        writer = next(each for each in wiring.callbacks if topic in each.spec.publish)
-        return origin(writer.spec.trigger[0]) if writer.spec.trigger else writer
-
-    for one, other in itertools.permutations(inputs, 2):
-        if origin(one).spec.serve and origin(one) != origin(other):
-            return f"'{one}' is numbered by requests, and '{other}' by something else"
+    served = next((topic for topic in inputs if origins[topic].spec.serve), None)
+    for other in inputs:
+        if served and origins[other] is not origins[served]:
+            return f"'{served}' is numbered by requests, and '{other}' by something else"
     return ""
 
 
 def _check_chains(graph: Graph) -> Iterator[Problem]:
-    links = {
-        (read, written)
-        for _, callback in callbacks_of(graph)
-        for read in (*callback.trigger, *callback.latest)
-        for written in callback.publish
-    }
+    readers: dict[str, set[Location]] = defaultdict(set)
+    writers: dict[str, set[Location]] = defaultdict(set)
+    for at, callback in callbacks_of(graph):
+        for topic in (*callback.trigger, *callback.latest):
+            readers[topic].add(at)
+        for topic in callback.publish:
+            writers[topic].add(at)
     for name, chain in graph.chains.items():
         for index, (read, written) in enumerate(itertools.pairwise(chain), start=1):
-            if (read, written) not in links:
+            if readers[read].isdisjoint(writers[written]):
                 yield Problem(
                     ("chains", name, index),
                     f"no callback reads '{read}' and publishes '{written}'. "

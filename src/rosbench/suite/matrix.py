@@ -3,23 +3,26 @@
 Faults are located within the matrix.
 """
 
+import contextlib
 import itertools
 import math
 import re
 import reprlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from rosbench.errors import suggest
+from rosbench.model.graph import Graph
+from rosbench.model.limits import MOST_COMBINATIONS
+from rosbench.model.limits import MOST_VARIANTS as MOST_VARIANTS
 from rosbench.model.suite import Matrix, VariantEntry
-from rosbench.suite import names
+from rosbench.suite import names, paths
 from rosbench.suite.explain import Location
 from rosbench.suite.source import Problem, ProblemsError, refuse, validate
 
-MOST_VARIANTS = 2000
-
-_MOST_BEFORE_EXCLUSIONS = 10 * MOST_VARIANTS
 _NO_AXES = ("name", "description", "parameters", "published")
 _VARIANT_AXES = [key for key in VariantEntry.model_fields if key not in _NO_AXES]
 _FIELD = re.compile(r"\{([^{}]*)\}")
@@ -34,21 +37,42 @@ class Combination:
     entry: VariantEntry
 
 
+def with_parameters_respelled(matrix: Matrix, graph_of: Callable[[VariantEntry], Graph]) -> Matrix:
+    """Only its graphs say what type a parameter has, and so how 20Hz or Reliable is read."""
+    _check_size(matrix)
+    graphs: dict[str, Graph] = {}
+    keys = ("graph", "extends")
+    for values in itertools.product(*(matrix.axes.get(k, [getattr(matrix, k)]) for k in keys)):
+        with contextlib.suppress(ProblemsError):  # each combination reports its own
+            entry = validate(VariantEntry, dict(zip(keys, values, strict=True), name="any"))
+            graph = graph_of(entry)
+            graphs[graph.name] = graph
+
+    def respelled(by_key: dict[str, Any]) -> dict[str, Any]:
+        return {
+            key: [paths.respelled(graphs.values(), key, each) for each in value]
+            if isinstance(value, list)
+            else paths.respelled(graphs.values(), key, value)
+            for key, value in by_key.items()
+        }
+
+    update = {"axes": respelled(matrix.axes), "exclude": list(map(respelled, matrix.exclude))}
+    return matrix.model_copy(update=update | {"parameters": respelled(matrix.parameters)})
+
+
 def combinations(matrix: Matrix, room: int) -> list[Combination]:
     """In the order of nested loops, with the first axis outermost."""
+    _check_size(matrix)
     for stage in (_check_axes, _check_exclusions, _check_template):
         refuse(stage(matrix))
-    count = math.prod(map(len, matrix.axes.values()))
-    if count > _MOST_BEFORE_EXCLUSIONS:
-        raise _too_many(count)
     indices = itertools.product(*(range(len(values)) for values in matrix.axes.values()))
-    choices = (dict(zip(matrix.axes, each, strict=True)) for each in indices)
-    kept = [each for each in choices if not _is_excluded(matrix, each)]
+    kept = list(itertools.compress(indices, _kept(matrix)))
     if not kept:
         raise ProblemsError(Problem(("exclude",), "this excludes every combination. Keep one."))
     if len(kept) > room:
         raise _too_many(len(kept))
-    return [Combination(each, _entry(matrix, each)) for each in kept]
+    choices = (dict(zip(matrix.axes, each, strict=True)) for each in kept)
+    return [Combination(each, _entry(matrix, each)) for each in choices]
 
 
 def check_parameter_axes(matrix: Matrix, parameters: list[str]) -> Iterator[Problem]:
@@ -93,9 +117,20 @@ def _widest_family(choice: Choice, others: list[Choice]) -> Choice:
     return family
 
 
+def _check_size(matrix: Matrix) -> None:
+    if (count := math.prod(map(len, matrix.axes.values()))) > MOST_COMBINATIONS:
+        raise _too_many(count)
+
+
+def _places(matrix: Matrix) -> dict[str, dict[object, int]]:
+    """For each axis, the index of each value."""
+    return {key: {_identity(v): n for n, v in enumerate(each)} for key, each in matrix.axes.items()}
+
+
 def _too_many(count: int) -> ProblemsError:
+    many = f"{count:,}" if count < 10**15 else f"about 10^{math.log10(count):.0f}"
     message = (
-        f"this matrix has {count:,} combinations, and a suite may have {MOST_VARIANTS:,} variants "
+        f"this matrix has {many} combinations, and a suite may have {MOST_VARIANTS:,} variants "
         "in all. Shorten an axis, or split the suite."
     )
     return ProblemsError(Problem(("axes",), message))
@@ -120,6 +155,7 @@ def _check_axes(matrix: Matrix) -> Iterator[Problem]:
 
 
 def _check_exclusions(matrix: Matrix) -> Iterator[Problem]:
+    places = _places(matrix)
     for index, exclusion in enumerate(matrix.exclude):
         if not exclusion:
             yield Problem(("exclude", index), "this excludes every combination. Name an axis.")
@@ -131,7 +167,7 @@ def _check_exclusions(matrix: Matrix) -> Iterator[Problem]:
             if wanted == []:
                 yield Problem(at, "an empty list excludes nothing. Give it a value.")
             for position, value in enumerate(_listed(wanted)):
-                if _identity(value) not in map(_identity, matrix.axes[key]):
+                if not _is_single(value) or _identity(value) not in places[key]:
                     hint = suggest(value, map(_yaml, matrix.axes[key]))
                     message = f"the axis '{key}' has no value {reprlib.repr(value)}. {hint}"
                     yield Problem((*at, position), message)
@@ -144,19 +180,25 @@ def _check_template(matrix: Matrix) -> Iterator[Problem]:
             yield Problem(("name",), f"the name has no field '{field}'. {suggest(field, known)}")
 
 
-def _is_excluded(matrix: Matrix, choice: Choice) -> bool:
-    return any(
-        all(
-            _identity(matrix.axes[key][choice[key]]) in map(_identity, _listed(wanted))
-            for key, wanted in exclusion.items()
+def _kept(matrix: Matrix) -> list[bool]:
+    """For each combination, whether no exclusion has it."""
+    places = _places(matrix)
+    swept = [key for key, values in matrix.axes.items() if len(values) > 1]
+    kept = np.ones([len(places[key]) for key in swept], bool)
+    for exclusion in matrix.exclude:
+        chosen = (
+            [places[key][_identity(each)] for each in _listed(exclusion[key])]
+            if key in exclusion
+            else range(len(places[key]))
+            for key in swept
         )
-        for exclusion in matrix.exclude
-    )
+        kept[np.ix_(*(np.unique(each) for each in chosen))] = False
+    return list(kept.flat)
 
 
 def _entry(matrix: Matrix, choice: Choice) -> VariantEntry:
     values = {key: matrix.axes[key][index] for key, index in choice.items()}
-    data = matrix.model_dump(exclude_unset=True, exclude={"axes", "exclude"})
+    data = matrix.model_dump(exclude_unset=True, exclude={"axes", "exclude", "parameters"})
     data |= {key: value for key, value in values.items() if key in _VARIANT_AXES}
     swept = {key: value for key, value in values.items() if key not in _VARIANT_AXES}
     data |= {"parameters": matrix.parameters | swept, "name": _name(matrix, values)}

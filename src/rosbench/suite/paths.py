@@ -1,17 +1,19 @@
 """The dotted paths by which a graph's parameters name its values."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from rosbench.errors import suggest
 from rosbench.model.graph import Graph
 from rosbench.suite.source import Problem
+from rosbench.suite.spelling import respell
 
 _SETTABLE = {"topics", "services", "nodes", "chains"}
+_IN_PLACE_OF = {"rate_hz": "period_ms", "period_ms": "rate_hz"}
 
 
 def check(graph: Graph) -> Iterator[Problem]:
-    data = graph.model_dump(include=_SETTABLE)
+    data = graph.model_dump(include=_SETTABLE) if graph.parameters else {}
     owners: dict[str, str] = {}
     for name, paths in graph.parameters.items():
         for index, path in enumerate(paths):
@@ -31,8 +33,33 @@ def with_values(graph: Graph, values: Mapping[str, object]) -> dict[str, Any]:
             *parents, last = path.split(".")
             holder = data
             for part in parents:
-                holder = _children(holder)[part]
+                holder = holder[int(part) if isinstance(holder, list) else part]
             holder[int(last) if isinstance(holder, list) else last] = value
+            if last in _IN_PLACE_OF:
+                holder[_IN_PLACE_OF[last]] = None
+    return data
+
+
+def respelled(graphs: Iterable[Graph], name: str, value: object) -> object:
+    """A parameter's value as a clean file has it, so that names made from it are the same too.
+
+    One that cannot be read, or that differs from path to path, is left for validation.
+    """
+    paths = [path for graph in graphs for path in graph.parameters.get(name, ())]
+    if not paths or isinstance(value, dict | list):
+        return value
+    first, *others = (_respelled_at(path, value) for path in paths)
+    return first if all(each == first for each in others) else value
+
+
+def _respelled_at(path: str, value: object) -> object:
+    parts = path.split(".")
+    data: Any = value
+    for part in reversed(parts):
+        data = [data] if part.isdigit() else {part: data}
+    data = respell(Graph, data)[0]
+    for _ in parts:
+        (data,) = data.values() if isinstance(data, dict) else data
     return data
 
 

@@ -1,23 +1,28 @@
 """A YAML file that remembers its lines, so that each fault can point at one."""
 
 import contextlib
+import itertools
+import json
+import os
+import stat
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
-from ruamel.yaml import YAML
-from ruamel.yaml.constructor import DuplicateKeyError
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.nodes import MappingNode, SequenceNode
 
 from rosbench.errors import InputError
+from rosbench.model.limits import MOST_FILE_BYTES
+from rosbench.model.units import SpellingError, read_number
+from rosbench.suite.document import DocumentError, read_document
 from rosbench.suite.explain import Location, explain
+from rosbench.suite.spelling import respell
 
 Model = TypeVar("Model", bound=BaseModel)
 
 _MOST_PROBLEMS = 10
+_LONGEST_MESSAGE = 1000
 
 
 @dataclass(frozen=True)
@@ -34,36 +39,69 @@ class ProblemsError(Exception):
 
 
 def refuse(problems: Iterable[Problem]) -> None:
-    if found := list(problems):
+    """Stops looking once there are more than are shown, since each suggestion takes time."""
+    found: dict[Problem, None] = {}
+    for each in problems:
+        found[each] = None
+        if len(found) > _MOST_PROBLEMS:
+            break
+    if found:
         raise ProblemsError(*found)
 
 
 def validate(model: type[Model], data: object) -> Model:
+    """Takes every spelling in docs/file-syntax.md."""
+    data, faults = respell(model, data)
+    refuse(itertools.starmap(Problem, faults))
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        raise ProblemsError(*(Problem(*each) for each in explain(error))) from None
+        raise ProblemsError(*itertools.starmap(Problem, explain(error))) from None
+
+
+def read_option(option: str, text: str, key: str) -> float:
+    """A number from the command line, in the key's unit: ('--duration', '500ms', 'duration_s')."""
+    try:
+        if (number := read_number(key, text)) is None:
+            raise SpellingError("but must be a number, with or without a unit.")
+    except SpellingError as error:
+        raise InputError(f"{option} is '{text}', {error}") from None
+    return float(number)
+
+
+def read_text(path: Path) -> str:
+    """Of an ordinary file within the limit, in UTF-8 or, as Notepad may save it, UTF-16."""
+    try:
+        if stat.S_IFMT(path.stat().st_mode) not in (stat.S_IFREG, stat.S_IFDIR):
+            raise InputError(f"{path} is a device or a pipe. Name an ordinary file.")
+        with path.open("rb") as file:
+            large = os.fstat(file.fileno()).st_size > MOST_FILE_BYTES
+            raw = b"" if large else file.read(MOST_FILE_BYTES)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}.") from None
+    if large:
+        limit = f"{MOST_FILE_BYTES / 1e6:g} MB"
+        raise InputError(f"{path} is larger than {limit}, which is the limit. Make it smaller.")
+    try:
+        return raw.decode(json.detect_encoding(raw))
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}:{line}: not UTF-8 text. Save it as UTF-8.") from None
 
 
 class Source:
     def __init__(self, path: Path) -> None:
         self.path = path
         try:
-            self._text = path.read_text(encoding="utf-8-sig")
-            self.data: Any = YAML(typ="safe", pure=True).load(self._text)
-        except OSError as error:
-            raise InputError(f"cannot read {path}: {error.strerror}.") from None
-        except UnicodeDecodeError:
-            raise InputError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
-        except MarkedYAMLError as error:
-            raise InputError(f"{path}:{_syntax_fault(error)}") from None
-        except (YAMLError, ValueError, TypeError, LookupError, RecursionError) as error:
-            raise InputError(
-                f"{path}: not valid YAML: {(str(error).splitlines() or [''])[0]}."
-            ) from None
-        if not isinstance(self.data, dict):
-            found = "is empty" if self.data is None else "is not a mapping of keys to values"
+            self._document = read_document(read_text(path))
+        except DocumentError as error:
+            raise InputError(f"{path}:{error.line}: {_shortened(error.message)}") from None
+        data = self._document.data
+        if not isinstance(data, dict):
+            found = "is empty" if data is None else "is not a mapping of keys to values"
             raise InputError(f"{path}:1: the file {found}. A suite or a graph begins with 'name:'.")
+        # Keys that begin with x- are a place to define anchors.
+        self.data: Any = {key: data[key] for key in data if not str(key).startswith("x-")}
 
     def parse(self, model: type[Model]) -> Model:
         with self.reporting():
@@ -79,41 +117,19 @@ class Source:
             raise self.error(placed) from None
 
     def refuse(self, problems: Iterable[Problem]) -> None:
-        if found := list(problems):
-            raise self.error(found)
+        with self.reporting():
+            refuse(problems)
 
     def error(self, problems: Sequence[Problem]) -> InputError:
-        tree = YAML(typ="safe", pure=True).compose(self._text)
         lines = [
-            f"{self.path}:{_line(tree, each.location)}: {each.message}"
+            f"{self.path}:{self._document.line_of(each.location)}: {_shortened(each.message)}"
             for each in problems[:_MOST_PROBLEMS]
         ]
         if len(problems) > _MOST_PROBLEMS:
-            lines.append(f"... and {len(problems) - _MOST_PROBLEMS} more")
+            lines.append("... and more")
         return InputError("\n".join(lines))
 
 
-def _syntax_fault(error: MarkedYAMLError) -> str:
-    line = error.problem_mark.line + 1 if error.problem_mark else 1
-    if isinstance(error, DuplicateKeyError):
-        return f"{line}: {error.problem.partition(' with value')[0]}. Keep one of the two."
-    began = f" (from line {error.context_mark.line + 1})" if error.context_mark else ""
-    advice = "Check the indentation and brackets, and quote text that begins with a brace"
-    return f"{line}: not valid YAML: {error.problem}{began}. {advice}."
-
-
-def _line(node: Any, location: Location) -> int:
-    """The line of the deepest part of the location that the file spells out."""
-    line: int = node.start_mark.line
-    for part in location:
-        if isinstance(node, MappingNode):
-            if part == 0:  # one mapping, where a list of them may stand
-                continue
-            pair = next((pair for pair in node.value if pair[0].value == str(part)), None)
-            if pair is None:
-                break
-            line, node = pair[0].start_mark.line, pair[1]
-        elif isinstance(node, SequenceNode) and isinstance(part, int) and part < len(node.value):
-            node = node.value[part]
-            line = node.start_mark.line
-    return line + 1
+def _shortened(message: str) -> str:
+    half = _LONGEST_MESSAGE // 2
+    return message if len(message) <= _LONGEST_MESSAGE else f"{message[:half]}...{message[-half:]}"

@@ -1,0 +1,56 @@
+"""Widens a schema to the common spellings that rosbench reads, so that editors accept them.
+
+Each field keeps its exact form as the first choice, which is the one that an editor completes.
+"""
+
+import re
+from typing import Any
+
+from rosbench.model.units import NUMBER, TRUTH, unit_of_key
+
+Schema = dict[str, Any]
+
+_NOTES = ("title", "description", "default")
+_ROOTED = ("topics", "services", "nodes")
+_SHORT_NAMES = {"rmw": ["fastdds", "fastrtps", "cyclonedds", "cyclone"]}
+
+
+def loosen(schema: Schema) -> None:
+    for model in (schema, *schema["$defs"].values()):
+        fields = model["properties"]
+        for key in fields:
+            fields[key] = _loosened(key, fields[key])
+    schema["patternProperties"] = {"^x-": {"description": "Ignored: a place to define anchors."}}
+    for field in (schema["properties"].get(key, {}) for key in _ROOTED):
+        if patterns := field.get("patternProperties"):
+            field["patternProperties"] = {f"^/?{k[1:]}": each for k, each in patterns.items()}
+
+
+def _loosened(key: str, field: Schema) -> Schema:
+    exact = {name: value for name, value in field.items() if name not in _NOTES}
+    forms = exact.get("anyOf", [exact])
+    if "items" in field:
+        return field | {"items": _loosened(key, field["items"])}
+    if any(each.get("type") == "string" and "enum" not in each for each in forms):
+        return field
+    if not (patterns := [pattern for each in forms if (pattern := _pattern(key, each))]):
+        return field
+    others = [{"type": "string", "pattern": f"^(?:{each})$"} for each in patterns]
+    return {"anyOf": [*forms, *others]} | {name: field[name] for name in _NOTES if name in field}
+
+
+def _pattern(key: str, form: Schema) -> str | None:
+    if "enum" in form:
+        return _any_case([*form["enum"], *_SHORT_NAMES.get(key, [])])
+    if form.get("type") == "boolean":
+        return _any_case(list(TRUTH))
+    if form.get("type") not in ("integer", "number"):
+        return None
+    unit = unit_of_key(key)
+    return f"{NUMBER} *(?:{_any_case(list(unit[0].units))})?" if unit else NUMBER
+
+
+def _any_case(words: list[str]) -> str:
+    """JSON Schema's patterns have no flag for this."""
+    spelled = re.sub("[a-z]", lambda letter: f"[{letter[0]}{letter[0].upper()}]", "|".join(words))
+    return re.sub("[-_]", "[-_ ]?", spelled)

@@ -1,0 +1,31 @@
+"""How large a file, a graph and a suite may be. docs/file-syntax.md states the same."""
+
+from rosbench.model.message_types import MAX_PAYLOAD_BYTES
+
+MOST_FILE_BYTES = 10_000_000
+MOST_VALUES = 300_000
+"""Keys, values, lists and mappings in a file, with each alias counted as what it stands for."""
+MOST_NESTING = 32
+
+MOST_NODES = 2000
+"""After copies."""
+MOST_TOPICS = 10_000
+"""And as many services, and as many chains."""
+MOST_ENDPOINTS = 100_000
+"""Callbacks, publishers, subscriptions and clients, idle ones too, after copies."""
+MOST_MESSAGE_BYTES = MAX_PAYLOAD_BYTES
+
+MOST_PROCESSES = 256
+"""Of one variant."""
+MOST_VARIANTS = 2000
+MOST_COMBINATIONS = 20_000
+"""Of one matrix, before its exclusions."""
+
+MOST_ENTRIES = {
+    "nodes": MOST_NODES,
+    "topics": MOST_TOPICS,
+    "services": MOST_TOPICS,
+    "chains": MOST_TOPICS,
+    "variants": MOST_VARIANTS,
+}
+"""By a file's top-level key."""
