@@ -1,5 +1,6 @@
 """Measures rosbench against its own targets. Run it on an idle machine, through ci/benchmark."""
 
+import argparse
 import json
 import os
 import signal
@@ -8,10 +9,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
+
+import scale
 
 from rosbench import resources
 from rosbench.build.libraries import find_perf
+from rosbench.errors import suggest
 from rosbench.files import make_folder
 from rosbench.meters import perf_output
 from rosbench.model import store
@@ -136,14 +141,66 @@ def outside_perf(folder: Path, ladder: Result) -> list[bool]:
     return met
 
 
+def ladder(folder: Path) -> list[bool]:
+    make_folder(LADDER_RESULT)
+    result, met = default_ladder(LADDER_RESULT)
+    return met + outside_perf(folder, result)
+
+
+def large_graph(folder: Path) -> list[bool]:
+    suite = scale.write_suite(folder, scale.NODES, ["rcl", "rclcpp"])
+    result = finish(start(folder, str(suite), "--repeats", "1"), folder)
+    met = []
+    for variant in (each for each in result.variants if each.status == "ok"):
+        what = f"200 nodes and 1,000 topics in one process on {variant.settings.stack}"
+        lost, received = (variant.summary[key].median for key in ("lost", "received"))
+        measured = f"{lost:.0f} lost and {received:.0f} received"
+        met.append(report(what, measured, "it runs", bool(received)))
+    return met
+
+
+def scaling(folder: Path) -> list[bool]:
+    met = []
+    for what, seconds in (("planning", scale.planning_s), ("analysis", scale.analysis_s)):
+        small, large = (seconds(folder, nodes) for nodes in (scale.NODES // 10, scale.NODES))
+        measured = f"{large * 1000:.0f} ms, {large / small:.1f} times that of 100"
+        met.append(report(f"{what} of 1,000 topics", measured, "at most 12", large <= 12 * small))
+    saving_s, size = scale.last_save(folder)
+    what, measured = "the 72nd summary and save of those", f"{saving_s:.1f} s, {size / 1e6:.0f} MB"
+    return [*met, report(what, measured, "under 3 s", saving_s < 3)]
+
+
+def ten_million() -> list[bool]:
+    met = []
+    for shape in scale.shapes():
+        seconds, peak, buffer = scale.ten_million(shape)
+        measured = f"{seconds:.1f} s, {peak / 1e6:.0f} MB beside the probe's {buffer / 1e6:.0f} MB"
+        within = seconds < 10 and peak < 1e9
+        met.append(report(f"ten million samples, {shape}", measured, "10 s and 1 GB", within))
+    return met
+
+
 def main() -> None:
+    benchmarks: dict[str, Callable[[Path], list[bool]]] = {
+        "recording": lambda _: [recording(arguments.build)],
+        "known-load": lambda folder: [known_load(folder)],
+        "ladder": ladder,
+        "million-calls": million_calls,
+        "large-graph": large_graph,
+        "scaling": scaling,
+        "ten-million": lambda _: ten_million(),
+    }
+    parser = argparse.ArgumentParser(prog="ci/benchmark", description=__doc__)
+    parser.add_argument("--build", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("names", nargs="*", help=f"By default all: {', '.join(benchmarks)}.")
+    arguments = parser.parse_args()
+    for name in (name for name in arguments.names if name not in benchmarks):
+        parser.error(f"unknown benchmark '{name}'. {suggest(name, benchmarks)}")
     os.chdir(ROOT)
-    with tempfile.TemporaryDirectory() as scratch:
-        met = [recording(Path(sys.argv[1])), known_load(Path(scratch))]
-        make_folder(LADDER_RESULT)
-        ladder, more = default_ladder(LADDER_RESULT)
-        met += more + outside_perf(Path(scratch), ladder)
-        met += million_calls(Path(scratch))
+    met = []
+    for name in arguments.names or benchmarks:
+        with tempfile.TemporaryDirectory() as scratch:
+            met += benchmarks[name](Path(scratch))
     sys.exit(0 if all(met) else 1)
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rosbench.meters.delivery import Delivery, Integers, Window, look_up, published
-from rosbench.meters.records import Kind, Log
+from rosbench.meters.delivery import ById, Delivery, Integers, Window, sent_in, topic_records
+from rosbench.meters.records import BATCH, Kind, Log
 from rosbench.model.wiring import Wiring
 
 
@@ -14,19 +14,34 @@ def chain_latency_ns(
 
     There is one sample for each such end whose message was sent in the window.
     """
-    if ends := [each for each in delivered if each.subscription.topic == topics[-1]]:
-        ids = np.concatenate([each.ids for each in ends])
-        ended = np.concatenate([each.arrived_ns for each in ends])
-    else:
-        last = published(log, wiring, topics[-1])
-        last = last[window.holds(last["time"])]
-        ids, ended = last["id"], last["time"]
+    ends = [(e.ids, e.arrived_ns) for e in delivered if e.subscription.topic == topics[-1]]
+    if not ends:
+        last = sent_in(log, wiring, topics[-1], window, "time")
+        ends = [(last["id"], last["time"])]
+    # Both are rewritten in place at each step back, without the messages whose trail ends.
+    ids, ended = (np.concatenate(column) for column in zip(*ends, strict=True))
+    del ends
     for earlier, later in zip(topics[-2::-1], topics[:0:-1], strict=True):
-        causes = np.concatenate([log.of(Kind.CAUSE, each.id) for each in wiring.writers[later]])
-        causes = causes[np.isin(causes["detail"] >> 32, [e.id for e in wiring.writers[earlier]])]
-        found, places = look_up(causes["id"], ids)
-        ids, ended = causes["detail"][places], ended[found]
-    first = published(log, wiring, topics[0])
-    found, places = look_up(first["id"], ids)
-    latency: Integers = ended[found] - first["time"][places]
-    return latency
+        ids, ended = _follow(ids, ended, _causes(log, wiring, earlier, later), "detail")
+    first = topic_records(log, Kind.PUBLISH, wiring, topics[0])
+    began, ended = _follow(ids, ended, ById(*first, "time"), "time")
+    ended -= began
+    return ended
+
+
+def _causes(log: Log, wiring: Wiring, earlier: str, later: str) -> ById:
+    writers = [each.id for each in wiring.writers[earlier]]
+    batches, count = topic_records(log, Kind.CAUSE, wiring, later)
+    own = (each.compress(np.isin(each["detail"] >> 32, writers)) for each in batches)
+    return ById(own, count, "detail")
+
+
+def _follow(ids: Integers, ended: Integers, records: ById, field: str) -> tuple[Integers, Integers]:
+    """Puts its record's field in place of each id."""
+    kept = 0
+    for first in range(0, len(ids), BATCH):
+        batch = slice(first, first + BATCH)
+        found, places = records.find(ids[batch])
+        to, kept = slice(kept, kept + len(places)), kept + len(places)
+        ids[to], ended[to] = records[field][places], ended[batch][found]
+    return ids[:kept], ended[:kept]

@@ -7,7 +7,7 @@ import numpy as np
 
 from rosbench.meters.calls import measure_calls
 from rosbench.meters.chains import chain_latency_ns
-from rosbench.meters.delivery import Delivery, Integers, Window, deliveries, joined, published
+from rosbench.meters.delivery import Delivery, Integers, Window, deliveries, joined, topic_records
 from rosbench.meters.records import Kind, Log
 from rosbench.model.message_types import IMAGE
 from rosbench.model.metrics import Readings
@@ -27,20 +27,25 @@ class Traffic:
 
 def measure_messages(log: Log, wiring: Wiring, window: Window, readings: Readings) -> Traffic:
     traffic = Traffic(deliveries(log, wiring, window))
-    traffic.distributions["latency"] = joined([each.latency_ns for each in traffic.deliveries])
-    for name, topics in wiring.graph.chains.items():
-        samples = chain_latency_ns(topics, log, wiring, window, traffic.deliveries)
-        traffic.distributions[f"latency.chain.{name}"] = samples
     by_topic: dict[str, list[Delivery]] = {topic: [] for topic in wiring.graph.topics}
     for each in traffic.deliveries:
         by_topic[each.subscription.topic].append(each)
+    # Chains go first, since they hold the most while they are traced.
+    chains = {
+        f"latency.chain.{name}": chain_latency_ns(topics, log, wiring, window, by_topic[topics[-1]])
+        for name, topics in wiring.graph.chains.items()
+    }
+    latency = joined([each.latency_ns for each in traffic.deliveries])
+    traffic.distributions |= {"latency": latency, **chains}
     totals = Counter(_counts([], 1) | {"sent": 0})
     for topic, delivered in by_topic.items():
-        counts = {"sent": int(np.sum(window.holds(published(log, wiring, topic)["time"])))}
+        sent, _ = topic_records(log, Kind.PUBLISH, wiring, topic)
+        counts = {"sent": sum(int(np.count_nonzero(window.holds(each["time"]))) for each in sent)}
         if delivered:
             counts |= _counts(delivered, 1e9 / wiring.topic_rates[topic])
-            samples = joined([each.latency_ns for each in delivered])
-            traffic.distributions[f"latency.topic.{topic}"] = samples
+            # Deliveries come topic by topic, so each topic's samples are a part of the whole.
+            own, latency = np.split(latency, [counts["received"]])
+            traffic.distributions[f"latency.topic.{topic}"] = own
         totals.update(counts)
         readings.values.update({f"{name}.topic.{topic}": n for name, n in counts.items()})
     readings.values.update(totals)
@@ -64,18 +69,20 @@ def pool_hit_percent(log: Log, wiring: Wiring, window: Window) -> float | None:
     """Of the images that somebody could have handed back. None if there were none."""
     topics = wiring.graph.topics
     images = [name for name in topics if topics[name].type == IMAGE and wiring.readers[name]]
-    sent = [published(log, wiring, name) for name in images]
-    reused = joined([each["flags"][window.holds(each["time"])] for each in sent])
+    batches = (
+        each for name in images for each in topic_records(log, Kind.PUBLISH, wiring, name)[0]
+    )
+    reused = joined([each["flags"][window.holds(each["time"])] for each in batches])
     return 100 * float(np.mean(reused)) if len(reused) else None
 
 
 def _counts(delivered: list[Delivery], period_ns: float) -> dict[str, int]:
-    latency = joined([each.latency_ns for each in delivered])
     late, too_late = (
-        int(np.sum(latency > min(share * period_ns, most))) for share, most in (_LATE, _TOO_LATE)
+        sum(int(np.count_nonzero(each.latency_ns > limit)) for each in delivered)
+        for limit in (min(share * period_ns, most) for share, most in (_LATE, _TOO_LATE))
     )
     return {
-        "received": len(latency),
+        "received": sum(len(each.ids) for each in delivered),
         "lost": sum(each.lost for each in delivered),
         "duplicated": sum(each.duplicated for each in delivered),
         "reordered": sum(each.reordered for each in delivered),
@@ -93,6 +100,9 @@ def _ticks(log: Log, timer: WiredCallback, window: Window) -> tuple[int, Integer
     first, end = (
         max(0, -((origin - edge) // timer.period_ns)) for edge in (window.open_ns, window.close_ns)
     )
-    ticks = log.of(Kind.TICK, timer.id)
-    ticks = ticks[(ticks["id"] >= first) & (ticks["id"] < end)]
-    return end - first - len(ticks), np.maximum(ticks["time"] - ticks["detail"], 0)
+    lateness, count = np.empty(log.count(Kind.TICK, timer.id), np.int64), 0
+    for ticks in log.batches(Kind.TICK, timer.id):
+        late = (ticks["time"] - ticks["detail"])[(ticks["id"] >= first) & (ticks["id"] < end)]
+        lateness[count : count + len(late)] = np.maximum(late, 0)
+        count += len(late)
+    return end - first - count, lateness[:count]

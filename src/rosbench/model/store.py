@@ -4,20 +4,25 @@ import functools
 import itertools
 import json
 import re
+import secrets
 import tempfile
 from pathlib import Path
 from typing import Any
 
 import jsonschema_rs
 from pydantic import ValidationError
+from pydantic_core import to_json
 
 from rosbench.errors import InputError, RosbenchError
 from rosbench.files import is_file, make_folder, write_atomically
-from rosbench.model.result import SCHEMA_VERSION, Result
+from rosbench.model.base import Record
+from rosbench.model.limits import MOST_FILE_BYTES
+from rosbench.model.result import SCHEMA_VERSION, Result, VariantResult
 from rosbench.model.schema import schema_path
 
 FILE_NAME = "result.json"
 
+_BULK_OF_A_TRIAL = ("metrics", "histograms")
 # A string holds no raw line break, so this matches only arrays.
 _INTEGER_ARRAY = re.compile(r"\[\n[\d,\s]+\]")
 
@@ -43,23 +48,78 @@ def move_aside(folder: Path) -> Path | None:
 
 
 def save(result: Result, path: Path) -> None:
-    if fault := _schema_fault(result.model_dump(mode="json")):
-        raise RosbenchError(f"a result that breaks the schema was not written: {fault}")
-    text = result.model_dump_json(indent=1)
+    ResultFile(path).save(result)
+
+
+class ResultFile:
+    """Saves a growing result again and again, and checks and formats each bulky part only once.
+
+    Those are a trial's metrics and histograms and a variant's summary. To change one that has been
+    saved, put a new mapping in its place.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._mark = secrets.token_hex(16)
+        # By the identity of each part: itself, so that the identity is not reused, and its text.
+        self._texts: dict[int, tuple[object, str]] = {}
+
+    def save(self, result: Result) -> None:
+        light = result.model_copy(update={"variants": list(map(_without_bulk, result.variants))})
+        data = light.model_dump(mode="json")
+        _refuse_to_write(_schema_fault(data))
+        earlier, self._texts = self._texts, {}
+        for variant, written in zip(result.variants, data["variants"], strict=True):
+            written["summary"] = self._part(variant, "summary", 3, earlier)
+            for trial, entry in zip(variant.trials, written["trials"], strict=True):
+                entry |= {key: self._part(trial, key, 5, earlier) for key in _BULK_OF_A_TRIAL}
+        pieces = re.split(f'"{self._mark}([0-9]+)"', _formatted(data, 0))
+        pieces[1::2] = [self._texts[int(identity)][1] for identity in pieces[1::2]]
+        try:
+            make_folder(self._path.parent)
+            write_atomically(self._path, "".join([*pieces, "\n"]))
+        except OSError as error:
+            raise RosbenchError(
+                f"cannot write {self._path}: {error.strerror}. It keeps the trials saved so far."
+            ) from None
+
+    def _part(
+        self, owner: Record, key: str, depth: int, earlier: dict[int, tuple[object, str]]
+    ) -> object:
+        """Returns what stands for it until the text is put together."""
+        if not (part := getattr(owner, key)):
+            return {}
+        if id(part) not in earlier:
+            data = owner.model_dump(mode="json", include={key})[key]
+            _refuse_to_write(_schema_fault(data, f"{type(owner).__name__}/properties/{key}"))
+            earlier[id(part)] = part, _formatted(data, depth)
+        self._texts[id(part)] = earlier[id(part)]
+        return f"{self._mark}{id(part)}"
+
+
+def _without_bulk(variant: VariantResult) -> VariantResult:
+    trials = [t.model_copy(update={key: {} for key in _BULK_OF_A_TRIAL}) for t in variant.trials]
+    return variant.model_copy(update={"summary": {}, "trials": trials})
+
+
+def _formatted(data: object, depth: int) -> str:
+    text = to_json(data, indent=1).decode()
     text = _INTEGER_ARRAY.sub(lambda match: "".join(match[0].split()), text)
-    try:
-        make_folder(path.parent)
-        write_atomically(path, text + "\n")
-    except OSError as error:
-        raise RosbenchError(
-            f"cannot write {path}: {error.strerror}. It keeps the trials saved so far."
-        ) from None
+    return text.replace("\n", "\n" + " " * depth)
+
+
+def _refuse_to_write(fault: str | None) -> None:
+    if fault:
+        raise RosbenchError(f"a result that breaks the schema was not written: {fault}")
 
 
 def looks_like_result(path: Path) -> bool:
     """Even a damaged one. JSON is also YAML, so a suite or a graph may be a .json file."""
     try:
-        text = path.read_bytes()
+        if not path.is_file():
+            return False
+        with path.open("rb") as file:
+            text = file.read(MOST_FILE_BYTES)
     except OSError:
         return False
     if path.suffix != ".json" and not text.lstrip().startswith(b"{"):
@@ -74,6 +134,8 @@ def load(path: Path) -> Result:
         if not is_file(path) and (inside := list(path.parent.glob(f"*/{FILE_NAME}"))):
             newest = max(inside, key=lambda each: each.stat().st_mtime).parent
             raise InputError(f"{path.parent} holds several runs' folders. The newest is {newest}.")
+    if path.is_char_device() or path.is_block_device():
+        raise InputError(f"{path} is a device. Name a result file.")
     try:
         data = json.loads(path.read_bytes())
     except OSError as error:
@@ -100,12 +162,15 @@ def load(path: Path) -> Result:
 
 
 @functools.cache
-def _validator() -> jsonschema_rs.Draft202012Validator:
-    return jsonschema_rs.Draft202012Validator(json.loads(schema_path("result").read_text()))
+def _validator(part: str | None) -> jsonschema_rs.Draft202012Validator:
+    schema = json.loads(schema_path("result").read_text())
+    if part:
+        schema = {"$defs": schema["$defs"], "$ref": f"#/$defs/{part}"}
+    return jsonschema_rs.Draft202012Validator(schema)
 
 
-def _schema_fault(data: Any) -> str | None:
-    for error in _validator().iter_errors(data):
+def _schema_fault(data: Any, part: str | None = None) -> str | None:
+    for error in _validator(part).iter_errors(data):
         return f"at {_dotted(error.instance_path)}: {error.message[:300]}"
     return None
 

@@ -1,6 +1,7 @@
 """A graph with its endpoints numbered and its rates worked out, for probes and meters alike."""
 
-from collections import defaultdict
+import itertools
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 
@@ -57,6 +58,8 @@ class Wiring:
         self.publishers: list[Endpoint] = []
         self.subscriptions: list[Endpoint] = []
         self.clients: list[Endpoint] = []
+        self.clients_of: dict[str, list[Endpoint]] = {name: [] for name in graph.nodes}
+        self.callers: dict[str, list[Endpoint]] = {name: [] for name in graph.services}
         self.servers: dict[str, Endpoint] = {}
         self.callbacks_of: dict[str, list[WiredCallback]] = {name: [] for name in graph.nodes}
         self.subscriptions_of: dict[str, list[Endpoint]] = {name: [] for name in graph.nodes}
@@ -69,7 +72,9 @@ class Wiring:
             for topic in dict.fromkeys(read):
                 self._add_subscription(name, topic)
             for service in dict.fromkeys(s for each in node.callbacks for s in each.call):
-                self.clients.append(Endpoint(len(self.clients), name, service))
+                self._add_client(name, service)
+        self.own_writers = Counter(e.topic for e in self.publishers if graph.nodes[e.node].own)
+        """How many of each topic's publishers are in the user's own nodes."""
         self.topic_rates: dict[str, float] = dict.fromkeys(graph.topics, 0.0)
         self.service_rates: dict[str, float] = dict.fromkeys(graph.services, 0.0)
         self._work_out_rates()
@@ -77,9 +82,9 @@ class Wiring:
     @property
     def links_nodes(self) -> bool:
         """Whether any message or call goes from one node to another."""
-        ends = [(each, w) for each in self.subscriptions for w in self.writers[each.topic]]
-        ends += [(each, self.servers.get(each.topic, each)) for each in self.clients]
-        return any(one.node != other.node for one, other in ends)
+        topics = ((each, w) for each in self.subscriptions for w in self.writers[each.topic])
+        calls = ((each, self.servers.get(each.topic, each)) for each in self.clients)
+        return any(one.node != other.node for one, other in itertools.chain(topics, calls))
 
     def work_percent(self, node: str) -> float:
         """Of one core, that the graph itself asks of a node."""
@@ -108,6 +113,12 @@ class Wiring:
         self.subscriptions.append(subscription)
         self.subscriptions_of[node].append(subscription)
         self.readers[topic].append(subscription)
+
+    def _add_client(self, node: str, service: str) -> None:
+        client = Endpoint(len(self.clients), node, service)
+        self.clients.append(client)
+        self.clients_of[node].append(client)
+        self.callers[service].append(client)
 
     def _work_out_rates(self) -> None:
         sources = defaultdict(list)

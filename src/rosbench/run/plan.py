@@ -1,22 +1,28 @@
 """The trials of a run, in order, and how long they should take."""
 
 import random
+import shutil
 from dataclasses import dataclass
+from pathlib import Path
 
 from rosbench.errors import InputError
+from rosbench.host.memory import free_bytes
 from rosbench.host.system import System
-from rosbench.meters.records import buffer_bytes
 from rosbench.model.result import TrialKind, VariantResult
 from rosbench.model.suite import Suite
 from rosbench.model.wiring import Wiring
-from rosbench.run import bag
+from rosbench.run import bag, footprint
 from rosbench.run.availability import NOT_RUN
 from rosbench.run.window import longest_s
-from rosbench.suite.tables import compile_tables
 
 _DISCOVERY_AND_OVERHEAD_S = 0.5
-# The buffers themselves, the harness's copy, its sorted copy, and the sort's keys.
-_ANALYSIS_COPIES = 4
+# In memory: the result's models, the text of its parts, and the whole text twice over.
+_RESULT_COPIES = 7
+_REMEDIES = {
+    "its records": "Use a shorter --duration and more --repeats.",
+    "the messages in its queues": "Use smaller messages, a smaller qos.depth or fewer readers.",
+    "the result": "Use fewer --repeats, or fewer variants with --only.",
+}
 
 
 @dataclass(frozen=True)
@@ -62,17 +68,49 @@ def countable(steps: list[Step], variants: list[VariantResult]) -> list[Step]:
     return [each for each in steps if each.kind == "timing" or each.variant not in timed]
 
 
-def check_room(suite: Suite, names: list[str], system: System) -> None:
-    available = system.memory_bytes("MemAvailable")
-    for variant in (each for each in suite.variants if each.name in names):
-        wiring = Wiring(suite.graphs[variant.graph])
-        tables = compile_tables(wiring, variant.settings, "/")
-        seconds = suite.warmup_s + suite.duration_s
-        if variant.settings.record:
-            bag.check_space(wiring, longest_s(suite, wiring))
-        needed = _ANALYSIS_COPIES * sum(buffer_bytes(t.records_per_s, seconds) for t in tables)
-        if available and needed > available:
+def check_room(suite: Suite, names: list[str], system: System, folder: Path | None = None) -> None:
+    """Refuses a plan that would not fit in memory, or on disk with its result in `folder`."""
+    chosen, free = set(names), free_bytes(system)
+    variants = [each for each in suite.variants if each.name in chosen and not each.unsuitable]
+    wirings = {name: Wiring(suite.graphs[name]) for name in {each.graph for each in variants}}
+    result = sum(
+        footprint.result(suite.graphs[each.graph], each.settings, suite.repeats)
+        for each in variants
+    )
+    for variant in variants:
+        wiring, settings = wirings[variant.graph], variant.settings
+        seconds = longest_s(suite, wiring)
+        if settings.record:
+            bag.check_space(wiring, seconds)
+        needs = {
+            "its records": footprint.records(wiring, settings, seconds),
+            "the messages in its queues": footprint.payloads(wiring, settings, seconds),
+            "the result": _RESULT_COPIES * result,
+        }
+        if free is not None and (needed := sum(needs.values())) > free:
+            most = max(needs, key=needs.__getitem__)
             raise InputError(
-                f"a trial of {seconds:g} s needs {needed / 2**30:.1f} GiB for its records, and "
-                f"{available / 2**30:.1f} GiB is free. Use a shorter --duration and more --repeats."
+                f"a trial of {variant.name}, of {suite.warmup_s + suite.duration_s:g} s, needs "
+                f"{_size(needed)} of memory, most of it for {most}, and {_size(free)} is free. "
+                f"{_REMEDIES[most]}"
             )
+    if folder:
+        _check_disk(folder, result)
+
+
+def _check_disk(folder: Path, result_bytes: float) -> None:
+    try:
+        nearest = next(each for each in (folder, *folder.absolute().parents) if each.exists())
+        free = shutil.disk_usage(nearest).free
+    except OSError:
+        return  # store.check_writable says why
+    # Each save is written beside the one before it.
+    if (needed := 2 * result_bytes) > free:
+        raise InputError(
+            f"saving the result takes {_size(needed)}, and {nearest} has {_size(free)} free. "
+            "Name a folder on a larger disk with --out, or use fewer --repeats."
+        )
+
+
+def _size(count: float) -> str:
+    return f"{count / 2**30:,.1f} GiB" if count >= 2**30 else f"{count / 2**20:.1f} MiB"

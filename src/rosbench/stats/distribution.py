@@ -9,6 +9,8 @@ from rosbench.model.metrics import PERCENTILES, statistic_of
 from rosbench.model.result import Histogram
 
 _GROWTH = 1.02
+_BUCKETS = math.ceil(math.log(2**63, _GROWTH))
+_BATCH = 2**19
 
 
 def describe(name: str, samples_ns: NDArray[np.int64]) -> dict[str, float]:
@@ -25,9 +27,12 @@ def describe(name: str, samples_ns: NDArray[np.int64]) -> dict[str, float]:
 
 
 def histogram(samples_ns: NDArray[np.int64]) -> Histogram:
-    exponents = np.floor(np.log(np.maximum(samples_ns, 1)) / math.log(_GROWTH)).astype(np.int64)
-    buckets, counts = np.unique(exponents, return_counts=True)
-    return Histogram(growth=_GROWTH, buckets=buckets.tolist(), counts=counts.tolist())
+    counts = np.zeros(_BUCKETS, np.int64)
+    for first in range(0, len(samples_ns), _BATCH):
+        exponents = np.log(np.maximum(samples_ns[first : first + _BATCH], 1)) / math.log(_GROWTH)
+        counts += np.bincount(exponents.astype(np.int64), minlength=_BUCKETS)
+    buckets = np.flatnonzero(counts)
+    return Histogram(growth=_GROWTH, buckets=buckets.tolist(), counts=counts[buckets].tolist())
 
 
 def pooled_quantile_us(histograms: list[Histogram], quantile: float) -> float:

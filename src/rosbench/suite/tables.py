@@ -1,6 +1,5 @@
 """A graph and a variant, compiled into one flat table a process. See docs/probe-contract.md."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,11 +47,15 @@ def compile_tables(wiring: Wiring, settings: Settings, namespace: str) -> list[P
     groups = processes(wiring.graph, settings)
     if settings.runs_own_nodes:
         settings = AROUND_OWN_NODES
-    return [_process(name, each, wiring, settings, namespace) for name, each in groups.items()]
+    paced = set(wiring.graph.nodes_without_timers)
+    return [
+        _process(name, nodes, wiring, settings, namespace, name in paced)
+        for name, nodes in groups.items()
+    ]
 
 
 def _process(
-    name: str, nodes: list[str], wiring: Wiring, settings: Settings, namespace: str
+    name: str, nodes: list[str], wiring: Wiring, settings: Settings, namespace: str, spins: bool
 ) -> ProcessTable:
     table = {
         "ros_namespace": namespace,
@@ -62,14 +65,14 @@ def _process(
         "timer_slack_ns": (settings.timer_slack_us or 0) * 1000,
         "allocation": settings.allocation,
         "log_per_callback": settings.log_per_callback,
-        "spin": settings.spin if name in wiring.graph.nodes_without_timers else "blocking",
+        "spin": settings.spin if spins else "blocking",
         "spin_period_ns": round(1e9 / settings.spin_hz) if settings.spin_hz else 0,
         "tcp_nodelay": settings.tcp_nodelay,
         "persistent": settings.persistent,
         "exit_on": settings.exit_on or "",
         "nodes": [_NodeRows(wiring, node, settings).row() for node in nodes],
     }
-    records = sum(_records_per_s(wiring, node) for node in nodes) + (settings.spin_hz or 0)
+    records = sum(records_per_s(wiring, node) for node in nodes) + (settings.spin_hz or 0)
     return ProcessTable(name, table, records)
 
 
@@ -77,7 +80,8 @@ class _NodeRows:
     def __init__(self, wiring: Wiring, node: str, settings: Settings) -> None:
         self._wiring, self._node, self._settings = wiring, node, settings
         self._callbacks = wiring.callbacks_of[node]
-        self._clients = [each for each in wiring.clients if each.node == node]
+        self._clients = wiring.clients_of[node]
+        self._client_index = {each.topic: index for index, each in enumerate(self._clients)}
         self._real_stamps = settings is AROUND_OWN_NODES
         self._publishers: list[Row] = []
         self._subscriptions: list[Row] = []
@@ -114,10 +118,12 @@ class _NodeRows:
             index = self._add(self._subscriptions, each.topic, topics[each.topic], peers, each.id)
             self._subscription_index[each.topic] = index
 
-    def _lasting(self, peers: Iterable[Endpoint]) -> int:
+    def _lasting(self, peers: list[Endpoint]) -> int:
         """No other node can wait for one that comes and goes."""
-        timed = list(self._wiring.graph.nodes)[-1] if self._settings.exit_on else None
-        return sum(each.node != timed or self._node == timed for each in peers)
+        timed = next(reversed(self._wiring.graph.nodes))
+        if not self._settings.exit_on or self._node == timed:
+            return len(peers)
+        return sum(each.node != timed for each in peers)
 
     def _add(
         self, rows: list[Row], name: str, of: Topic | Service, peers: int, number: int = _SILENT_ID
@@ -152,12 +158,12 @@ class _NodeRows:
 
     def _client(self, client: Endpoint) -> Row:
         requests, replies = Service.topics(client.topic)
-        servers = (each for each in self._wiring.servers.values() if each.topic == client.topic)
-        return self._end(client, self._lasting(servers), requests, replies)
+        server = self._wiring.servers.get(client.topic)
+        return self._end(client, self._lasting([server] if server else []), requests, replies)
 
     def _server(self, server: Endpoint, callback: int) -> Row:
         requests, replies = Service.topics(server.topic)
-        clients = self._lasting(each for each in self._wiring.clients if each.topic == server.topic)
+        clients = self._lasting(self._wiring.callers[server.topic])
         return self._end(server, clients, replies, requests) | {"callback": callback}
 
     def _end(self, end: Endpoint, peers: int, writes: str, reads: str) -> Row:
@@ -179,7 +185,6 @@ class _NodeRows:
 
     def _callback(self, each: WiredCallback) -> Row:
         triggers = each.spec.trigger
-        called = [client.topic for client in self._clients]
         return {
             "id": each.id,
             "period_ns": each.period_ns,
@@ -190,15 +195,16 @@ class _NodeRows:
             "triggers": [self._subscription_index[topic] for topic in triggers],
             "latest": [self._subscription_index[topic] for topic in each.spec.latest],
             "publish": [self._publisher_index[publisher.id] for publisher in each.publishers],
-            "call": [called.index(service) for service in each.spec.call],
+            "call": [self._client_index[service] for service in each.spec.call],
         }
 
 
-def _records_per_s(wiring: Wiring, node: str) -> float:
+def records_per_s(wiring: Wiring, node: str) -> float:
     """An upper bound: a record for each receipt, each run, each publish and each of its causes."""
     total = sum(wiring.topic_rates[each.topic] for each in wiring.subscriptions_of[node])
-    writers = (w for each in wiring.subscriptions_of[node] for w in wiring.writers[each.topic])
-    total += _UNDECLARED_HZ * sum(wiring.graph.nodes[each.node].own for each in writers)
+    total += _UNDECLARED_HZ * sum(
+        wiring.own_writers[e.topic] for e in wiring.subscriptions_of[node]
+    )
     for callback in wiring.callbacks_of[node]:
         spec = callback.spec
         causes = len(spec.trigger) + len(spec.latest)

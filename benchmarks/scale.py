@@ -1,0 +1,164 @@
+"""Planning, analysis and saving at scale. Times are CPU times, so other load matters little."""
+
+import json
+import multiprocessing
+import re
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import synthetic
+from large_graph import large_graph
+
+from rosbench.host.system import System
+from rosbench.meters.delivery import Window, any_lost
+from rosbench.meters.messages import measure_messages
+from rosbench.meters.records import Log, RecordBuffer
+from rosbench.model import store
+from rosbench.model.graph import Graph
+from rosbench.model.host import Conditions
+from rosbench.model.metrics import Readings
+from rosbench.model.result import Phases, Trial, VariantResult
+from rosbench.model.suite import Suite
+from rosbench.model.wiring import Wiring
+from rosbench.resources import root
+from rosbench.run import findings, verdict
+from rosbench.run.plan import check_room
+from rosbench.suite.graphs import resolve
+from rosbench.suite.load import load_suite
+from rosbench.suite.tables import compile_tables
+
+SAMPLES = 10_000_000
+NODES = 200
+
+_DRAIN_LOOKS = 4
+_REPEATS = 5
+_TICKS = 150
+
+
+def write_suite(folder: Path, nodes: int, stacks: list[str]) -> Path:
+    (folder / "large.json").write_text(json.dumps(large_graph(nodes), indent=1))
+    variants = [
+        {"name": f"{stack}-{number}", "stack": stack, "layout": "single"}
+        for number, stack in enumerate(stacks, start=1)
+    ]
+    path = folder / "large-suite.json"
+    path.write_text(json.dumps({"name": "large", "graph": "large.json", "variants": variants}))
+    return path
+
+
+def analyse(buffer: RecordBuffer, wiring: Wiring, window: Window) -> Trial:
+    """What run/window.py's drain and run/trial.py do with the records."""
+    for _ in range(_DRAIN_LOOKS):
+        log = Log([buffer])
+        if not any_lost(log, wiring, window):
+            break
+    phases = Phases(window_s=(window.close_ns - window.open_ns) / 1e9)
+    trial, readings = Trial(round=1, kind="timing", phases=phases), Readings()
+    traffic = measure_messages(log, wiring, window, readings)
+    findings.record(trial, readings, traffic.distributions, Conditions())
+    return trial
+
+
+def planning_s(folder: Path, nodes: int) -> float:
+    path = write_suite(folder, nodes, ["rcl", "rclcpp"])
+
+    def plan() -> None:
+        suite = load_suite(str(path))
+        check_room(suite, [each.name for each in suite.variants], System(), folder)
+        for each in suite.variants:
+            compile_tables(Wiring(suite.graphs[each.graph]), each.settings, "/")
+
+    return min(_cpu_s(plan) for _ in range(_REPEATS))
+
+
+def analysis_s(folder: Path, nodes: int) -> float:
+    """Of one trial, with its variant's summary and verdict."""
+    suite = load_suite(str(write_suite(folder, nodes, ["rcl"])))
+    wiring = Wiring(suite.graph_of("rcl-1"))
+
+    def once() -> float:
+        buffer, window = synthetic.record(wiring, _TICKS)
+        variant = _not_run(suite)[0]
+        analysed = _cpu_s(lambda: variant.trials.append(analyse(buffer, wiring, window)))
+        return analysed + _cpu_s(lambda: verdict.judge(variant, suite, wiring))
+
+    return min(once() for _ in range(_REPEATS))
+
+
+def last_save(folder: Path) -> tuple[float, int]:
+    """Seconds to judge and save the last of six trials of twelve variants, and the file's size."""
+    suite = load_suite(str(write_suite(folder, NODES, ["rcl"] * 12)))
+    wiring = Wiring(suite.graph_of("rcl-1"))
+    buffer, window = synthetic.record(wiring, _TICKS)
+    trial = analyse(buffer, wiring, window)
+    result = store.load(root() / "results-schema/example-result.json")
+    result.suite, result.variants = suite, _not_run(suite)
+    file = store.ResultFile(folder / store.FILE_NAME)
+
+    def add(variant: VariantResult, count: int) -> None:
+        for _ in range(count):
+            bulk = {"metrics": dict(trial.metrics), "histograms": dict(trial.histograms)}
+            variant.trials.append(trial.model_copy(update=bulk))
+        verdict.judge(variant, suite, wiring)
+        file.save(result)
+
+    for each in result.variants:
+        add(each, 5 if each is result.variants[-1] else 6)
+    return _cpu_s(lambda: add(result.variants[-1], 1)), (folder / store.FILE_NAME).stat().st_size
+
+
+def shapes() -> dict[str, Graph]:
+    def graph(topics: list[str], nodes: dict[str, Any], **more: Any) -> Graph:
+        declared = {name: {"type": "sensor_msgs/Imu"} for name in topics}
+        data = {"name": "shape", "topics": declared, "nodes": nodes, **more}
+        return resolve(Graph.model_validate(data))
+
+    def node(copies: int = 1, **callback: object) -> dict[str, object]:
+        return {"callbacks": [callback], "copies": copies}
+
+    talker, many = node(rate_hz=1000, publish="a"), [f"t{number}" for number in range(1000)]
+    relayed = {"talker": talker, "relay": node(trigger="a", publish="b")}
+    return {
+        "one topic and one reader": graph(["a"], {"talker": talker, "reader": node(trigger="a")}),
+        "a chain with ten readers": graph(
+            ["a", "b"], relayed | {"reader": node(10, trigger="b")}, chains={"all": ["a", "b"]}
+        ),
+        "a chain that ends unread": graph(["a", "b"], relayed, chains={"all": ["a", "b"]}),
+        "1,000 topics": graph(
+            many,
+            {f"to_{each}": node(rate_hz=100, publish=each) for each in many}
+            | {f"from_{each}": node(trigger=each) for each in many},
+        ),
+    }
+
+
+def ten_million(shape: str) -> tuple[float, int, int]:
+    """Seconds, the peak RSS of a fresh process, and the probe's buffer, which is not in that."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(_ten_million, (shape,))
+
+
+def _ten_million(shape: str) -> tuple[float, int, int]:
+    wiring = Wiring(shapes()[shape])
+    buffer, window = synthetic.record(wiring, -(-SAMPLES // len(wiring.subscriptions)) + 1)
+    began = time.process_time()
+    samples = analyse(buffer, wiring, window).metrics["latency_samples"]
+    seconds = time.process_time() - began
+    assert samples is not None and samples >= SAMPLES
+    (peak_kib,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    return seconds, int(peak_kib) * 1024, buffer.size
+
+
+def _not_run(suite: Suite) -> list[VariantResult]:
+    return [
+        VariantResult(name=each.name, status="ok", reason=None, settings=each.settings)
+        for each in suite.variants
+    ]
+
+
+def _cpu_s(work: Callable[[], object]) -> float:
+    began = time.process_time()
+    work()
+    return time.process_time() - began

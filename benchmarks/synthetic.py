@@ -1,0 +1,58 @@
+"""The records that probes would leave of a graph, written without running them."""
+
+import os
+
+import numpy as np
+
+from rosbench.meters.delivery import Window
+from rosbench.meters.records import HEADER_BYTES, RECORD, Kind, RecordBuffer, Records
+from rosbench.model.wiring import Wiring, trigger_order
+
+_START_NS = 10**12
+_AT_A_TIME = 200_000
+_HEAP = 0x55AA_0000_0000
+
+
+def record(wiring: Wiring, ticks: int) -> tuple[RecordBuffer, Window]:
+    """One process, whose timers share one rate and whose topics have one publisher each.
+
+    The very last message is lost, so that the drain takes all its looks, each to the end.
+    """
+    period_ns = max(each.period_ns for each in wiring.callbacks)
+    tick, random = _one_tick(wiring), np.random.default_rng(0)
+    buffer = RecordBuffer(HEADER_BYTES + ticks * tick.nbytes)
+    last = [each for readers in wiring.readers.values() for each in readers][-1]
+    step, count = max(1, _AT_A_TIME // len(tick)), 0
+    for first in range(0, ticks, step):
+        numbers = np.arange(first, min(first + step, ticks)).repeat(len(tick))
+        records = np.tile(tick, len(numbers) // len(tick))
+        due, kinds = _START_NS + numbers * period_ns, records["kind"]
+        received = kinds == Kind.RECEIVE
+        records["id"] += numbers
+        records["time"] += due + received * random.lognormal(10, 0.5, len(due)).astype(np.int64)
+        records["detail"] += np.select(
+            [kinds == Kind.TICK, kinds == Kind.CAUSE],
+            [due, numbers],
+            _HEAP + 16 * random.integers(2**20, size=len(due)),
+        )
+        records = records[~received | (numbers < ticks - 1) | (records["source"] != last.id)]
+        os.pwrite(buffer.fd, records.tobytes(), HEADER_BYTES + count * RECORD.itemsize)
+        count += len(records)
+    os.pwrite(buffer.fd, count.to_bytes(8, "little"), 0)
+    return buffer, Window(_START_NS, _START_NS, _START_NS + ticks * period_ns)
+
+
+def _one_tick(wiring: Wiring) -> Records:
+    rank = {topic: index for index, topic in enumerate(trigger_order(wiring.graph))}
+    rows = [(0, 0, 0, each.id, 0, Kind.TICK) for each in wiring.callbacks if each.period_ns]
+    for callback in wiring.callbacks:
+        inputs = (*callback.spec.trigger, *callback.spec.latest)
+        for each in callback.publishers:
+            time_ns, number = rank[each.topic], each.id << 32
+            causes = (wiring.writers[topic][0].id << 32 for topic in inputs)
+            rows += [(time_ns, number, cause, each.id, 0, Kind.CAUSE) for cause in causes]
+            rows.append((time_ns, number, 0, each.id, 0, Kind.PUBLISH))
+            rows += [
+                (time_ns, number, 0, r.id, 0, Kind.RECEIVE) for r in wiring.readers[each.topic]
+            ]
+    return np.array(rows, RECORD)
