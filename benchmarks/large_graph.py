@@ -6,8 +6,11 @@ TOPICS_A_NODE = 5
 _STAGES = 5
 
 
-def large_graph(nodes: int, rate_hz: float = 5) -> dict[str, Any]:
-    """Pipelines of five nodes. Each topic has a reader, and each pipeline a chain."""
+def large_graph(nodes: int, rate_hz: float = 1) -> dict[str, Any]:
+    """Pipelines of five nodes. Each topic has a reader, and each pipeline a chain.
+
+    At 5 Hz, 200 nodes are more than rclcpp's default executor serves on one core.
+    """
     graph: dict[str, Any] = {"name": f"large-{nodes}", "topics": {}, "nodes": {}, "chains": {}}
     for number in range(nodes):
         outputs = [f"n{number}/t{each}" for each in range(TOPICS_A_NODE)]

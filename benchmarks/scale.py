@@ -1,5 +1,6 @@
 """Planning, analysis and saving at scale. Times are CPU times, so other load matters little."""
 
+import gc
 import json
 import multiprocessing
 import re
@@ -159,6 +160,7 @@ def _not_run(suite: Suite) -> list[VariantResult]:
 
 
 def _cpu_s(work: Callable[[], object]) -> float:
+    gc.collect()  # what came before is not this work's to pay for
     began = time.process_time()
     work()
     return time.process_time() - began

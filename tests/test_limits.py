@@ -10,6 +10,7 @@ from rosbench.errors import InputError, suggest
 from rosbench.host.memory import free_bytes
 from rosbench.host.system import System
 from rosbench.model import limits, store
+from rosbench.run import readiness
 from rosbench.run.plan import check_room
 from rosbench.suite.source import Source
 from support import ROOT
@@ -26,7 +27,7 @@ def with_relay(*keys):
 @pytest.mark.parametrize(
     ("graph", "words"),
     [
-        (LAUGHS, "with its aliases expanded, the file passes the limit of 300,000 values"),
+        (LAUGHS, "with its aliases expanded, the file passes the limit of 200,000 values"),
         (f"a: &a {'x' * 10**5}\nb: [{'*a, ' * 200}]", "the limit of 10 MB"),
         (TOWER, "nested more than 32 deep"),
         ("a: " + "[" * 99, "nested more than 32 deep"),
@@ -53,6 +54,7 @@ def test_a_pipeline_as_long_as_the_limit_loads_in_one_process(tmp_path):
     suite = "{name: s, graph: graph.yaml, variants: [{name: v, layout: single}]}"
     loaded = load(tmp_path, suite, f"name: g\ntopics:\n{topics}nodes:\n{nodes}")
     assert len(loaded.graphs["g"].nodes) == limits.MOST_NODES
+    assert readiness.timeout_s(loaded, loaded.graphs["g"]) == 20 + 990
 
 
 def test_a_pipe_is_refused_without_being_read(tmp_path):

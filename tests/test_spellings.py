@@ -117,6 +117,8 @@ def test_the_schemas_for_editors_take_those_spellings_and_the_results_does_not(t
         ("  left: {type: sensor_msgs/Imu}", "  /left:\n    typ: x", 4, "Did you mean 'type'?"),
         ("layout: single", "command: [sleep, 5]", 10, "entry 2 of command must be text"),
         ("    layout", "\tlayout", 10, "a tab"),
+        ("repeats: 6", "repeats:\N{NO-BREAK SPACE}6", 3, "a no-break space"),
+        ("name: mine", "```yaml\nname: mine", 1, "a Markdown fence"),
         ("repeats: 6", "---\nrepeats: 6", 4, "a second document"),
         ("repeats: 6", "repeats: *six", 3, "*six has no anchor"),
         ("repeats: 6", "repeats: !env N", 3, "unknown tag"),

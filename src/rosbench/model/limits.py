@@ -3,7 +3,7 @@
 from rosbench.model.message_types import MAX_PAYLOAD_BYTES
 
 MOST_FILE_BYTES = 10_000_000
-MOST_VALUES = 300_000
+MOST_VALUES = 200_000
 """Keys, values, lists and mappings in a file, with each alias counted as what it stands for."""
 MOST_NESTING = 32
 

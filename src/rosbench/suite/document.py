@@ -6,6 +6,7 @@ shows, before the rest is read or an alias is expanded.
 
 import contextlib
 import datetime
+import functools
 import re
 import reprlib
 from collections.abc import Iterable
@@ -73,7 +74,7 @@ def read_document(text: str) -> Document:
     """Raises DocumentError."""
     is_json = re.match(r'\s*\{\s*"', text) is not None
     try:
-        return _Builder(is_json).build(yaml.parse(text, _FAST_PARSER))
+        return _Builder(is_json).build(iter(_FAST_PARSER(text).get_event, None))
     except yaml.YAMLError as error:
         if len(text) <= _MOST_FOR_SLOW_PARSER:
             with contextlib.suppress(ruamel.yaml.error.YAMLError, ValueError, AssertionError):
@@ -86,13 +87,21 @@ def _syntax_fault(text: str, error: Any) -> DocumentError:
         line = text.count("\n", 0, max(0, text.find(chr(max(0, error.character))))) + 1
         return DocumentError(line, f"a control character, {error.character:#04x}. Remove it.")
     line = error.problem_mark.line + 1
-    if "\t" in "".join(text.split("\n", line)[line - 1 : line])[: error.problem_mark.column + 1]:
+    # A no-break space after a key's colon shows as a fault only on the next line.
+    near = text.split("\n", line)[:line][-2:]
+    for back, written in enumerate(reversed(near)):
+        if re.search("(^ *|:|-)\N{NO-BREAK SPACE}", written):
+            return DocumentError(line - back, "a no-break space, as web pages have. Type a space.")
+    if "\t" in near[-1][: error.problem_mark.column + 1]:
         return DocumentError(line, "a tab, which YAML does not allow here. Indent with spaces.")
+    if near[-1].startswith("```"):
+        return DocumentError(line, "a Markdown fence, which is not YAML. Remove the line.")
     began = f" (from line {error.context_mark.line + 1})" if error.context_mark else ""
     advice = "Check the indentation and brackets, and quote text that begins with a brace"
     return DocumentError(line, f"not valid YAML: {error.problem}{began}. {advice}.")
 
 
+@functools.lru_cache(maxsize=1024)
 def _plain(text: str) -> object:
     """What YAML 1.2 makes of a value without quotes."""
     if text in _WORDS:
@@ -278,7 +287,7 @@ def _check_key(holder: _Open, key: object, event: Any) -> None:
 def _check_comma(holder: _Open, event: Any) -> None:
     """Between brackets or braces, YAML takes 1,5 for two entries."""
     last, holder.last_scalar = holder.last_scalar, event
-    if last is None:
+    if last is None or (holder.key is not _NO_KEY):
         return
     end, start = last.end_mark, event.start_mark
     if (end.line, end.column + 1) != (start.line, start.column):

@@ -77,6 +77,8 @@ def _explain(error: ErrorDetails) -> tuple[Location, str]:
         return location, f"{subject} is {value}, but must be {bound} {context[key]:.10g}."
     if location[:1] == ("matrix",) and isinstance(error["input"], list) and "axes" not in location:
         return location, f"{subject} is a list. To sweep its values, move it under 'axes'."
+    if kind == "string_type" and error["input"] is None:
+        return location, f"{subject} is empty. Give it a value, or remove it."
     if kind in _EXPECTED:
         return location, f"{subject} is {value}, but must be {_EXPECTED[kind]}."
     return location, f"{subject}: {error['msg']}."
