@@ -101,7 +101,7 @@ class ProbeGroup:
         companion.stop(timeout_s)
 
     def read_log(self) -> Log:
-        return Log(probe.buffer.read() for probe in self.probes)
+        return Log(probe.buffer for probe in self.probes)
 
     def await_exit(self, timeout_s: float) -> None:
         watched = self._selector.get_map()

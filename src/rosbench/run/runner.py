@@ -46,13 +46,13 @@ class Runner:
         """A variant whose trial fails or shows a fallback gets no more trials."""
         began = time.monotonic()
         variants = {each.name: each for each in result.variants}
-        pending = list(plan.steps)
+        pending, file = list(plan.steps), store.ResultFile(path)
         self._observer.began(plan)
         while True:
             result.complete = not pending
             result.elapsed_s = round(time.monotonic() - began, 2)
             result.warnings = cautions(result)
-            store.save(result, path)
+            file.save(result)
             if not pending:
                 return
             self._observer.trial_began(pending[0], len(pending))

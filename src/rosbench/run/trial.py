@@ -13,7 +13,7 @@ from rosbench.meters.records import Kind
 from rosbench.model.metrics import Readings
 from rosbench.model.result import Trial
 from rosbench.model.suite import PACED_SPINS, RECORDER
-from rosbench.run import bag, evidence, findings, ros1
+from rosbench.run import bag, evidence, findings, readiness, ros1
 from rosbench.run.launch import Job, Launched, launch
 from rosbench.run.probe_group import ProbeGroup
 from rosbench.run.verdict import mark_stalled, remedy_for_loss
@@ -32,12 +32,13 @@ def run_trial(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
 
 def _run(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
     suite, readings = job.suite, Readings()
+    timeout_s = readiness.timeout_s(suite, job.wiring.graph)
     with (
         launch(job, longest_s(suite, job.wiring)) as launched,
         _counting_timeouts(trial, job, launched.group),
     ):
         group, box, began = launched.group, launched.box, time.monotonic()
-        group.await_ready(suite.timeout_s)
+        group.await_ready(timeout_s)
         trial.phases.discovery_s = round(time.monotonic() - began, 4)
         connections = ros1.ConnectionCount(group, job.wiring, box.private)
         with PerfMeter(perf, group.pids, hardware=trial.kind == "counters") as meter:
@@ -48,7 +49,7 @@ def _run(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
             trial.evidence["record"] = _close_bag(job, launched, seen, readings)
         trial.evidence |= connections.evidence()
         overflowed = [probe.name for probe in group.probes if probe.buffer.overflowed()]
-        group.stop(suite.timeout_s)
+        group.stop(timeout_s)
         if job.settings.log_per_callback:
             trial.evidence |= evidence.of_logging(group)
         if not box.private:  # namespaces take what DDS leaves in /dev/shm with them

@@ -11,7 +11,7 @@ from rosbench.host.system import System
 from rosbench.host.thermal import Thermal
 from rosbench.meters.calls import calls_in, have_round_trips
 from rosbench.meters.cpu import CpuMeter, last_cpus
-from rosbench.meters.delivery import Window, deliveries
+from rosbench.meters.delivery import Window, any_lost
 from rosbench.meters.pacing import flush_times
 from rosbench.meters.perf import PerfMeter
 from rosbench.meters.process import ProcessView, loopback_bytes, rss_mib, view_process
@@ -161,7 +161,7 @@ def _drain(job: Job, group: ProbeGroup, window: Window) -> Log:
     for delay_ns in _DRAIN_LOOKS_NS:
         group.sleep_until(window.close_ns + delay_ns)
         looked_ns, log = time.monotonic_ns(), group.read_log()
-        if not any(each.lost for each in deliveries(log, job.wiring, window)):
+        if not any_lost(log, job.wiring, window):
             break
     while any(each.any_open_at(looked_ns) for each in calls_in(log, job.wiring, window)):
         group.sleep_until(time.monotonic_ns() + 5 * _LOOK_NS)

@@ -62,7 +62,7 @@ def set_up(suite: Suite, say: Say) -> list[VariantResult]:
 
 
 def measure(suite: Suite, options: Options, folder: Path, observer: Observer) -> Result:
-    system, suite, names = _checked(suite, options)
+    system, suite, names = _checked(suite, options, folder)
     cpus = options.usable_cpus()
     toolbox = Toolbox(catalog.stacks(), observer.say)
     store.check_writable(folder)
@@ -94,10 +94,12 @@ def measure(suite: Suite, options: Options, folder: Path, observer: Observer) ->
     return result
 
 
-def _checked(suite: Suite, options: Options) -> tuple[System, Suite, list[str]]:
+def _checked(
+    suite: Suite, options: Options, folder: Path | None = None
+) -> tuple[System, Suite, list[str]]:
     require_linux()
     system, suite, names = System(), options.applied_to(suite), options.selection(suite)
-    check_room(suite, names, system)
+    check_room(suite, names, system, folder)
     return system, suite, names
 
 

@@ -13,6 +13,7 @@ from rosbench.suite.matrix import (
     check_parameter_axes,
     combinations,
     explain_faults,
+    with_parameters_respelled,
 )
 from rosbench.suite.metric_names import check_references
 from rosbench.suite.source import Problem, ProblemsError, Source, refuse
@@ -100,6 +101,7 @@ class _Resolver:
             raise ProblemsError(Problem(("name",), f"two variants are named '{name}'. {remedy}"))
 
     def _add_matrix(self, at: Location, matrix: Matrix) -> None:
+        matrix = with_parameters_respelled(matrix, self._written_graph)
         made = combinations(matrix, MOST_VARIANTS - len(self._resolved))
         outcomes: list[tuple[Choice, Problem | None]] = []
         resolved: list[_Resolved] = []

@@ -16,7 +16,7 @@ from rosbench.model.suite import (
     VariantEntry,
 )
 from rosbench.model.wiring import Wiring
-from rosbench.suite import catalog, outside, own_nodes, topics
+from rosbench.suite import bounds, catalog, outside, own_nodes, topics
 from rosbench.suite.tables import AROUND_OWN_NODES
 
 _LOANING_TRANSPORTS = {FAST_DDS: "data-sharing", CYCLONE_DDS: "shared-memory"}
@@ -90,6 +90,7 @@ def faults(settings: Settings) -> Iterator[tuple[str, str]]:
 def faults_with(graph: Graph, settings: Settings) -> Iterator[tuple[str, str]]:
     """Like `faults`, for settings that have none by themselves."""
     stack = catalog.stacks()[settings.stack]
+    yield from bounds.faults_with(graph, settings)
     if graph.own_nodes or stack.own_nodes:
         yield from own_nodes.faults_with(graph, settings)
         yield from topics.faults_with(graph, AROUND_OWN_NODES)

@@ -42,6 +42,7 @@ class Workloads:
     def resolved(self, written: Graph, values: Values) -> Graph:
         """The same values give the same graph, in whatever order they come."""
         values = {key: values[key] for key in written.parameters if values.get(key) is not None}
+        values = {key: paths.respelled([written], key, value) for key, value in values.items()}
         if not values:
             return self._by_name[written.name]
         identity = repr((written.name, values))
