@@ -54,14 +54,14 @@ class Runner:
         """
         began = time.monotonic()
         variants = {each.name: each for each in result.variants}
-        pending = list(plan.steps)
+        pending, file = list(plan.steps), store.ResultFile(path)
         self._observer.began(plan)
         while True:
             result.complete = not pending
             result.elapsed_s = round(time.monotonic() - began, 2)
             result.warnings = cautions(result)
             result.budgets = check_budgets(result)
-            store.save(result, path)
+            file.save(result)
             if not pending or (go_on and not go_on(pending[0])):
                 return
             self._observer.trial_began(pending[0], len(pending))

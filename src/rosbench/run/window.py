@@ -11,7 +11,7 @@ from rosbench.host.system import System
 from rosbench.host.thermal import Thermal
 from rosbench.meters.calls import calls_in, have_round_trips
 from rosbench.meters.cpu import CpuMeter, last_cpus
-from rosbench.meters.delivery import Window, deliveries
+from rosbench.meters.delivery import Window, any_lost
 from rosbench.meters.pacing import flush_times
 from rosbench.meters.perf import PerfMeter
 from rosbench.meters.process import ProcessView, loopback_bytes, rss_mib, view_process
@@ -179,7 +179,7 @@ def drain_messages(
 def _drain(job: Job, group: ProbeGroup, window: Window) -> Log:
     """The messages, and then the calls until they are answered or timed out."""
     looked_ns, log = drain_messages(
-        group, window, lambda log: not any(e.lost for e in deliveries(log, job.wiring, window))
+        group, window, lambda log: not any_lost(log, job.wiring, window)
     )
     while any(each.any_open_at(looked_ns) for each in calls_in(log, job.wiring, window)):
         group.sleep_until(time.monotonic_ns() + 5 * _LOOK_NS)

@@ -94,7 +94,7 @@ def open_session(
     suite: Suite, options: Options, folder: Path, observer: Observer
 ) -> Iterator[Session]:
     """Installs and builds what is missing. Leaving it restores the host."""
-    system, suite, names = _checked(suite, options)
+    system, suite, names = _checked(suite, options, folder)
     cpus = options.usable_cpus()
     toolbox = Toolbox(catalog.stacks(), observer.say)
     store.check_writable(folder)
@@ -126,10 +126,10 @@ def make_way(folder: Path, say: Say) -> Path:
     return folder / store.FILE_NAME
 
 
-def _checked(suite: Suite, options: Options) -> tuple[System, Suite, list[str]]:
+def _checked(suite: Suite, options: Options, folder: Path | None = None) -> tuple[System, Suite, list[str]]:
     require_linux()
     system, suite, names = System(), options.applied_to(suite), options.selection(suite)
-    check_room(suite, names, system)
+    check_room(suite, names, system, folder)
     return system, suite, names
 
 

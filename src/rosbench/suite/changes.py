@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
-
 from rosbench.errors import InputError, suggest
 from rosbench.model.suite import Method, Settings
+from rosbench.suite.document import DocumentError, read_document
 from rosbench.suite.drafts import Drafts
 
 Kind = Literal["suite", "settings", "parameters", "graph"]
@@ -46,9 +44,9 @@ def parse(texts: list[str], drafts: Drafts) -> list[Change]:
 
 def read_value(text: str) -> object:
     try:
-        return YAML(typ="safe", pure=True).load(text)
-    except (YAMLError, ValueError, TypeError, LookupError, RecursionError):
-        raise InputError("the value is not valid YAML. Check its brackets, or quote it.") from None
+        return read_document(text).data
+    except DocumentError as error:
+        raise InputError(error.message) from None
 
 
 class _Keys:

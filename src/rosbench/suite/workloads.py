@@ -43,6 +43,7 @@ class Workloads:
         `edits` are by dotted path, and come after the parameters.
         """
         values = {key: values[key] for key in written.parameters if values.get(key) is not None}
+        values = {key: paths.respelled([written], key, value) for key, value in values.items()}
         if not values and not edits:
             return self._by_name[written.name]
         identity = repr((written.name, values, edits) if edits else (written.name, values))
