@@ -2,7 +2,7 @@
 
 import pytest
 
-from rosbench.model.message_types import FIXED_PAYLOAD_BYTES, IMAGE
+from rosbench.model.message_types import IMAGE, STANDARD_TYPES, TF_MESSAGE
 from rosbench.suite import catalog
 from support import PAIR, measure, write_suite
 
@@ -67,7 +67,8 @@ def test_a_probe_describes_itself_as_its_folder_declares(stack, toolbox):
     probe, declared = toolbox.probe(stack), catalog.stacks()[stack]
     assert probe.layouts == declared.layouts
     assert set(probe.executors) | {"events"} == set(declared.executors) | {"events"}
-    assert set(probe.types) in (set(), {IMAGE, *FIXED_PAYLOAD_BYTES})
+    standard = set(STANDARD_TYPES) if declared.ros_packages else set()
+    assert {*probe.types, TF_MESSAGE} == {*(declared.only_types or standard), TF_MESSAGE}
 
 
 def test_a_probe_does_the_same_work_however_it_is_run(stack, toolbox, tmp_path):

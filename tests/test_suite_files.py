@@ -93,8 +93,8 @@ def test_a_fault_in_a_suite_is_named_with_its_line(tmp_path, old, new, line, wor
     ("old", "new", "line", "words"),
     [
         ("sensor_msgs/Imu", "sensor_msgs/IMU", 3, "Did you mean 'sensor_msgs/Imu'?"),
-        ("sensor_msgs/Imu", "sensor_msgs/msg/Imu", 3, "Did you mean 'sensor_msgs/Imu'?"),
-        ("sensor_msgs/Imu", "sensor_msgs/LaserScan", 3, "size_bytes stands in for any other"),
+        ("sensor_msgs/Imu", "sensor_msgs/msg/IMU", 3, "Did you mean 'sensor_msgs/Imu'?"),
+        ("sensor_msgs/Imu", "Lidar", 3, "Write it as package/Type"),
         ("Imu}", "Imu, size_bytes: 9}", 3, "has a fixed size"),
         ("  left:", "  /left:", 3, "no leading '/'"),
         (", size_bytes: 777", "", 4, "width and height, or size_bytes"),

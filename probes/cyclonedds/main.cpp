@@ -52,7 +52,18 @@ Qos qos_of(const TopicRow& topic) {
   Qos qos(dds_create_qos(), dds_delete_qos);
   const auto kind = topic.reliable ? DDS_RELIABILITY_RELIABLE : DDS_RELIABILITY_BEST_EFFORT;
   dds_qset_reliability(qos.get(), kind, DDS_INFINITY);
-  dds_qset_history(qos.get(), DDS_HISTORY_KEEP_LAST, static_cast<std::int32_t>(topic.depth));
+  const auto history = topic.keep_all ? DDS_HISTORY_KEEP_ALL : DDS_HISTORY_KEEP_LAST;
+  const auto depth = topic.keep_all ? DDS_LENGTH_UNLIMITED : static_cast<std::int32_t>(topic.depth);
+  dds_qset_history(qos.get(), history, depth);
+  if (topic.transient_local) {
+    dds_qset_durability(qos.get(), DDS_DURABILITY_TRANSIENT_LOCAL);
+    // Cyclone takes what it keeps for late readers from here, and not from the history.
+    dds_qset_durability_service(qos.get(), 0, history, depth, DDS_LENGTH_UNLIMITED,
+                                DDS_LENGTH_UNLIMITED, DDS_LENGTH_UNLIMITED);
+  }
+  if (topic.manual_liveliness) {
+    dds_qset_liveliness(qos.get(), DDS_LIVELINESS_MANUAL_BY_TOPIC, DDS_INFINITY);
+  }
   return qos;
 }
 

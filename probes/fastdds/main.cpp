@@ -84,8 +84,11 @@ template <typename Qos>
 Qos with_topics_qos(Qos qos, const TopicRow& topic) {
   qos.reliability().kind =
       topic.reliable ? dds::RELIABLE_RELIABILITY_QOS : dds::BEST_EFFORT_RELIABILITY_QOS;
-  qos.durability().kind = dds::VOLATILE_DURABILITY_QOS;
-  qos.history().kind = dds::KEEP_LAST_HISTORY_QOS;
+  qos.durability().kind =
+      topic.transient_local ? dds::TRANSIENT_LOCAL_DURABILITY_QOS : dds::VOLATILE_DURABILITY_QOS;
+  qos.liveliness().kind =
+      topic.manual_liveliness ? dds::MANUAL_BY_TOPIC_LIVELINESS_QOS : dds::AUTOMATIC_LIVELINESS_QOS;
+  qos.history().kind = topic.keep_all ? dds::KEEP_ALL_HISTORY_QOS : dds::KEEP_LAST_HISTORY_QOS;
   qos.history().depth = static_cast<std::int32_t>(topic.depth);
   auto& limits = qos.resource_limits();
   limits.max_samples_per_instance = std::max(limits.max_samples_per_instance, qos.history().depth);

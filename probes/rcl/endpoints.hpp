@@ -5,7 +5,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <rosidl_typesupport_cpp/message_type_support.hpp>
 #include <vector>
 
 #include "handle.hpp"
@@ -13,9 +12,6 @@
 #include "rosbench/messages.hpp"
 
 namespace rosbench {
-
-// rcl takes any type support. The C++ one makes the payload writes the same as rclcpp's.
-using rosidl_typesupport_cpp::get_message_type_support_handle;
 
 template <typename T>
 class MiddlewarePublisher : public PreparingPublisher<T> {
@@ -27,7 +23,7 @@ class MiddlewarePublisher : public PreparingPublisher<T> {
             [&](auto* publisher) {
               auto options = rcl_publisher_get_default_options();
               options.qos = qos_of(topic);
-              return rcl_publisher_init(publisher, &node, get_message_type_support_handle<T>(),
+              return rcl_publisher_init(publisher, &node, this->type().type_support(),
                                         topic.name.c_str(), &options);
             },
             [&node](auto* publisher) { return rcl_publisher_fini(publisher, &node); }) {}
@@ -52,15 +48,15 @@ class MiddlewareReader : public Endpoint {
   MiddlewareReader(const Home& home, Node& node, std::size_t index)
       : node_(node),
         index_(index),
+        type_(node.row().subscriptions[index].topic),
         handle_(
             "creating a subscription", rcl_get_zero_initialized_subscription(),
             [&](auto* subscription) {
               const TopicRow& topic = node.row().subscriptions[index].topic;
               auto options = rcl_subscription_get_default_options();
               options.qos = qos_of(topic);
-              return rcl_subscription_init(subscription, &home.ros_node,
-                                           get_message_type_support_handle<T>(), topic.name.c_str(),
-                                           &options);
+              return rcl_subscription_init(subscription, &home.ros_node, type_.type_support(),
+                                           topic.name.c_str(), &options);
             },
             [&ros_node = home.ros_node](auto* subscription) {
               return rcl_subscription_fini(subscription, &ros_node);
@@ -75,17 +71,18 @@ class MiddlewareReader : public Endpoint {
 
  private:
   bool take() {
-    auto message = std::make_shared<T>();
+    auto message = type_.blank();
     if (!took(rcl_take(handle_.get(), message.get(), nullptr, nullptr),
               RCL_RET_SUBSCRIPTION_TAKE_FAILED)) {
       return false;
     }
-    node_.on_message(index_, received<T>(std::move(message), false));
+    node_.on_message(index_, type_.received(std::move(message), false, nullptr));
     return true;
   }
 
   Node& node_;
   std::size_t index_;
+  MessageType<T> type_;
   Handle<rcl_subscription_t> handle_;
   Registration registration_;
 };
@@ -101,8 +98,8 @@ class LocalPublisher : public PreparingPublisher<T> {
   std::size_t matched() const override { return local_.inboxes.size(); }
 
   void send() override {
-    const Message message =
-        received<T>(this->take_prepared(), true, local_.inboxes.empty() ? nullptr : this->pool());
+    const Message message = this->type().received(this->take_prepared(), true,
+                                                  local_.inboxes.empty() ? nullptr : this->pool());
     for (Inbox* inbox : local_.inboxes) {
       inbox->post(message);
     }

@@ -46,7 +46,7 @@ class EventLoop : public Loop {
   }
 
   void add(Inbox& inbox) override {
-    const std::size_t depth = inbox.node.row().subscriptions[inbox.subscription].topic.depth;
+    const std::size_t depth = inbox.node.row().subscriptions[inbox.subscription].topic.backlog();
     inbox.notify = executor_.add_trigger(
         depth, [&inbox] { return inbox.take(); }, exclusion_of(inbox.node));
   }

@@ -47,7 +47,7 @@ struct Inbox {
   Inbox(Node& node, std::size_t subscription)
       : node(node),
         subscription(subscription),
-        mailbox(node.row().subscriptions[subscription].topic.depth) {}
+        mailbox(node.row().subscriptions[subscription].topic.backlog()) {}
 
   void post(Message message) {
     mailbox.push(std::move(message));

@@ -41,7 +41,7 @@ std::vector<std::string> executor_names() {
 }  // namespace
 
 Description RclStack::description() {
-  return {"rcl", {"per-node", "single"}, executor_names(), type_names()};
+  return {"rcl", {"per-node", "single"}, executor_names(), type_names(), OwnType::examine};
 }
 
 RclStack::RclStack(const Table& table)

@@ -16,7 +16,8 @@
 namespace rosbench {
 
 inline rclcpp::QoS rclcpp_qos(const TopicRow& topic) {
-  return rclcpp::QoS(rclcpp::KeepLast(topic.depth), qos_of(topic));
+  const rmw_qos_profile_t profile = qos_of(topic);
+  return rclcpp::QoS(rclcpp::QoSInitialization::from_rmw(profile), profile);
 }
 
 struct Context {

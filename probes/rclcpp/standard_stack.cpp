@@ -1,9 +1,15 @@
 #include "standard_stack.hpp"
 
+#include <rclcpp/serialization.hpp>
+
 #include "rosbench/messages.hpp"
 
 namespace rosbench {
 namespace {
+
+std::string full_name(const TopicRow& topic) {
+  return std::string(topic.type).insert(topic.type.find('/'), "/msg");
+}
 
 template <typename T>
 class TypedPublisher : public PreparingPublisher<T> {
@@ -27,10 +33,10 @@ class TypedSubscription : public Endpoint {
     const TopicRow& topic = node.row().subscriptions[index].topic;
     subscription_ = ros_node.create_subscription<T>(
         topic.name, rclcpp_qos(topic),
-        [&node, index, pool = pool_of(topic)](std::shared_ptr<const T> message,
-                                              const rclcpp::MessageInfo& info) {
+        [&node, index, type = StandardType<T>(topic), pool = pool_of(topic)](
+            std::shared_ptr<const T> message, const rclcpp::MessageInfo& info) {
           const bool intra_process = info.get_rmw_message_info().from_intra_process;
-          node.on_message(index, received(std::move(message), intra_process, pool));
+          node.on_message(index, type.received(std::move(message), intra_process, pool));
         });
   }
 
@@ -40,10 +46,57 @@ class TypedSubscription : public Endpoint {
   typename rclcpp::Subscription<T>::SharedPtr subscription_;
 };
 
+// Generic ends carry bytes, so each end runs the type's own serializer, as a typed one would.
+template <>
+class TypedPublisher<void> : public PreparingPublisher<void> {
+ public:
+  TypedPublisher(rclcpp::Node& node, const TopicRow& topic)
+      : PreparingPublisher<void>(topic),
+        serializer_(type().type_support()),
+        publisher_(node.create_generic_publisher(topic.name, full_name(topic), rclcpp_qos(topic))) {
+  }
+
+  std::size_t matched() const override { return publisher_->get_subscription_count(); }
+
+  void send() override {
+    serializer_.serialize_message(take_prepared().get(), &wire_);
+    publisher_->publish(wire_);
+  }
+
+ private:
+  rclcpp::SerializationBase serializer_;
+  rclcpp::SerializedMessage wire_;
+  rclcpp::GenericPublisher::SharedPtr publisher_;
+};
+
+template <>
+class TypedSubscription<void> : public Endpoint {
+ public:
+  TypedSubscription(rclcpp::Node& ros_node, Node& node, std::size_t index)
+      : type_(node.row().subscriptions[index].topic), serializer_(type_.type_support()) {
+    const TopicRow& topic = node.row().subscriptions[index].topic;
+    subscription_ = ros_node.create_generic_subscription(
+        topic.name, full_name(topic), rclcpp_qos(topic),
+        // NOLINTNEXTLINE(performance-unnecessary-value-param): Jazzy picks by the exact signature
+        [this, &node, index](std::shared_ptr<rclcpp::SerializedMessage> wire) {
+          auto message = type_.blank();
+          serializer_.deserialize_message(wire.get(), message.get());
+          node.on_message(index, type_.received(std::move(message), false, nullptr));
+        });
+  }
+
+  std::size_t matched() const override { return subscription_->get_publisher_count(); }
+
+ private:
+  OwnType type_;
+  rclcpp::SerializationBase serializer_;
+  rclcpp::GenericSubscription::SharedPtr subscription_;
+};
+
 }  // namespace
 
 Description StandardStack::description() {
-  return {"rclcpp", {"per-node", "single"}, executor_names(), type_names()};
+  return {"rclcpp", {"per-node", "single"}, executor_names(), type_names(), OwnType::examine};
 }
 
 std::unique_ptr<Publisher> StandardStack::advertise(Node& node, const EndpointRow& row) {

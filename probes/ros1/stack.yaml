@@ -12,3 +12,7 @@ executors: []
 options: [tcp_nodelay, persistent]
 spins: [polling, once]
 calls: [service]
+only_types:
+  [sensor_msgs/Image, sensor_msgs/Imu, nav_msgs/Odometry, nav_msgs/Path, geometry_msgs/Twist,
+   std_msgs/String]
+lacks_qos: [liveliness]

@@ -89,7 +89,8 @@ template <typename T>
 class TypedPublisher : public Publisher {
  public:
   TypedPublisher(ros::NodeHandle& handle, const TopicRow& topic)
-      : topic_(topic), publisher_(handle.advertise<T>(topic.name, topic.depth)) {}
+      : topic_(topic),
+        publisher_(handle.advertise<T>(topic.name, topic.backlog(), topic.transient_local)) {}
 
   // A process has one link for all of its subscriptions to a topic.
   std::size_t matched() const override {
@@ -122,7 +123,7 @@ class TypedSubscription : public Endpoint {
       const std::shared_ptr<const void> owner(message.get(), [message](const void*) {});
       node.on_message(index, {id_of(*message), buffer_of(*message), false, owner});
     };
-    subscriber_ = handle.subscribe<T>(topic.name, topic.depth, deliver, ros::VoidConstPtr(),
+    subscriber_ = handle.subscribe<T>(topic.name, topic.backlog(), deliver, ros::VoidConstPtr(),
                                       ros::TransportHints().tcpNoDelay(tcp_nodelay));
   }
 

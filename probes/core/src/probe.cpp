@@ -75,19 +75,31 @@ void run(const Table& table, const Channel& channel, int records_fd, const Stack
   channel.send({{"event", "done"}});
 }
 
+nlohmann::json describe(const Description& description, const std::vector<std::string>& own_types) {
+  auto examined = nlohmann::json::object();
+  for (const std::string& type : own_types) {
+    const TypeFacts facts = description.examine != nullptr
+                                ? description.examine(type)
+                                : TypeFacts{"this probe takes no other types"};
+    examined[type] = {{"fault", facts.fault},
+                      {"has_header", facts.has_header},
+                      {"holds_id", facts.holds_id},
+                      {"takes_size", facts.takes_size},
+                      {"bytes", facts.bytes}};
+  }
+  return {{"contract", kContract},          {"stack", description.stack},
+          {"layouts", description.layouts}, {"executors", description.executors},
+          {"types", description.types},     {"own_types", examined}};
+}
+
 // Without a factory the probe has only --once.
 int dispatch(int argc, char** argv, const Description& description, const StackFactory& factory,
              const Life& life) {
   const Nanos began = now();
   try {
     const std::vector<std::string> arguments(argv + 1, argv + argc);
-    if (arguments == std::vector<std::string>{"--describe"}) {
-      std::cout << nlohmann::json{{"contract", kContract},
-                                  {"stack", description.stack},
-                                  {"layouts", description.layouts},
-                                  {"executors", description.executors},
-                                  {"types", description.types}}
-                << '\n';
+    if (!arguments.empty() && arguments[0] == "--describe") {
+      std::cout << describe(description, {arguments.begin() + 1, arguments.end()}) << '\n';
     } else if (arguments.size() == 3 && arguments[0] == "--once") {
       Stamps stamps = life(load_table(arguments[1]));
       stamps.ended_ns = now();
@@ -97,7 +109,7 @@ int dispatch(int argc, char** argv, const Description& description, const StackF
       run(load_table(arguments[0]), Channel(std::stoi(arguments[1])), std::stoi(arguments[2]),
           factory);
     } else {
-      std::cerr << "usage: " << argv[0] << " --describe | --once TABLE STAMPS"
+      std::cerr << "usage: " << argv[0] << " --describe [TYPE...] | --once TABLE STAMPS"
                 << (factory ? " | TABLE CONTROL_FD RECORDS_FD\n" : "\n");
       return 2;
     }

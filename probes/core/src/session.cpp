@@ -72,6 +72,9 @@ std::vector<std::string> Session::unmatched() const {
 
 std::map<std::string, std::string> Session::evidence() const {
   auto evidence = stack_->evidence();
+  for (const Link& link : links_) {
+    evidence.merge(link.endpoint->evidence());
+  }
   evidence["timer_slack_us"] = std::to_string(prctl(PR_GET_TIMERSLACK) / 1000);
   evidence["spin"] = name_of(table_.spin);
   return evidence;

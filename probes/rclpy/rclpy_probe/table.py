@@ -14,6 +14,9 @@ class TopicRow(NamedTuple):
     height: int
     depth: int
     reliable: bool
+    keep_all: bool
+    transient_local: bool
+    manual_liveliness: bool
 
 
 class EndpointRow(NamedTuple):

@@ -18,6 +18,7 @@ from rosbench.errors import SetupError
 DOCKER_ADVICE = "Run it in Docker: docker compose up bench"
 
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
+PYTHON_HEADERS = f"libpython{_PYTHON}-dev"
 _PYTHONS = ("3.10", "3.11", "3.12", "3.13")
 _GLIBC = (2, 28)
 
@@ -66,10 +67,14 @@ def install(say: Say) -> Ros:
     raise SetupError(f"portable ROS 2 needs libpython{_PYTHON}.so, which this Python lacks.")
 
 
+def has_python_headers() -> bool:
+    """Python bindings of generated interfaces are compiled against them."""
+    return Path(sysconfig.get_path("include"), "Python.h").is_file()
+
+
 def install_python_headers() -> None:
-    """Python bindings of the call interfaces are compiled against them."""
-    if not Path(sysconfig.get_path("include"), "Python.h").is_file():
-        apt.require(f"libpython{_PYTHON}-dev")
+    if not has_python_headers():
+        apt.require(PYTHON_HEADERS)
 
 
 def _install_packages(prefix: Path) -> None:

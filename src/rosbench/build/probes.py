@@ -7,11 +7,12 @@ import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from rosbench import resources
-from rosbench.build import apt
+from rosbench.build import apt, portable
 from rosbench.build.libraries import first_line
-from rosbench.build.ros import Ros
+from rosbench.build.ros import PORTABLE, Ros
 from rosbench.build.steps import Say, cache_folder, run_step
 from rosbench.errors import SetupError
 
@@ -32,6 +33,19 @@ class Probe:
     types: list[str]
 
 
+@dataclass(frozen=True)
+class TypeFacts:
+    """What a probe finds out about a team's own type."""
+
+    fault: str
+    """Why it cannot be loaded, or empty."""
+    has_header: bool = False
+    holds_id: bool = False
+    takes_size: bool = False
+    bytes: int = 0
+    """Serialized, when it is given no size."""
+
+
 def probe_name(stack: str, calls: bool) -> str:
     return f"{stack}-calls" if calls else stack
 
@@ -39,9 +53,12 @@ def probe_name(stack: str, calls: bool) -> str:
 class ProbeBuilder:
     def __init__(self, ros: Ros | None, ros_packages: list[str]) -> None:
         self._ros = ros
-        digest = hashlib.sha256(repr(ros).encode())
-        for package in ros_packages if ros else ():
-            digest.update(f"{package} {ros and ros.version(package)}".encode())
+        # Not the whole environment, so that sourcing a workspace on top builds nothing again.
+        digest = hashlib.sha256(repr(ros and ros.cmake_options).encode())
+        if ros and ros.origin == PORTABLE:
+            digest.update(bytes(portable.has_python_headers()))
+        for each in ros_packages:
+            digest.update(repr(ros and (each, ros.prefix_of(each), ros.version(each))).encode())
         for path in _source_files():
             digest.update(str(path).encode() + (resources.root() / path).read_bytes())
         self._name = f"probes-{ros.distribution if ros else 'no-ros'}-{digest.hexdigest()[:12]}"
@@ -63,7 +80,9 @@ class ProbeBuilder:
                     say(f"building the {name} probe")
                     self._compile(folder, stack, calls)
                     stamp.write_text(first_line(_compiler(), "--version") or "")
-        return self._describe(folder / "build" / "bin" / f"probe-{name}", stamp.read_text())
+        path = folder / "build" / "bin" / f"probe-{name}"
+        said = self._describe(path)
+        return Probe(path, stamp.read_text(), said["layouts"], said["executors"], said["types"])
 
     def _compile(self, folder: Path, stack: str, calls: bool) -> None:
         # CMake ties a build to one source folder, and several checkouts share this cache.
@@ -78,21 +97,29 @@ class ProbeBuilder:
         run_step(what, ["cmake", "-S", str(folder / "probes"), "-B", build, *options], environment)
         run_step(what, ["cmake", "--build", build, "--parallel", str(_jobs())], environment)
 
-    def _describe(self, path: Path, compiler: str) -> Probe:
+    def examine(self, probe: Probe, types: list[str]) -> dict[str, TypeFacts]:
+        said = self._describe(probe.path, *types)["own_types"]
+        return {name: TypeFacts(**facts) for name, facts in said.items()}
+
+    def _describe(self, path: Path, *types: str) -> dict[str, Any]:
         environment = self._ros.environment if self._ros else {}
         advice = f"Delete {path.parents[2]} to build it again."
         try:
             answer = subprocess.run(
-                [path, "--describe"], env=environment, capture_output=True, text=True, timeout=60
+                [path, "--describe", *types],
+                env=environment,
+                capture_output=True,
+                text=True,
+                timeout=60,
             )
         except (OSError, subprocess.TimeoutExpired) as error:
             raise SetupError(f"{path.name} does not run: {error}. {advice}") from None
         if answer.returncode != 0:
             raise SetupError(f"{path.name} does not run: {answer.stderr.strip()}. {advice}")
-        said = json.loads(answer.stdout)
+        said: dict[str, Any] = json.loads(answer.stdout)
         if said["contract"] != CONTRACT:
             raise SetupError(f"{path.name} speaks contract {said['contract']}, not {CONTRACT}.")
-        return Probe(path, compiler, said["layouts"], said["executors"], said["types"])
+        return said
 
 
 def _source_files() -> list[Path]:

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from rosbench.build import apt, dds, portable
 from rosbench.build.libraries import ALLOCATORS, find_library, find_perf, first_line, perf_package
-from rosbench.build.probes import Probe, ProbeBuilder, install_toolchain, probe_name
+from rosbench.build.probes import Probe, ProbeBuilder, TypeFacts, install_toolchain, probe_name
 from rosbench.build.ros import Ros, find_installed
 from rosbench.build.steps import Say
 from rosbench.model.stack import Stack
@@ -23,6 +23,7 @@ _PORTABLE_PACKAGES = {
     *("action_msgs", "geometry_msgs", "nav_msgs", "sensor_msgs", "std_msgs"),
     # It has what the first of these stands for, which probes/call-interfaces runs without ament.
     *("rosidl_default_generators", "rosidl_generator_py"),
+    "tf2_msgs",  # probes/portable-tf2 generates it
 }
 
 
@@ -42,6 +43,7 @@ class Toolbox:
         """Set once a probe that uses it has been built."""
         self.probes: dict[str, Probe] = {}
         self.allocators: dict[str, Path] = {}
+        self._examined: dict[Path, dict[str, TypeFacts]] = {}
         self._packages_in_use: set[str] = set()
 
     def why_no_stack(self, name: str, calls: bool = False) -> str | None:
@@ -131,11 +133,19 @@ class Toolbox:
             self._packages_in_use.update(declared.ros_packages)
         return self.probes[name]
 
+    def examine(self, probe: Probe, types: set[str]) -> dict[str, TypeFacts]:
+        """Of a team's own types, as that probe finds them. Raises SetupError."""
+        known = self._examined.setdefault(probe.path, {})
+        if new := sorted(types - set(known)):
+            known |= self._builder().examine(probe, new)
+        return known
+
     def _builder(self) -> ProbeBuilder:
         """The floor shares a build folder, and so the compiled core, with the ROS probes."""
         ros = self.ros or self.installed_ros or portable.find()
-        packages = sorted({p for each in self._stacks.values() for p in each.ros_packages})
-        return ProbeBuilder(ros, packages)
+        stacks = self._stacks.values()
+        packages = {p for each in stacks for p in (*each.ros_packages, *each.call_packages)}
+        return ProbeBuilder(ros, sorted({*packages, *dds.LIBRARIES, "std_msgs", "tf2_msgs"}))
 
     @functools.cached_property
     def perf(self) -> Path | None:

@@ -1,9 +1,13 @@
 """The message types that probes send, and their sizes."""
 
+import re
+from typing import NamedTuple
+
 IMAGE = "sensor_msgs/Image"
+TF_MESSAGE = "tf2_msgs/TFMessage"
 MAX_PAYLOAD_BYTES = 256 * 2**20
 
-# The serialized size of each type as the probes fill it. An image's size is the graph's to set.
+# The serialized size of each type that takes no size, as the probes fill it.
 FIXED_PAYLOAD_BYTES = {
     "sensor_msgs/Imu": 320,
     "nav_msgs/Odometry": 712,
@@ -21,3 +25,41 @@ LOANABLE_PAYLOAD_BYTES = {
     "rosbench_interfaces/LidarFrame": 131_072 * 16,
 }
 PAYLOAD_BYTES = FIXED_PAYLOAD_BYTES | LOANABLE_PAYLOAD_BYTES
+
+
+class Sizing(NamedTuple):
+    """Of a type's variable part, as the probes fill it."""
+
+    unit: int
+    """The bytes of one point, range, joint or transform."""
+    default: int
+    least: int = 1
+
+    def rounded(self, size: int | None) -> int:
+        return -(-max(size or self.default, self.least) // self.unit) * self.unit
+
+
+SIZINGS = {
+    "sensor_msgs/CompressedImage": Sizing(1, 100_000, least=141),  # the smallest JPEG
+    "sensor_msgs/PointCloud2": Sizing(16, 30_000 * 16),
+    "sensor_msgs/LaserScan": Sizing(4, 720 * 4),
+    "sensor_msgs/JointState": Sizing(40, 6 * 40),
+    TF_MESSAGE: Sizing(96, 96),
+}
+STANDARD_TYPES = (IMAGE, *SIZINGS, *FIXED_PAYLOAD_BYTES)
+BUILT_IN_TYPES = (*STANDARD_TYPES, *LOANABLE_PAYLOAD_BYTES)
+
+
+def normalised(name: str) -> str:
+    """ROS's tools print pkg/msg/Type for pkg/Type."""
+    return re.sub(r"^([^/]+)/msg/(?=[^/]+$)", r"\1/", name)
+
+
+def is_built_in(name: str) -> bool:
+    """Any other type is a team's own, which probes look up in the sourced ROS."""
+    return normalised(name) in BUILT_IN_TYPES
+
+
+def takes_size(name: str) -> bool:
+    """Whether a topic of this type may have size_bytes. One of an own type always may."""
+    return normalised(name) not in PAYLOAD_BYTES

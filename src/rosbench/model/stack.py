@@ -28,6 +28,10 @@ class Stack(Spec):
     """For a stack that uses a DDS directly: the RMW that wraps the same one."""
     loanable_types: bool = False
     """It sends the fixed-size types of probes/interfaces in place of the standard ones."""
+    only_types: list[str] = []
+    """If it sends real messages, but not of every standard type and a team's own."""
+    lacks_qos: list[Literal["history", "durability", "liveliness"]] = []
+    """The policies that it runs only at their defaults."""
     layouts: list[Layout]
     executors: list[str]
     options: list[Option] = []

@@ -1,11 +1,11 @@
 """A topic: its type, size and quality of service."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from rosbench.model.base import Spec
-from rosbench.model.message_types import IMAGE, PAYLOAD_BYTES
+from rosbench.model.message_types import BUILT_IN_TYPES, PAYLOAD_BYTES, SIZINGS, normalised
 
 
 class Qos(Spec):
@@ -20,16 +20,22 @@ class Qos(Spec):
 
 
 class Topic(Spec):
-    type: str = Field(json_schema_extra={"examples": [IMAGE, *PAYLOAD_BYTES]})
+    type: Annotated[str, AfterValidator(normalised)] = Field(
+        json_schema_extra={"examples": [*BUILT_IN_TYPES]}
+    )
+    """A standard type, or any other that is installed: pkg/Type or pkg/msg/Type."""
     width: int | None = Field(default=None, ge=1)
     """With height, the size of a mono8 image."""
     height: int | None = Field(default=None, ge=1)
     size_bytes: int | None = Field(default=None, ge=1)
-    """An image of one row: the way to send a payload of any size."""
+    """Of the type's variable part: its pixels, points, ranges, joints, transforms or sequence."""
     qos: Qos = Qos()
 
     @property
     def payload_bytes(self) -> int:
-        if self.type != IMAGE:
+        """An own type that is given no size has one element in its sequence, and counts as 1."""
+        if self.type in SIZINGS:
+            return SIZINGS[self.type].rounded(self.size_bytes)
+        if self.type in PAYLOAD_BYTES:
             return PAYLOAD_BYTES[self.type]
-        return self.size_bytes or (self.width or 0) * (self.height or 0)
+        return self.size_bytes or (self.width or 1) * (self.height or 1)

@@ -16,7 +16,7 @@ from rosbench.meters import perf
 from rosbench.model.result import VariantResult
 from rosbench.model.suite import Settings, Suite
 from rosbench.model.wiring import Wiring
-from rosbench.run import bag, outside, ros1, roudi
+from rosbench.run import bag, outside, ros1, roudi, type_check
 from rosbench.run.availability import Availability
 from rosbench.run.companion import Companion
 from rosbench.run.launch import Job
@@ -55,17 +55,20 @@ def build_probes(suite: Suite, variants: list[VariantResult], toolbox: Toolbox) 
         if catalog.stacks()[settings.stack].tool:
             continue
         probe = toolbox.probe(settings.stack, catalog.needs_call_probe(suite, variant.name))
-        types = {topic.type for topic in suite.graph_of(variant.name).topics.values()}
+        graph = suite.graph_of(variant.name)
         lacking = [
             *({settings.layout} - set(probe.layouts)),
             *({settings.executor} - {None, *probe.executors}),
-            *(types - set(probe.types or types)),
         ]
         if lacking:
             variant.reason = (
                 f"the {settings.stack} probe has no {lacking[0]} on {toolbox.ros}. "
                 "Use a distribution that has it"
             )
+        elif reason := type_check.why_not(graph, probe, toolbox):
+            variant.reason = reason
+        else:
+            variant.notes += type_check.notes(graph, probe, toolbox)
 
 
 def make_jobs(plan: Plan, toolbox: Toolbox) -> dict[str, Job]:

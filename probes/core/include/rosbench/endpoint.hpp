@@ -2,17 +2,22 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
+#include <string>
 
 #include "rosbench/clock.hpp"
 #include "rosbench/message.hpp"
 
 namespace rosbench {
 
+using Evidence = std::map<std::string, std::string>;
+
 // A publisher, subscription, client or server.
 class Endpoint {
  public:
   virtual ~Endpoint() = default;
   virtual std::size_t matched() const = 0;
+  virtual Evidence evidence() const { return {}; }
 };
 
 class Publisher : public Endpoint {

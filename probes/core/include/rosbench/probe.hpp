@@ -47,12 +47,22 @@ class Stack {
   }
 };
 
+// Of a team's own type.
+struct TypeFacts {
+  std::string fault;  // why it cannot be loaded, or empty
+  bool has_header = false;
+  bool holds_id = false;
+  bool takes_size = false;
+  std::size_t bytes = 0;  // serialized, when it is given no size
+};
+
 // The answer to --describe.
 struct Description {
   std::string stack;
   std::vector<std::string> layouts;
   std::vector<std::string> executors;
   std::vector<std::string> types;  // empty when the stack sends bytes in place of any type
+  TypeFacts (*examine)(const std::string& type) = nullptr;  // if it takes a team's own types
 };
 
 // Reports a fault and ends the process without unwinding: other threads may be in the middleware.

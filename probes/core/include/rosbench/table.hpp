@@ -26,6 +26,9 @@ struct TopicRow {
   bool real_stamps = false;
   bool local = false;   // every endpoint of the topic is in this process
   bool pooled = false;  // subscribers hand its buffers back for reuse
+
+  // The most messages that wait for a reader. 0 is no limit.
+  std::size_t backlog() const { return keep_all ? 0 : depth; }
 };
 
 // A publisher or a subscription.

@@ -80,7 +80,7 @@ class RawStack : public Stack {
 
   // Returns what a DDS listener calls, so that the spinning thread runs `take`.
   Listener on_event(const TopicRow& topic, std::function<void()> take) {
-    const auto task = std::make_shared<Taker>(topic.depth, std::move(take));
+    const auto task = std::make_shared<Taker>(topic.backlog(), std::move(take));
     tasks_.push_back(task);
     dispatcher_.add(*task);
     return dispatcher_.poster(task);

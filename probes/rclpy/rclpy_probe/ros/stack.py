@@ -32,6 +32,7 @@ class Stack:
         # rclpy has no public way to count a multi-threaded executor's threads, or to wait for them.
         self._pool: ThreadPoolExecutor | None = getattr(self._executor, "_executor", None)
         self._clock = Clock(clock_type=ClockType.STEADY_TIME)
+        self._generic: dict[str, str] = {}
         self._nodes: dict[Node, RosNode] = {}
         self._destroy_actions: list[Callable[[], None]] = []  # destroy_node leaves them
 
@@ -43,7 +44,9 @@ class Stack:
             node.log = ros_node.get_logger().info
 
     def advertise(self, node: Node, topic: TopicRow) -> Publisher:
-        return TopicPublisher(self._nodes[node], topic)
+        publisher = TopicPublisher(self._nodes[node], topic)
+        self._generic |= publisher.evidence()
+        return publisher
 
     def subscribe(self, node: Node, index: int) -> Endpoint:
         return TopicSubscription(self._nodes[node], node, index)
@@ -77,7 +80,7 @@ class Stack:
         found = {"rmw": rclpy.get_rmw_implementation_identifier(), "executor": "single-threaded"}
         if self._pool:
             found |= {"executor": "multi-threaded", "threads": str(self._pool._max_workers)}
-        return found
+        return found | self._generic
 
     def spin(self, polling: bool = False) -> None:
         """The loop of Executor.spin, which itself ends only if the executor is torn down."""

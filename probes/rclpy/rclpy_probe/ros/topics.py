@@ -7,18 +7,27 @@ from rclpy.node import Node as RosNode
 from rclpy_probe.node import Node
 from rclpy_probe.ros import messages
 from rclpy_probe.ros.qos import qos_of
+from rclpy_probe.ros.standard_types import TYPES
 from rclpy_probe.table import TopicRow
 
 
 class TopicPublisher:
     def __init__(self, ros_node: RosNode, topic: TopicRow) -> None:
         self._topic = topic
-        self._type, (self._fill, _) = messages.load(topic.type)
+        self._type, (self._fill, _) = messages.load(topic)
         self._publisher = ros_node.create_publisher(self._type, topic.name, qos_of(topic))
         self.send = self._publisher.publish
 
     def matched(self) -> int:
         return int(self._publisher.get_subscription_count())
+
+    def evidence(self) -> dict[str, str]:
+        if self._topic.type in TYPES:
+            return {}
+        from rclpy_probe.ros.own_type import serialized_bytes
+
+        size = serialized_bytes(self.prepare(0))
+        return {f"generic.{self._topic.name}": f"{self._topic.type}, {size} bytes"}
 
     def prepare(self, number: int) -> Any:
         message = self._type()
@@ -29,7 +38,7 @@ class TopicPublisher:
 class TopicSubscription:
     def __init__(self, ros_node: RosNode, node: Node, index: int) -> None:
         topic = node.row.subscriptions[index].topic
-        kind, (_, id_of) = messages.load(topic.type)
+        kind, (_, id_of) = messages.load(topic)
 
         def on_message(message: Any) -> None:
             node.on_message(index, id_of(message), message)

@@ -1,15 +1,9 @@
-// The standard message types that the ROS 2 probes send: how each is filled and where its id goes.
+// How the ROS 2 probes make a topic's messages, and where each type's id goes.
 #pragma once
 
 #include <cstdlib>
-#include <geometry_msgs/msg/twist.hpp>
 #include <memory>
-#include <nav_msgs/msg/odometry.hpp>
-#include <nav_msgs/msg/path.hpp>
-#include <sensor_msgs/msg/image.hpp>
-#include <sensor_msgs/msg/imu.hpp>
-#include <std_msgs/msg/string.hpp>
-#include <stdexcept>
+#include <rosidl_typesupport_cpp/message_type_support.hpp>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -17,25 +11,12 @@
 
 #include "rosbench/message.hpp"
 #include "rosbench/node.hpp"
+#include "rosbench/own_type.hpp"
 #include "rosbench/pool.hpp"
+#include "rosbench/standard_types.hpp"
 #include "rosbench/table.hpp"
 
 namespace rosbench {
-
-template <typename T>
-struct TypeTag {
-  using Type = T;
-};
-
-template <typename Visitor>
-void for_each_type(Visitor&& visit) {
-  visit("sensor_msgs/Image", TypeTag<sensor_msgs::msg::Image>{});
-  visit("sensor_msgs/Imu", TypeTag<sensor_msgs::msg::Imu>{});
-  visit("nav_msgs/Odometry", TypeTag<nav_msgs::msg::Odometry>{});
-  visit("nav_msgs/Path", TypeTag<nav_msgs::msg::Path>{});
-  visit("geometry_msgs/Twist", TypeTag<geometry_msgs::msg::Twist>{});
-  visit("std_msgs/String", TypeTag<std_msgs::msg::String>{});
-}
 
 inline std::vector<std::string> type_names() {
   std::vector<std::string> names;
@@ -43,7 +24,7 @@ inline std::vector<std::string> type_names() {
   return names;
 }
 
-// Builds an Implementation<T> for the T that `type` names.
+// Builds an Implementation<T> for the T that `type` names, which is void for a team's own type.
 template <typename Base, template <typename> class Implementation, typename... Arguments>
 std::unique_ptr<Base> make_typed(const std::string& type, Arguments&... arguments) {
   std::unique_ptr<Base> made;
@@ -52,92 +33,117 @@ std::unique_ptr<Base> make_typed(const std::string& type, Arguments&... argument
       made = std::make_unique<Implementation<typename decltype(tag)::Type>>(arguments...);
     }
   });
-  if (!made) {
-    throw std::invalid_argument("unknown message type " + type);
-  }
-  return made;
+  return made ? std::move(made) : std::make_unique<Implementation<void>>(arguments...);
 }
 
-// A new message with its id set and every byte of its payload written, into `used` if that fits.
+template <typename T, typename = void>
+inline constexpr bool kHasTransforms = false;
 template <typename T>
-std::unique_ptr<T> new_message(const TopicRow& topic, MessageId id, Buffer&& used) {
-  auto message = std::make_unique<T>();
-  if constexpr (std::is_same_v<T, geometry_msgs::msg::Twist>) {
-    // Exact for fewer than 2^21 publishers. A real node would take it for a speed.
-    message->linear.x = topic.real_stamps ? 0 : static_cast<double>(id);
-  } else if constexpr (std::is_same_v<T, std_msgs::msg::String>) {
-    message->data = std::to_string(id);
-  } else {
-    message->header.stamp.sec = static_cast<std::int32_t>(publisher_of(id));
-    message->header.stamp.nanosec = sequence_of(id);
-    message->header.frame_id = "base_link";
-  }
-  if constexpr (std::is_same_v<T, sensor_msgs::msg::Image>) {
-    message->width = message->step = topic.width;
-    message->height = topic.height;
-    message->encoding = "mono8";
-    message->data = std::move(used);
-    message->data.assign(topic.bytes, kFillByte);
-  }
-  return message;
-}
+inline constexpr bool kHasTransforms<T, std::void_t<decltype(T::transforms)>> = true;
 
+// The messages of one topic. OwnType has the same members.
 template <typename T>
-MessageId id_of(const T& message) {
-  if constexpr (std::is_same_v<T, geometry_msgs::msg::Twist>) {
-    const double value = message.linear.x;  // a real node may have put anything there
-    return value >= 0 && value < 0x1p53 ? static_cast<MessageId>(value) : 0;
-  } else if constexpr (std::is_same_v<T, std_msgs::msg::String>) {
-    return std::strtoull(message.data.c_str(), nullptr, 10);
-  } else {
-    const auto& stamp = message.header.stamp;
-    return make_id(static_cast<std::uint32_t>(stamp.sec), stamp.nanosec);
-  }
-}
+class StandardType {
+ public:
+  explicit StandardType(const TopicRow& topic) : topic_(topic) {}
 
-template <typename T>
-const void* buffer_of(const T& message) {
-  if constexpr (std::is_same_v<T, sensor_msgs::msg::Image>) {
-    return message.data.data();
-  } else {
-    return &message;
+  // rcl takes any type support. The C++ one makes its payload writes the same as rclcpp's.
+  static const rosidl_message_type_support_t* type_support() {
+    return rosidl_typesupport_cpp::get_message_type_support_handle<T>();
   }
-}
 
-template <typename T>
-Message received(std::shared_ptr<const T> message, bool intra_process, Pool* pool = nullptr) {
-  if constexpr (std::is_same_v<T, sensor_msgs::msg::Image>) {
-    if (pool != nullptr) {
-      pool->hand_back({message, &message->data});
+  static std::shared_ptr<T> blank() { return std::make_shared<T>(); }
+
+  // A new message with its id set and every byte of its payload written, into `used` if that fits.
+  std::unique_ptr<T> make(MessageId id, Buffer&& used) const {
+    auto message = std::make_unique<T>();
+    if constexpr (kImage) {
+      message->data = std::move(used);
+    }
+    fill(*message, topic_);
+    if constexpr (kTwist) {
+      // Exact for fewer than 2^21 publishers. A real node would take it for a speed.
+      message->linear.x = topic_.real_stamps ? 0 : static_cast<double>(id);
+    } else if constexpr (kString) {
+      message->data = topic_.real_stamps ? "rosbench" : std::to_string(id);
+    } else if constexpr (kHasTransforms<T>) {
+      for (auto& each : message->transforms) {
+        stamp(each.header, id);
+      }
+    } else {
+      stamp(message->header, id);
+    }
+    return message;
+  }
+
+  static const void* buffer_of(const T* message) {
+    if constexpr (kImage) {
+      return message->data.data();
+    } else {
+      return message;
     }
   }
-  return {id_of(*message), buffer_of(*message), intra_process, std::move(message)};
-}
+
+  Message received(std::shared_ptr<const T> message, bool intra_process, Pool* pool) const {
+    if constexpr (kImage) {
+      if (pool != nullptr) {
+        pool->hand_back({message, &message->data});
+      }
+    }
+    return {id_of(*message), buffer_of(message.get()), intra_process, std::move(message)};
+  }
+
+  static Evidence evidence() { return {}; }
+
+ private:
+  static constexpr bool kImage = std::is_same_v<T, sensor_msgs::msg::Image>;
+  static constexpr bool kTwist = std::is_same_v<T, geometry_msgs::msg::Twist>;
+  static constexpr bool kString = std::is_same_v<T, std_msgs::msg::String>;
+
+  MessageId id_of(const T& message) const {
+    if constexpr (kTwist) {
+      return topic_.real_stamps ? 0 : whole_number(message.linear.x);
+    } else if constexpr (kString) {
+      return topic_.real_stamps ? 0 : std::strtoull(message.data.c_str(), nullptr, 10);
+    } else if constexpr (kHasTransforms<T>) {
+      return message.transforms.empty() ? 0 : id_in(message.transforms.front().header);
+    } else {
+      return id_in(message.header);
+    }
+  }
+
+  const TopicRow& topic_;
+};
+
+template <typename T>
+using MessageType = std::conditional_t<std::is_void_v<T>, OwnType, StandardType<T>>;
 
 // The half of a publisher that is the same on every ROS 2 stack.
 template <typename T>
 class PreparingPublisher : public Publisher {
  public:
-  explicit PreparingPublisher(const TopicRow& topic) : topic_(topic), pool_(pool_of(topic)) {}
+  explicit PreparingPublisher(const TopicRow& topic) : type_(topic), pool_(pool_of(topic)) {}
 
   const void* prepare(MessageId id) override {
     Buffer used = pool_ != nullptr ? pool_->reclaim() : Buffer();
     reused_ = !used.empty();
-    prepared_ = new_message<T>(topic_, id, std::move(used));
-    return buffer_of(*prepared_);
+    prepared_ = type_.make(id, std::move(used));
+    return type_.buffer_of(prepared_.get());
   }
 
   bool reused() const override { return reused_; }
+  Evidence evidence() const override { return type_.evidence(); }
 
  protected:
+  const MessageType<T>& type() const { return type_; }
   Pool* pool() const { return pool_; }
-  std::unique_ptr<T> take_prepared() { return std::move(prepared_); }
+  auto take_prepared() { return std::move(prepared_); }
 
  private:
-  const TopicRow& topic_;
+  MessageType<T> type_;
   Pool* pool_;
   bool reused_ = false;
-  std::unique_ptr<T> prepared_;
+  decltype(type_.make(0, {})) prepared_;
 };
 
 }  // namespace rosbench

@@ -27,6 +27,13 @@ inline rmw_qos_profile_t qos_of(const TopicRow& topic) {
   qos.depth = topic.depth;
   qos.reliability =
       topic.reliable ? RMW_QOS_POLICY_RELIABILITY_RELIABLE : RMW_QOS_POLICY_RELIABILITY_BEST_EFFORT;
+  qos.history = topic.keep_all ? RMW_QOS_POLICY_HISTORY_KEEP_ALL : RMW_QOS_POLICY_HISTORY_KEEP_LAST;
+  if (topic.transient_local) {
+    qos.durability = RMW_QOS_POLICY_DURABILITY_TRANSIENT_LOCAL;
+  }
+  if (topic.manual_liveliness) {
+    qos.liveliness = RMW_QOS_POLICY_LIVELINESS_MANUAL_BY_TOPIC;
+  }
   return qos;
 }
 

@@ -1,6 +1,6 @@
 """Runs portable ROS's interface generators, with the arguments that ament would give them.
 
-usage: generate.py PACKAGE OUTPUT INTERFACE...
+usage: generate.py PACKAGE OUTPUT DEPENDENCY,... INTERFACE...
 
 It runs in portable ROS's own Python. Each generator writes to OUTPUT/GENERATOR/PACKAGE.
 """
@@ -18,7 +18,6 @@ import rosidl_parser.parser
 from rosidl_adapter import convert_to_idl
 
 _PREFIX = Path(sys.prefix)
-_DEPENDENCIES = ("action_msgs", "builtin_interfaces", "service_msgs", "unique_identifier_msgs")
 _DESCRIBER = "rosidl_generator_type_description"
 _C = ["rosidl_typesupport_fastrtps_c", "rosidl_typesupport_introspection_c"]
 _CPP = ["rosidl_typesupport_fastrtps_cpp", "rosidl_typesupport_introspection_cpp"]
@@ -31,7 +30,7 @@ _OPTIONS: dict[str, list[str]] = {
 }
 
 
-def main(package: str, output: Path, interfaces: list[Path]) -> None:
+def main(package: str, output: Path, dependencies: list[str], interfaces: list[Path]) -> None:
     # Parsing is most of the time, and each generator parses the same files.
     parser = rosidl_parser.parser
     parser.get_ast_from_idl_string = functools.cache(parser.get_ast_from_idl_string)
@@ -43,7 +42,7 @@ def main(package: str, output: Path, interfaces: list[Path]) -> None:
         "package_name": package,
         "idl_tuples": [f"{adapted}:{each}" for each in idls],
         "type_description_tuples": [f"{x}:{described / x.with_suffix('.json')}" for x in idls],
-        "include_paths": [f"{each}:{_PREFIX / 'share' / each}" for each in _DEPENDENCIES],
+        "include_paths": [f"{each}:{_PREFIX / 'share' / each}" for each in dependencies],
         "ros_interface_files": [str(each.absolute()) for each in interfaces],
         "target_dependencies": [],
     }
@@ -69,4 +68,9 @@ def _run(generator: str, folder: Path, arguments: dict[str, object]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]), [Path(each) for each in sys.argv[3:]])
+    main(
+        sys.argv[1],
+        Path(sys.argv[2]),
+        sys.argv[3].split(","),
+        [Path(each) for each in sys.argv[4:]],
+    )

@@ -1,0 +1,69 @@
+"""Whether a built probe can send a graph's message types on this ROS."""
+
+import os
+
+from rosbench.build import apt, portable
+from rosbench.build.probes import Probe, TypeFacts
+from rosbench.build.toolbox import Toolbox
+from rosbench.model.graph import Graph
+from rosbench.model.message_types import IMAGE, TF_MESSAGE, is_built_in
+from rosbench.model.topic import Topic
+
+
+def why_not(graph: Graph, probe: Probe, toolbox: Toolbox) -> str | None:
+    """Raises SetupError."""
+    if not probe.types:
+        return None  # it sends bytes in place of any type
+    for name, topic in graph.topics.items():
+        if is_built_in(topic.type) and topic.type not in probe.types:
+            return f"{_lack(name, topic, toolbox)}. {_how_to_get(topic.type, toolbox)}"
+    for name, facts in _examined(graph, probe, toolbox).items():
+        topic = graph.topics[name]
+        if facts.fault:
+            return f"{_lack(name, topic, toolbox)} ({facts.fault}). {_how_to_source()}"
+        if not facts.holds_id and not graph.own_nodes:  # beside those, only stamps are ids
+            return (
+                f"{topic.type}, the type of '{name}', is too small for the id that pairs a message "
+                "with its receipt. Use std_msgs/Int64 in its place, or a type with a header"
+            )
+    return None
+
+
+def notes(graph: Graph, probe: Probe, toolbox: Toolbox) -> list[str]:
+    """Sizes that a type cannot come near, while the stacks that send bytes do."""
+    return [
+        f"'{name}' was sent as {facts.bytes} bytes in place of {size}, because "
+        f"{graph.topics[name].type} has no unbounded sequence or string. {IMAGE} takes any size"
+        for name, facts in _examined(graph, probe, toolbox).items()
+        if not facts.takes_size and (size := graph.topics[name].size_bytes or 0) > 2 * facts.bytes
+    ]
+
+
+def _examined(graph: Graph, probe: Probe, toolbox: Toolbox) -> dict[str, TypeFacts]:
+    """By topic, of those with an own type that a probe publishes or reads."""
+    callbacks = (each for node in graph.nodes.values() if not node.own for each in node.callbacks)
+    used = (name for each in callbacks for name in (*each.publish, *each.trigger, *each.latest))
+    types = {name: graph.topics[name].type for name in used}
+    own = {name: each for name, each in types.items() if probe.types and not is_built_in(each)}
+    facts = toolbox.examine(probe, set(own.values()))
+    return {name: facts[each] for name, each in own.items()}
+
+
+def _lack(name: str, topic: Topic, toolbox: Toolbox) -> str:
+    return f"{toolbox.ros} has no {topic.type}, the type of '{name}'"
+
+
+def _how_to_get(type_name: str, toolbox: Toolbox) -> str:
+    package, ros = type_name.partition("/")[0], toolbox.installed_ros
+    if ros is None and type_name == TF_MESSAGE:
+        return f"Its Python bindings are compiled here. {apt.remedy(portable.PYTHON_HEADERS)}"
+    deb = ros and ros.apt_package(package)
+    return apt.remedy(deb) if deb else f"Add {package} to that workspace"
+
+
+def _how_to_source() -> str:
+    if os.environ.get("ROSBENCH_IMAGE"):
+        return "Check the name, or build its package into an image on top of this one"
+    if os.environ.get("ROSBENCH_ROS"):
+        return "Check the name, or set ROSBENCH_ROS to the install folder of the workspace with it"
+    return "Check the name, or build its package and source that workspace's install/setup.bash"
