@@ -19,7 +19,7 @@ OWN = {
     "geometry_msgs/Point32": (12, 16),
     "std_msgs/Int64": (8, 12),
     "std_msgs/UInt8MultiArray": (777, 777),
-    "std_msgs/Float32MultiArray": (1, 24),
+    "std_msgs/Float32MultiArray": (1, 20),
     "geometry_msgs/Polygon": (1200, 1200),
     "rcl_interfaces/ListParametersResult": (500, 500),
     "nav_msgs/OccupancyGrid": (5000, 5000),

@@ -133,7 +133,8 @@ std::size_t OwnType::serialized_bytes(const void* message) const {
   return bytes;
 }
 
-// Numbers are 1, so that no allocator can stand in for the write with fresh pages.
+// Numbers are 1, so that no allocator can stand in for the write with fresh pages. A real node
+// could take that for a command, and gets 0.
 void OwnType::fill_payload(void* message, std::size_t count) const {
   if (count == 0) {
     return;
@@ -141,8 +142,9 @@ void OwnType::fill_payload(void* message, std::size_t count) const {
   const Member& member = *payload_.member;
   void* field = &at<char>(message, payload_.offset);
   if (bits_of(member) > 0) {
-    visit_number(member,
-                 [&](auto zero) { at<std::vector<decltype(zero)>>(field).assign(count, 1); });
+    visit_number(member, [&](auto zero) {
+      at<std::vector<decltype(zero)>>(field).assign(count, topic_.real_stamps ? 0 : 1);
+    });
     return;
   }
   if (member.is_array_) {

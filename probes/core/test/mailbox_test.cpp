@@ -28,6 +28,14 @@ Sequences drain(Mailbox& mailbox) {
   return sequences;
 }
 
+TEST(Mailbox, WithNoDepthKeepsAllInOrder) {
+  Mailbox mailbox(0);
+  push(mailbox, {1, 2});
+  mailbox.pop();
+  push(mailbox, {3, 4, 5, 6, 7});
+  EXPECT_EQ(drain(mailbox), (Sequences{2, 3, 4, 5, 6, 7}));
+}
+
 TEST(Mailbox, StartsEmpty) { EXPECT_FALSE(Mailbox(3).pop().has_value()); }
 
 TEST(Mailbox, DeliversInOrder) {

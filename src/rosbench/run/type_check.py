@@ -2,7 +2,7 @@
 
 import os
 
-from rosbench.build import apt, portable
+from rosbench.build import portable
 from rosbench.build.probes import Probe, TypeFacts
 from rosbench.build.toolbox import Toolbox
 from rosbench.model.graph import Graph
@@ -56,9 +56,9 @@ def _lack(name: str, topic: Topic, toolbox: Toolbox) -> str:
 def _how_to_get(type_name: str, toolbox: Toolbox) -> str:
     package, ros = type_name.partition("/")[0], toolbox.installed_ros
     if ros is None and type_name == TF_MESSAGE:
-        return f"Its Python bindings are compiled here. {apt.remedy(portable.PYTHON_HEADERS)}"
+        return f"Its Python bindings are compiled here. Install {portable.PYTHON_HEADERS}"
     deb = ros and ros.apt_package(package)
-    return apt.remedy(deb) if deb else f"Add {package} to that workspace"
+    return f"Install {deb}" if deb else f"Add {package} to that workspace"
 
 
 def _how_to_source() -> str:
