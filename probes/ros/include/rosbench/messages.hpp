@@ -33,7 +33,10 @@ std::unique_ptr<Base> make_typed(const std::string& type, Arguments&... argument
       made = std::make_unique<Implementation<typename decltype(tag)::Type>>(arguments...);
     }
   });
-  return made ? std::move(made) : std::make_unique<Implementation<void>>(arguments...);
+  if (!made) {
+    made = std::make_unique<Implementation<void>>(arguments...);
+  }
+  return made;
 }
 
 template <typename T, typename = void>
