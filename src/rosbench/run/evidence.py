@@ -34,6 +34,8 @@ def gather(
     evidence: Evidence = {
         key: _joined({each.get(key, "") for each in said}) for key in sorted(set().union(*said))
     }
+    # Only the processes that publish a topic speak of it.
+    evidence |= {k: v for each in said for k, v in each.items() if k.startswith("generic.")}
     if job.settings.stack == ros1.STACK:
         evidence |= ros1.merge(said)
     evidence["processes"] = len(views)
