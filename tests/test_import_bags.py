@@ -269,6 +269,7 @@ def test_several_publishers_become_one_with_the_weakest_qos(tmp_path):
         ("sensor_msgs/msg/Image", 5000, Topic(type=IMAGE, size_bytes=5000), False),
         ("geometry_msgs/msg/Twist", 52, Topic(type="geometry_msgs/Twist"), False),
         ("nav_msgs/msg/Path", 5000, Topic(type=IMAGE, size_bytes=5000), True),
+        ("tf2_msgs/msg/TFMessage", 108, Topic(type="tf2_msgs/TFMessage", size_bytes=96), False),
         ("foxglove.Pose", 90, Topic(type=IMAGE, size_bytes=90), True),
     ],
 )

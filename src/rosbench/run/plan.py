@@ -1,9 +1,8 @@
 """The trials of a run, in order, and how long they should take."""
 
 import random
-from dataclasses import dataclass, field
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from rosbench.errors import InputError

@@ -1,5 +1,6 @@
 """Telling other tools' files from rosbench's own, and reading them into one graph."""
 
+import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,13 +8,13 @@ from pathlib import Path
 from rosbench.errors import InputError
 from rosbench.files import is_file
 from rosbench.model.graph import Graph
+from rosbench.model.limits import MOST_FILE_BYTES
 from rosbench.suite import names
 from rosbench.suite.graphs import resolve
 from rosbench.suite.importing import bags, irobot, naming, twin
 from rosbench.suite.importing.assembly import assemble
 from rosbench.suite.importing.draft import LeftOut, printable
-from rosbench.suite.importing.json_source import LARGEST_BYTES, read_text
-from rosbench.suite.source import ProblemsError
+from rosbench.suite.source import ProblemsError, read_text
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,10 @@ def _is_topology(path: Path) -> bool:
         if not path.is_file():
             return False
         with path.open("rb") as file:
-            text = file.read(LARGEST_BYTES).decode("utf-8-sig", errors="replace").lstrip()
+            raw = file.read(MOST_FILE_BYTES)
     except OSError:
         return False
+    text = raw.decode(json.detect_encoding(raw), errors="replace").lstrip()
     listed = re.search(r'"nodes"\s*:\s*\[', text)
     if not listed or not text.startswith("{"):
         return False

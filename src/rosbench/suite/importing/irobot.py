@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rosbench.errors import InputError, suggest
 from rosbench.model.graph import ECHO, Service
+from rosbench.model.limits import MOST_ENDPOINTS, MOST_NODES
 from rosbench.model.message_types import IMAGE, MAX_PAYLOAD_BYTES
 from rosbench.model.topic import Qos, Topic
 from rosbench.suite.explain import Location
@@ -14,9 +15,6 @@ from rosbench.suite.importing import naming
 from rosbench.suite.importing.draft import End, LeftOut, Member, Role
 from rosbench.suite.importing.json_source import JsonSource
 from rosbench.suite.source import Problem, refuse, validate
-
-MOST_NODES = 2000
-MOST_ENDS = 100_000
 
 _ACTION = "rosbench_calls/Sum"
 _ROLES: dict[str, Role] = {
@@ -68,7 +66,8 @@ def _check_size(topology: form.Topology, earlier: list[Member]) -> Iterator[Prob
         number = 1 if node.number is None else node.number
         nodes += number
         ends += number * sum(1 for _ in _entities(node))
-        for count, most, what in ((nodes, MOST_NODES, "nodes"), (ends, MOST_ENDS, "endpoints")):
+        counts = ((nodes, MOST_NODES, "nodes"), (ends, MOST_ENDPOINTS, "endpoints"))
+        for count, most, what in counts:
             if count > most:
                 message = f"this makes more than {most:,} {what}. Lower 'number', or remove nodes."
                 yield Problem(("nodes", index, "number"), message)

@@ -1,4 +1,4 @@
-"""A JSON file whose faults point at a line. YAML's parser would refuse its tabs."""
+"""A JSON file whose faults point at a line. YAML's parser would take '1,5' for two entries."""
 
 import contextlib
 import json
@@ -9,9 +9,7 @@ from typing import Any
 
 from rosbench.errors import InputError
 from rosbench.suite.explain import Location
-from rosbench.suite.source import Problem, ProblemsError
-
-LARGEST_BYTES = 10_000_000
+from rosbench.suite.source import Problem, ProblemsError, read_text
 
 _MOST_PROBLEMS = 10
 _BETWEEN = re.compile(r"[\s,:]*")
@@ -65,7 +63,7 @@ class JsonSource:
             for each in problems[:_MOST_PROBLEMS]
         ]
         if len(problems) > _MOST_PROBLEMS:
-            lines.append(f"... and {len(problems) - _MOST_PROBLEMS} more")
+            lines.append("... and more")
         return InputError("\n".join(lines))
 
     def _line(self, location: Location) -> int:
@@ -89,19 +87,6 @@ class JsonSource:
     def _skip(self, offset: int) -> int:
         between = _BETWEEN.match(self._text, offset)
         return between.end() if between else offset
-
-
-def read_text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            content = file.read(LARGEST_BYTES + 1)
-        if len(content) > LARGEST_BYTES:
-            raise InputError(f"{path} is too large. Keep it to {LARGEST_BYTES // 10**6} MB.")
-        return content.decode("utf-8-sig")
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
 
 
 def _repeated(value: Any, at: Location) -> Iterator[Location]:

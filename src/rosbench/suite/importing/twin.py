@@ -99,8 +99,10 @@ def _topic(topic: BagTopic, keep_types: bool, left_out: LeftOut) -> Topic:
         if abs(size - PAYLOAD_BYTES[name]) <= _FRAME_NAMES_BYTES:
             return Topic(type=name)
         cause = f"A {IMAGE} of the recorded size stands in where the probes' type has another size"
-    elif _takes_a_size(name):
-        return Topic(type=name, size_bytes=size)
+    elif message_types.is_built_in(name):
+        # The recorded size has the header in it, and the probes would round that up to a unit.
+        unit = message_types.SIZINGS[name].unit if name in message_types.SIZINGS else 1
+        return Topic(type=name, size_bytes=max(size // unit, 1) * unit)
     elif not re.fullmatch(r"\w+/\w+", name):
         cause = f"A {IMAGE} of the recorded size stands in for what is not a message type"
     elif keep_types:
@@ -110,10 +112,6 @@ def _topic(topic: BagTopic, keep_types: bool, left_out: LeftOut) -> Topic:
         cause = f"A {IMAGE} of the recorded size stands in for other types, unless --keep-types"
     left_out.add(cause, f"{topic.name} ({name or 'no type'})")
     return Topic(type=IMAGE, size_bytes=size)
-
-
-def _takes_a_size(type_name: str) -> bool:
-    return type_name == message_types.IMAGE
 
 
 def _qos(topic: BagTopic, left_out: LeftOut) -> Qos:

@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 from rosbench.errors import InputError
 from rosbench.suite.importing.bags import offers
 from rosbench.suite.importing.bags.storage import COMPRESSED
-from rosbench.suite.importing.json_source import read_text
+from rosbench.suite.source import read_text
 
 METADATA = "metadata.yaml"
 
