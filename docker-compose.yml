@@ -20,6 +20,8 @@ x-service: &service
 services:
   bench:
     <<: *service
+    # A name to build on, as examples/edge_detector does. It is never pulled.
+    image: rosbench
     build:
       <<: *build
       target: bench

@@ -25,7 +25,7 @@ def test_compose_up_runs_the_ladder_and_leaves_the_result_to_the_user(tmp_path):
         up = ["docker", "compose", "up", "--exit-code-from", "bench", "bench"]
         finished = subprocess.run(up, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **options)
     finally:
-        subprocess.run(["docker", "compose", "down", "--rmi", "local"], **options)
+        subprocess.run(["docker", "compose", "down", "--rmi", "all"], **options)
 
     assert "camera_to_path" in finished.stdout, finished.stdout[-5000:]
     (path,) = checkout.glob("results/*/result.json")

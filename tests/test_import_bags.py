@@ -8,8 +8,9 @@ from contextlib import closing
 
 import pytest
 import zstandard
-from mcap.writer import CompressionType, Writer
+from mcap.writer import CompressionType
 
+import bag_files
 from rosbench.errors import InputError
 from rosbench.model.topic import Qos, Topic
 from rosbench.suite.importing import is_foreign, read_foreign, twin
@@ -46,22 +47,7 @@ MESSAGES = by_time(steady("/imu", 50) + steady("/arm/state", 10, 777))
 
 
 def write_mcap(path, messages, topics=TOPICS, **options):
-    with path.open("wb") as file:
-        writer = Writer(file, chunk_size=8192, **options)
-        writer.start(profile="ros2")
-        channels = {
-            name: writer.register_channel(
-                name,
-                "cdr",
-                writer.register_schema(kind, "ros2msg", b""),
-                {"offered_qos_profiles": json.dumps(offers)},
-            )
-            for name, (kind, offers) in topics.items()
-        }
-        for topic, time, data in messages:
-            writer.add_message(channels[topic], time, data, time)
-        writer.finish()
-    return path
+    return bag_files.write_mcap(path, messages, topics, **options)
 
 
 def fill(database, messages, topics):

@@ -109,7 +109,6 @@ def test_a_key_with_two_meanings_is_spelled_out(tmp_path):
         ("topics.disparity.size_bytes=-1", "must be at least 1"),
         ("nodes.imu.callbacks.3.rate_hz=1", "there is no '3' in nodes.imu.callbacks"),
         ("nodes.imu.callbacks.0.rate_hz=5000", "phase_ms must be under the period"),
-        ("nodes.imu.callbacks.0.rate_hz=200", "would change nothing: it is so already"),
         ("tcp_nodelay=true", "would change nothing: no variant can take it"),
         ("timeout_s=31", "set the same key"),
     ],
@@ -122,6 +121,12 @@ def test_an_error_names_the_option_at_fault_and_no_file(assignment, message):
     assert message in text
     assert ".yaml" not in text
     assert ("timeout_s=30" in text) == (message == "set the same key")
+
+
+def test_a_value_that_is_so_already_is_only_remarked_on():
+    said = []
+    load_suite("ladder", None, ["nodes.imu.callbacks.0.rate_hz=200"], said.append)
+    assert said == ["--set nodes.imu.callbacks.0.rate_hz=200 is so already"]
 
 
 def test_a_dry_run_shows_what_was_set(tmp_path):

@@ -1,5 +1,5 @@
 rosbench_add_ros_objects(rcl-stack rcl rcl_stack.cpp wait_set_loop.cpp ${EVENT_QUEUE_RCL})
-rosbench_add_probe(rcl SOURCES main.cpp $<TARGET_OBJECTS:rcl-stack> ROS rcl)
+rosbench_add_probe(rcl SOURCES main.cpp playing_stack.cpp $<TARGET_OBJECTS:rcl-stack> ROS rcl)
 rosbench_use_messages(probe-rcl)
 
 if(ROSBENCH_CALLS)

@@ -14,7 +14,7 @@
 namespace rosbench {
 
 template <typename T>
-class MiddlewarePublisher : public PreparingPublisher<T> {
+class MiddlewarePublisher : public PreparingPublisher<T>, public RclPublisher {
  public:
   MiddlewarePublisher(rcl_node_t& node, const TopicRow& topic)
       : PreparingPublisher<T>(topic),
@@ -37,6 +37,8 @@ class MiddlewarePublisher : public PreparingPublisher<T> {
   void send() override {
     check(rcl_publish(handle_.get(), this->take_prepared().get(), nullptr), "publishing");
   }
+
+  const rcl_publisher_t* handle() const override { return handle_.get(); }
 
  private:
   Handle<rcl_publisher_t> handle_;

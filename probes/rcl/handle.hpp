@@ -28,6 +28,13 @@ inline void check_reply(rcl_ret_t result) {
   }
 }
 
+// A publisher that goes through the middleware, whatever its type.
+class RclPublisher {
+ public:
+  virtual ~RclPublisher() = default;
+  virtual const rcl_publisher_t* handle() const = 0;
+};
+
 // rcl keeps pointers to its structures, so a handle never moves.
 template <typename T>
 class Handle {

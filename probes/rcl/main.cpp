@@ -1,8 +1,14 @@
 // The rcl probe for graphs of topics.
+#include "playing_stack.hpp"
 #include "rcl_stack.hpp"
 
 int main(int argc, char** argv) {
-  using rosbench::RclStack;
-  return rosbench::probe_main(argc, argv, RclStack::description(),
-                              [](auto& table) { return std::make_unique<RclStack>(table); });
+  using namespace rosbench;
+  return probe_main(argc, argv, RclStack::description(),
+                    [](const Table& table) -> std::unique_ptr<Stack> {
+                      if (table.tape.empty()) {
+                        return std::make_unique<RclStack>(table);
+                      }
+                      return std::make_unique<PlayingStack>(table);
+                    });
 }

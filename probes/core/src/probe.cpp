@@ -75,23 +75,6 @@ void run(const Table& table, const Channel& channel, int records_fd, const Stack
   channel.send({{"event", "done"}});
 }
 
-nlohmann::json describe(const Description& description, const std::vector<std::string>& own_types) {
-  auto examined = nlohmann::json::object();
-  for (const std::string& type : own_types) {
-    const TypeFacts facts = description.examine != nullptr
-                                ? description.examine(type)
-                                : TypeFacts{"this probe takes no other types"};
-    examined[type] = {{"fault", facts.fault},
-                      {"has_header", facts.has_header},
-                      {"holds_id", facts.holds_id},
-                      {"takes_size", facts.takes_size},
-                      {"bytes", facts.bytes}};
-  }
-  return {{"contract", kContract},          {"stack", description.stack},
-          {"layouts", description.layouts}, {"executors", description.executors},
-          {"types", description.types},     {"own_types", examined}};
-}
-
 // Without a factory the probe has only --once.
 int dispatch(int argc, char** argv, const Description& description, const StackFactory& factory,
              const Life& life) {
@@ -99,7 +82,7 @@ int dispatch(int argc, char** argv, const Description& description, const StackF
   try {
     const std::vector<std::string> arguments(argv + 1, argv + argc);
     if (!arguments.empty() && arguments[0] == "--describe") {
-      std::cout << describe(description, {arguments.begin() + 1, arguments.end()}) << '\n';
+      describe(description, {arguments.begin() + 1, arguments.end()});
     } else if (arguments.size() == 3 && arguments[0] == "--once") {
       Stamps stamps = life(load_table(arguments[1]));
       stamps.ended_ns = now();
@@ -120,6 +103,25 @@ int dispatch(int argc, char** argv, const Description& description, const StackF
 }
 
 }  // namespace
+
+void describe(const Description& description, const std::vector<std::string>& own_types) {
+  auto examined = nlohmann::json::object();
+  for (const std::string& type : own_types) {
+    const TypeFacts facts = description.examine != nullptr
+                                ? description.examine(type)
+                                : TypeFacts{"this probe takes no other types"};
+    examined[type] = {{"fault", facts.fault},
+                      {"has_header", facts.has_header},
+                      {"holds_id", facts.holds_id},
+                      {"takes_size", facts.takes_size},
+                      {"bytes", facts.bytes}};
+  }
+  const nlohmann::json answer{
+      {"contract", kContract},          {"stack", description.stack},
+      {"layouts", description.layouts}, {"executors", description.executors},
+      {"types", description.types},     {"own_types", examined}};
+  std::cout << answer << '\n';
+}
 
 void fail(const std::exception& error) {
   std::cerr << "probe: " << error.what() << std::endl;

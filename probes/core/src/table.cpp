@@ -138,6 +138,7 @@ void from_json(const nlohmann::json& json, Table& table) {
   read_field(json, "tcp_nodelay", table.tcp_nodelay);
   read_field(json, "persistent", table.persistent);
   read_field(json, "exit_on", table.exit_on);
+  read_field(json, "tape", table.tape);
   read_field(json, "nodes", table.nodes);
 }
 

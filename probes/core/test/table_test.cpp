@@ -15,6 +15,7 @@ constexpr const char* kTable = R"({
   "ros_namespace": "/run", "executor": "multi-threaded", "threads": 3, "intra_process": true,
   "timer_slack_ns": 0, "allocation": "loaned", "log_per_callback": false, "exit_on": "",
   "spin": "blocking", "spin_period_ns": 0, "tcp_nodelay": false, "persistent": false,
+  "tape": "",
   "nodes": [{
     "name": "camera", "clients": [], "servers": [],
     "publishers": [{"id": 7, "peers": 2, "topic": {

@@ -1,20 +1,26 @@
 """The options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+
+from rosbench.suite.source import read_option
+
+
+def seconds(option: str, text: str) -> Any:
+    """Takes a unit too, as in 500ms."""
+    return typer.Option(
+        option, metavar="S", help=text, parser=lambda given: read_option(option, given, "time_s")
+    )
+
 
 Only = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Run only these variants.")]
 Repeats = Annotated[
     int | None, typer.Option(metavar="N", help="Trials of each variant. An interval takes 6.")
 ]
-Duration = Annotated[
-    float | None, typer.Option(metavar="S", help="Seconds in each measured window.")
-]
-Warmup = Annotated[
-    float | None, typer.Option(metavar="S", help="Seconds of warm-up before each window.")
-]
+Duration = Annotated[float | None, seconds("--duration", "The length of each measured window.")]
+Warmup = Annotated[float | None, seconds("--warmup", "The warm-up before each window.")]
 Cpus = Annotated[str | None, typer.Option(metavar="LIST", help="Cores to run on, such as 0,2-3.")]
 Quick = Annotated[
     bool, typer.Option("--quick", help="A smoke run of one short trial each, marked so.")

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -15,8 +14,8 @@ from rosbench.run.access import read_access
 from rosbench.run.options import Options
 from rosbench.run.plan import runnable
 from rosbench.suite import one_line
-from rosbench.suite.graphs import read_graph
-from rosbench.suite.source import Source
+from rosbench.suite.graphs import resolve
+from rosbench.suite.load import load_graphs
 
 # All that follows the command's first word is the command's, with or without '--' before it.
 CONTEXT = {"allow_interspersed_args": False}
@@ -42,8 +41,12 @@ def execute(
         Texts,
         typer.Option(metavar=one_line.LISTEN, help="Measure an output against the first --feed."),
     ] = None,
+    bag: Annotated[
+        str | None,
+        typer.Option(metavar="PATH", help="Play the inputs from this recording: --feed TOPIC."),
+    ] = None,
     graph: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A graph, in place of --feed and --listen.")
+        str | None, typer.Option(metavar="FILE", help="A graph, in place of those three.")
     ] = None,
     rmw: Annotated[Texts, _axis("fastdds or cyclonedds.")] = None,
     allocator: Annotated[Texts, _axis("system, tcmalloc, mimalloc or jemalloc.")] = None,
@@ -54,7 +57,8 @@ def execute(
         float, typer.Option(metavar="PERCENT", min=0, max=100, help="More loss is invalid.")
     ] = 100,
     timeout: Annotated[
-        float | None, typer.Option(metavar="S", help="Seconds for your nodes to match the probes.")
+        float | None,
+        arguments.seconds("--timeout", "How long your nodes may take to match the probes."),
     ] = None,
     repeats: arguments.Repeats = None,
     duration: arguments.Duration = None,
@@ -69,8 +73,8 @@ def execute(
     dds_config: arguments.DdsConfig = None,
 ) -> None:
     """Measure a command of yours, such as `ros2 launch`, with all that it starts."""
-    if graph and (feed or listen):
-        raise InputError("--graph takes the place of --feed and --listen. Keep one or the other.")
+    if graph and (feed or listen or bag):
+        raise InputError("--graph takes the place of --feed, --listen and --bag. Keep one.")
     given = {"rmw": rmw, "allocator": allocator, "governor": governor}
     for_components = {"executor": executor, "intra_process": intra_process}
     if command and any(for_components.values()):
@@ -83,7 +87,9 @@ def execute(
     suite = one_line.suite_of(
         _what_to_run(command, component),
         axes,
-        read_graph(Source(graph)) if graph else one_line.graph_around(feed or (), listen or ()),
+        resolve(load_graphs([graph], output.say))
+        if graph
+        else one_line.graph_around(feed or (), listen or (), bag),
         loss_tolerance_percent=max_loss,
         timeout_s=timeout,
     )

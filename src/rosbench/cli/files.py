@@ -13,7 +13,8 @@ from rosbench.model import store
 from rosbench.report import figures
 from rosbench.report.table import print_result
 from rosbench.suite import catalog
-from rosbench.suite.graphs import read_graph
+from rosbench.suite.graph_files import written_in
+from rosbench.suite.graphs import resolve
 from rosbench.suite.load import Sweep, is_graph, load_with_sweeps, read_suite
 from rosbench.suite.names import label
 from rosbench.suite.source import Source
@@ -73,7 +74,7 @@ def _describe(name: str) -> str:
         return _describe_result(path)
     source = Source(path)
     if is_graph(source):
-        return f"a valid graph of {figures.plural(len(read_graph(source).nodes), 'node')}"
+        return f"a valid graph of {figures.plural(len(resolve(written_in(source)).nodes), 'node')}"
     variants = read_suite(source, output.say).variants
     return f"a valid suite of {figures.plural(len(variants), 'variant')}"
 

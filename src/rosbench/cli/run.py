@@ -10,6 +10,7 @@ from rosbench.cli.measuring import print_variants, run_and_print
 from rosbench.errors import InputError
 from rosbench.model.suite import Suite
 from rosbench.run import workflow
+from rosbench.run.access import read_access
 from rosbench.run.options import Options
 from rosbench.suite.load import load_graphs, load_suite
 
@@ -56,11 +57,15 @@ def run(
     dry_run: arguments.DryRun = False,
     out: arguments.Out = None,
     seed: arguments.Seed = None,
+    devices: arguments.Devices = None,
+    network: arguments.Network = "none",
+    dds_config: arguments.DdsConfig = None,
 ) -> None:
     """Run a suite, print its table and write its result."""
     loaded = _load(suite, graph, assignments)
     chosen = ",".join(only) if only else None
-    options = Options(chosen, repeats, duration, warmup, cpus, quick, seed)
+    access = read_access(devices or (), network, dds_config or ())
+    options = Options(chosen, repeats, duration, warmup, cpus, quick, seed, access)
     run_and_print(loaded, _deferring_to(assignments or [], loaded, options), out, dry_run)
 
 

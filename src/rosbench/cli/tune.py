@@ -73,7 +73,7 @@ def tune(
     seed: arguments.Seed = None,
 ) -> None:
     """Find the way to run a graph that takes least CPU, and print how to apply it."""
-    budget_s = times.seconds("--budget", budget, "10min or 90s", bare_unit="s")
+    budget_s = times.seconds("--budget", budget, "10min or 90s", bare_is_seconds=True)
     written = load_graphs(graph, output.say)
     resolved = resolve(written)
     chosen = stack.lower() if stack else default_stack(output.say)

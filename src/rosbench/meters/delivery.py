@@ -142,7 +142,7 @@ def any_lost(log: Log, wiring: Wiring, window: Window) -> bool:
     return False
 
 
-def _delivery(subscription: Endpoint, sent: Records, received: Records) -> Delivery:
+def delivery(subscription: Endpoint, sent: Records, received: Records) -> Delivery:
     return _match(subscription, ById([sent], len(sent), *_SENT_FIELDS), [received], len(received))
 
 

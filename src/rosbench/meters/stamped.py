@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rosbench.meters.delivery import Integers, Window, _delivery, joined, look_up, published
+from rosbench.meters.delivery import Integers, Window, delivery, joined, look_up, published
 from rosbench.meters.records import RECORD, Kind, Log, Records
 from rosbench.model.metrics import Readings, statistic_of
 from rosbench.model.wiring import Wiring
@@ -117,5 +117,5 @@ def _output(
         ages = inside["time"][found] - sent["time"][places]
         return Output(*counts, ages, why_no_loss=_ON_A_TIMER)
     due = sent[window.holds(sent["time"])]
-    fates = [_delivery(each, due, records) for each, records in zip(listeners, heard, strict=True)]
+    fates = [delivery(each, due, records) for each, records in zip(listeners, heard, strict=True)]
     return Output(*counts, joined([e.latency_ns for e in fates]), sum(e.lost for e in fates))

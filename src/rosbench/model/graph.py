@@ -20,6 +20,8 @@ NATIVE_CALLS: dict[str, Carrier] = {
 }
 _TWO_INTEGERS_BYTES = 16
 
+SLOWEST_HZ, FASTEST_HZ = 0.001, 100_000
+
 _TOKEN = "[A-Za-z_][A-Za-z0-9_]*"
 # ROS's tools print names with a leading slash.
 _ROOTED = Respelled(lambda name: name.removeprefix("/"))
@@ -65,7 +67,7 @@ class Service(Spec):
 
 
 class Callback(Spec):
-    rate_hz: float | None = Field(default=None, ge=0.001, le=100_000)
+    rate_hz: float | None = Field(default=None, ge=SLOWEST_HZ, le=FASTEST_HZ)
     """Makes this a timer."""
     period_ms: float | None = Field(default=None, ge=0.01, le=1_000_000)
     """The other way to give a timer's rate."""
@@ -140,6 +142,12 @@ class Graph(Spec):
         probes = [node for node in self.nodes.values() if self.own_nodes and not node.own]
         read = {name for node in probes for each in node.callbacks for name in each.trigger}
         return [name for name in self.topics if name in read]
+
+    @property
+    def played_topics(self) -> set[str]:
+        """Their rates are a whole bag's, and say little of one window."""
+        players = (node for node in self.nodes.values() if node.bag)
+        return {name for node in players for each in node.callbacks for name in each.publish}
 
     @property
     def longest_timeout_s(self) -> float:

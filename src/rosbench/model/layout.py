@@ -35,7 +35,7 @@ def processes(graph: Graph, settings: Settings) -> dict[str, list[str]]:
 def process_of(graph: Graph, settings: Settings, name: str) -> str:
     node = graph.nodes[name]
     if settings.runs_own_nodes:
-        return name if node.bag else PROBES
+        return f"bag-{name}" if node.bag else PROBES
     if settings.layout == "single":
         return SINGLE_PROCESS
     return node.process if settings.layout == "grouped" and node.process else name

@@ -24,7 +24,7 @@ from rosbench.run import findings
 from rosbench.run.cautions import cautions
 from rosbench.run.options import Options
 from rosbench.run.provenance import describe_harness
-from rosbench.run.workflow import require_linux
+from rosbench.run.workflow import make_way, require_linux
 from rosbench.stats.summary import summarize
 from rosbench.suite.own_nodes import NO_GRAPH
 
@@ -42,8 +42,7 @@ def observe(
     store.check_writable(folder)
     system, result = System(), _new_result(what, options)
     (variant,), suite, began = result.variants, result.suite, time.monotonic()
-    if earlier := store.move_aside(folder):
-        say(f"the earlier result is now {earlier}")
+    file = store.ResultFile(make_way(folder, say))
     for number in range(1, suite.repeats + 1):
         trial = Trial(round=number, kind="timing", phases=Phases(window_s=suite.duration_s))
         # An orphan is no longer anybody's descendant, so each window hands its processes on.
@@ -56,7 +55,7 @@ def observe(
             variant.status, variant.reason = "failed", f"every process ended, in window {number}"
         result.complete = number == suite.repeats or not roots
         result.elapsed_s, result.warnings = round(time.monotonic() - began, 2), cautions(result)
-        store.save(result, folder / store.FILE_NAME)
+        file.save(result)
         if not roots:
             break
     return result

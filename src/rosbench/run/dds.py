@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from rosbench.model.access import CLOSED, Access
+from rosbench.model.limits import MOST_PROCESSES
 from rosbench.model.suite import CYCLONE_DDS, FAST_DDS, Settings, Suite, Transport
 
 # Discovery tries one port for each possible participant. A few spare ones cover a port in use.
@@ -92,7 +93,8 @@ _FILE_VARIABLES = {FAST_DDS: "FASTRTPS_DEFAULT_PROFILES_FILE", CYCLONE_DDS: "CYC
 
 def configuration(rmw: str, transport: Transport | None, suite: Suite) -> str:
     """Data sharing has only UDP beside it, so that a fallback shows on the loopback device."""
-    participants = max(len(graph.nodes) for graph in suite.graphs.values()) + _SPARE_PARTICIPANTS
+    nodes = max(len(graph.nodes) for graph in suite.graphs.values())
+    participants = min(nodes, MOST_PROCESSES) + _SPARE_PARTICIPANTS
     if any(graph.own_nodes for graph in suite.graphs.values()):
         participants = _OWN_PARTICIPANTS
     return _TEMPLATES[rmw].format(

@@ -16,7 +16,7 @@ from rosbench.meters.records import RecordBuffer, buffer_bytes
 from rosbench.model.access import Access
 from rosbench.model.suite import Settings, Suite
 from rosbench.model.wiring import Wiring
-from rosbench.run import dds
+from rosbench.run import dds, tape
 from rosbench.run.companion import Companion, CompanionProcess
 from rosbench.run.own_nodes import OwnNodes
 from rosbench.run.probe_group import ProbeGroup, ProbeProcess
@@ -73,16 +73,20 @@ def launch(job: Job, recording_s: float, held_back: Container[str] = ()) -> Iter
             stack.callback(companions[-1].stop, job.suite.timeout_s)
             companions[-1].await_ready(job.suite.timeout_s)
             prefix += companions[-1].announced()
-        group = stack.enter_context(ProbeGroup())
+        group, graph = stack.enter_context(ProbeGroup()), job.wiring.graph
         for process in companions:
             group.watch(process)
         for each in compile_tables(job.wiring, job.settings, box.ros_namespace):
-            table = folder / f"{each.name}.json"
+            table, records_per_s = folder / f"{each.name}.json", each.records_per_s
+            node = graph.nodes[each.table["nodes"][0]["name"]]
+            if node.bag:
+                each.table["tape"] = str(path := table.with_suffix(".tape"))
+                records_per_s = tape.write(node, graph, recording_s, path) / recording_s
             table.write_text(json.dumps(each.table))
             table.chmod(0o644)
             if each.name in held_back:
                 continue
-            buffer = RecordBuffer(buffer_bytes(each.records_per_s, recording_s))
+            buffer = RecordBuffer(buffer_bytes(records_per_s, recording_s))
             stack.callback(buffer.close)
             group.add(
                 ProbeProcess(each.name, [*prefix, str(job.program), str(table)], folder, buffer)

@@ -8,12 +8,11 @@ from pathlib import Path
 from rosbench.errors import InputError
 from rosbench.host.memory import free_bytes
 from rosbench.host.system import System
-from rosbench.meters.records import buffer_bytes
 from rosbench.model.access import Access
 from rosbench.model.result import TrialKind, VariantResult
 from rosbench.model.suite import Suite
 from rosbench.model.wiring import Wiring
-from rosbench.run import bag, footprint
+from rosbench.run import bag, footprint, tape
 from rosbench.run.availability import NOT_RUN
 from rosbench.run.window import longest_s
 
@@ -83,6 +82,7 @@ def check_room(suite: Suite, names: list[str], system: System, folder: Path | No
     for variant in variants:
         wiring, settings = wirings[variant.graph], variant.settings
         seconds = longest_s(suite, wiring)
+        tape.check_length(suite, wiring.graph)
         if settings.record:
             bag.check_space(wiring, seconds)
         needs = {

@@ -65,28 +65,25 @@ def build_probes(suite: Suite, variants: list[VariantResult], toolbox: Toolbox) 
     if missing := [each for each in _UTILITIES if not shutil.which(each)]:
         raise SetupError(f"{missing[0]} is not on the PATH. Install util-linux.")
     for variant in runnable(variants):
-        settings = variant.settings
-        if settings.runs_own_nodes:
+        graph, used = suite.graph_of(variant.name), [variant.settings]
+        if variant.settings.runs_own_nodes:
             toolbox.ros = toolbox.ros or toolbox.installed_ros or portable.find()
-            if processes(suite.graph_of(variant.name), settings):
-                toolbox.probe(AROUND_OWN_NODES.stack)
-        if catalog.stacks()[settings.stack].tool:
-            continue
-        probe = toolbox.probe(settings.stack, catalog.needs_call_probe(suite, variant.name))
-        graph = suite.graph_of(variant.name)
-        lacking = [
-            *(needed_of_a_probe(settings.layout) - set(probe.layouts)),
-            *({settings.executor} - {None, *probe.executors}),
-        ]
-        if lacking:
-            variant.reason = (
-                f"the {settings.stack} probe has no {lacking[0]} on {toolbox.ros}. "
-                "Use a distribution that has it"
-            )
-        elif reason := type_check.why_not(graph, probe, toolbox):
-            variant.reason = reason
-        else:
-            variant.notes += type_check.notes(graph, probe, toolbox)
+            used += [AROUND_OWN_NODES] if processes(graph, variant.settings) else []
+        for settings in (each for each in used if not catalog.stacks()[each.stack].tool):
+            probe = toolbox.probe(settings.stack, catalog.needs_call_probe(suite, variant.name))
+            lacking = [
+                *(needed_of_a_probe(settings.layout) - set(probe.layouts)),
+                *({settings.executor} - {None, *probe.executors}),
+            ]
+            if lacking:
+                variant.reason = (
+                    f"the {settings.stack} probe has no {lacking[0]} on {toolbox.ros}. "
+                    "Use a distribution that has it"
+                )
+            elif reason := type_check.why_not(graph, probe, toolbox):
+                variant.reason = reason
+            elif not graph.played_topics:
+                variant.notes += type_check.notes(graph, probe, toolbox)
 
 
 def make_jobs(plan: Plan, toolbox: Toolbox) -> dict[str, Job]:

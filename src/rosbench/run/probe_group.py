@@ -8,9 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from rosbench.meters.records import RECORD, Log, RecordBuffer
+from rosbench.meters.records import Log, RecordBuffer
 from rosbench.run.child import Child
 from rosbench.run.companion import CompanionProcess
 

@@ -72,7 +72,7 @@ def set_aside_if_spoiled(trial: Trial, earlier: list[Trial], suite: Suite, wirin
 
 def warn_of_gaps(trial: Trial, wiring: Wiring) -> None:
     window_s = trial.phases.window_s
-    rates = wiring.topic_rates | wiring.service_rates
+    rates = _rates(wiring)
     if slow := [name for name, rate in rates.items() if 0 < rate * window_s < 1]:
         trial.warnings["slow"] = (
             f"the window is shorter than the period of {slow[0]}. Raise --duration to measure it."
@@ -112,6 +112,12 @@ def remedy_for_loss(trial: Trial) -> str:
     transports = str(trial.evidence.get("transport")).split("+")
     buffers = [setting for name, setting in _BUFFERS.items() if name in transports]
     return f"Raise {' or '.join([*buffers, 'qos.depth'])}"
+
+
+def _rates(wiring: Wiring) -> dict[str, float]:
+    """Those that a window is held to."""
+    played, rates = wiring.graph.played_topics, wiring.topic_rates | wiring.service_rates
+    return {name: rate for name, rate in rates.items() if name not in played}
 
 
 def _total(trials: list[Trial], metric: str) -> int:
@@ -182,7 +188,7 @@ def _shortfalls(trials: list[Trial], suite: Suite, wiring: Wiring) -> Iterator[s
     triggered = {t for each in wiring.callbacks if each.spec.causes for t in each.spec.outputs}
     senders = Counter(name for each in wiring.callbacks for name in each.spec.outputs)
     found = []
-    for name, rate in (wiring.topic_rates | wiring.service_rates).items():
+    for name, rate in _rates(wiring).items():
         if wiring.graph.own_nodes and not any(f"sent.topic.{name}" in t.metrics for t in trials):
             continue  # nobody heard it, or its loss says more
         loss_percent = suite.loss_tolerance_percent if name in triggered else 0

@@ -126,7 +126,9 @@ def make_way(folder: Path, say: Say) -> Path:
     return folder / store.FILE_NAME
 
 
-def _checked(suite: Suite, options: Options, folder: Path | None = None) -> tuple[System, Suite, list[str]]:
+def _checked(
+    suite: Suite, options: Options, folder: Path | None = None
+) -> tuple[System, Suite, list[str]]:
     require_linux()
     system, suite, names = System(), options.applied_to(suite), options.selection(suite)
     check_room(suite, names, system, folder)

@@ -34,7 +34,11 @@ def assemble(drafts: Drafts, changes: list[Change], say: Say) -> Suite:
     for change in changes:
         without = _attempt(drafts, [each for each in changes if each is not change])
         if isinstance(without, _Outcome) and _are_alike(without.suite, outcome.suite, change):
-            raise InputError(f"{change} would change nothing: {_why_idle(change, outcome)}")
+            reasons = [each.get(change.text) for each in outcome.refused]
+            if all(reasons):
+                why = f"no variant can take it, because {reasons[0]}.".replace("?.", "?")
+                raise InputError(f"{change} would change nothing: {why}")
+            say(f"{change} is so already{' wherever it can be' if any(reasons) else ''}")
     return outcome.suite
 
 
@@ -119,10 +123,3 @@ def _are_alike(one: Suite, other: Suite, change: Change) -> bool:
         return [(each.settings.model_dump(), graphs[each.graph]) for each in suite.variants]
 
     return effect(one) == effect(other)
-
-
-def _why_idle(change: Change, outcome: _Outcome) -> str:
-    reasons = [each.get(change.text) for each in outcome.refused]
-    if all(reasons):
-        return f"no variant can take it, because {reasons[0]}.".replace("?.", "?")
-    return f"it is so already{' wherever it can be' if any(reasons) else ''}. Leave it out."

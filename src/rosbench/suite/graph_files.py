@@ -9,6 +9,7 @@ from rosbench.model.graph import Graph
 from rosbench.suite import catalog
 from rosbench.suite.graphs import resolve
 from rosbench.suite.importing import is_foreign, read_foreign
+from rosbench.suite.playing import with_bags
 from rosbench.suite.source import Problem, ProblemsError, Source
 
 Say = Callable[[str], None]
@@ -48,19 +49,15 @@ def read(paths: list[Path], say: Say) -> Graph:
     source = Source(own[0])
     if {"variants", "matrix"} & set(source.data):
         raise InputError(f"{source.path}:1: this is a suite, not a graph. Name a file of nodes.")
+    return written_in(source)
+
+
+def written_in(source: Source) -> Graph:
     written = source.parse(Graph)
     with source.reporting():
+        written = with_bags(written, source.path.parent)
         resolve(written)
-    return _with_bags_located(written, source.path.absolute().parent)
-
-
-def _with_bags_located(graph: Graph, folder: Path) -> Graph:
-    """A bag is relative to the graph's file, which nothing after this knows."""
-    nodes = {
-        name: node.model_copy(update={"bag": str(folder / node.bag)}) if node.bag else node
-        for name, node in graph.nodes.items()
-    }
-    return graph.model_copy(update={"nodes": nodes})
+    return written
 
 
 def _imported(paths: list[Path], say: Say) -> Graph:

@@ -12,13 +12,8 @@ from rosbench.model.graph import Callback, Graph
 from rosbench.model.wiring import WiredCallback, Wiring, trigger_order
 from rosbench.suite import bounds, copies, own_nodes, paths, services, topics
 from rosbench.suite.explain import Location
-from rosbench.suite.source import Problem, Source, refuse
+from rosbench.suite.source import Problem, refuse
 from rosbench.suite.walk import callbacks_of
-
-
-def read_graph(source: Source) -> Graph:
-    with source.reporting():
-        return resolve(source.parse(Graph))
 
 
 def resolve(written: Graph) -> Graph:

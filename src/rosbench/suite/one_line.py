@@ -7,12 +7,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from rosbench.errors import InputError
+from rosbench.errors import InputError, suggest
 from rosbench.model.graph import Graph
-from rosbench.model.suite import Comparison, Suite, Variant, VariantEntry
+from rosbench.model.message_types import IMAGE, normalised
+from rosbench.model.suite import Comparison, Dds, Suite, Variant, VariantEntry
 from rosbench.suite import names, settings
+from rosbench.suite.assembly import sized_for
 from rosbench.suite.graphs import resolve
 from rosbench.suite.own_nodes import NO_GRAPH
+from rosbench.suite.playing import recorded_topics, with_bags
 from rosbench.suite.source import ProblemsError, validate
 
 NAME = "exec"
@@ -20,28 +23,44 @@ FEED = "TOPIC:TYPE:HZ[:BYTES]"
 LISTEN = "TOPIC:TYPE[:best-effort]"
 
 
-def graph_around(feeds: Sequence[str], listens: Sequence[str]) -> Graph:
+def graph_around(feeds: Sequence[str], listens: Sequence[str], bag: str | None) -> Graph:
     """Outputs are paired with the first feed."""
-    if not feeds and not listens:
+    if not (feeds or listens or bag):
         return NO_GRAPH
     topics: dict[str, Any] = {}
-    timers = []
-    for text in feeds:
-        name, kind, rate, *size = _parts("--feed", text, FEED, topics)
+    probes: list[dict[str, str]] = []
+    inputs, outputs = _played(feeds, bag) if bag else [], list[str]()
+    for text in () if bag else feeds:
+        name, kind, rate, *size = _parts("--feed", text, FEED, inputs)
         topics[name] = {"type": kind} | ({"size_bytes": size[0]} if size else {})
-        timers.append({"rate_hz": rate, "publish": name})
-    inputs = list(topics)
+        inputs.append(name)
+        probes.append({"rate_hz": rate, "publish": name})
     for text in listens:
-        name, kind, *qos = _parts("--listen", text, LISTEN, topics)
+        name, kind, *qos = _parts("--listen", text, LISTEN, [*inputs, *outputs])
         topics[name] = {"type": kind} | ({"qos": {"reliability": qos[0]}} if qos else {})
-    outputs = list(topics)[len(inputs) :]
+        if normalised(kind) == IMAGE:
+            topics[name]["size_bytes"] = 1  # their nodes choose it
+        outputs.append(name)
+        probes.append({"trigger": name})
     theirs = {"trigger": inputs[:1], "latest": inputs[1:], "publish": outputs}
-    nodes = {
-        "own": {"own": True, "callbacks": [theirs]},
-        "rosbench_probe": {"callbacks": [*timers, *({"trigger": each} for each in outputs)]},
-    }
+    nodes: dict[str, Any] = {"own": {"own": True, "callbacks": [theirs]}}
+    nodes |= {"rosbench_probe": {"callbacks": probes}} if probes else {}
+    nodes |= {"rosbench_player": {"bag": bag}} if bag else {}
     with _blaming("--feed or --listen"):
-        return resolve(validate(Graph, {"name": NAME, "topics": topics, "nodes": nodes}))
+        written = validate(Graph, {"name": NAME, "topics": topics, "nodes": nodes})
+        return resolve(with_bags(written, Path()))
+
+
+def _played(feeds: Sequence[str], bag: str) -> list[str]:
+    recorded = recorded_topics(str(Path(bag).absolute()))
+    if not feeds and len(recorded) > 1:
+        listed = ", ".join(recorded)
+        raise InputError(f"say with --feed which of the bag's topics your nodes read: {listed}.")
+    chosen = [each.removeprefix("/") for each in feeds] or list(recorded)
+    for name in chosen:
+        if name not in recorded:
+            raise InputError(f"--feed: the bag has no topic '{name}'. {suggest(name, recorded)}")
+    return chosen
 
 
 def suite_of(
@@ -58,6 +77,7 @@ def suite_of(
     data = {
         "name": NAME,
         "description": command if isinstance(command, str) else shlex.join(command),
+        "dds": sized_for(Dds(), [graph]),
         "graphs": {graph.name: graph},
         "variants": list(variants.values()),
         "comparisons": [Comparison(of=each, to=first) for each in others],
@@ -84,7 +104,7 @@ def _variant(entry: VariantEntry, swept: list[str], graph: Graph) -> Variant:
     return Variant(name=name or chosen.stack, graph=graph.name, settings=chosen)
 
 
-def _parts(option: str, text: str, form: str, taken: Mapping[str, object]) -> list[str]:
+def _parts(option: str, text: str, form: str, taken: Sequence[str]) -> list[str]:
     name, *rest = (each.strip() for each in text.split(":"))
     if not form.count(":") - 1 <= len(rest) <= form.count(":") or not all([name, *rest]):
         raise InputError(f"{option} is '{text}', but must be {form}.")

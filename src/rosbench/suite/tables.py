@@ -70,6 +70,7 @@ def _process(
         "tcp_nodelay": settings.tcp_nodelay,
         "persistent": settings.persistent,
         "exit_on": settings.exit_on or "",
+        "tape": "",
         "nodes": [_NodeRows(wiring, node, settings).row() for node in nodes],
     }
     records = sum(records_per_s(wiring, node) for node in nodes) + (settings.spin_hz or 0)

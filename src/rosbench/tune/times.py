@@ -1,17 +1,13 @@
 """Lengths of time on the command line."""
 
-import re
-
 from rosbench.errors import InputError
+from rosbench.suite.source import read_option
 
-_UNITS = {"us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1.0, "m": 60.0, "min": 60.0, "h": 3600.0}
 
-
-def seconds(option: str, text: str, example: str, bare_unit: str = "") -> float:
-    found = re.fullmatch(r"\s*(\d{1,9}(?:\.\d*)?|\.\d+)\s*(\D*?)\s*", text.lower())
-    unit = _UNITS.get(found[2] or bare_unit) if found else None
-    if not found or not unit or not float(found[1]):
+def seconds(option: str, text: str, example: str, bare_is_seconds: bool = False) -> float:
+    found = read_option(option, text, "time_s")
+    if found <= 0 or not (bare_is_seconds or text.rstrip()[-1].isalpha()):
         raise InputError(
             f"{option} is '{text}', but takes a time above zero with a unit, such as {example}."
         )
-    return float(found[1]) * unit
+    return found

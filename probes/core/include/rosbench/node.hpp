@@ -48,6 +48,10 @@ class Node {
   // `due` is the latest point of the timer's schedule that has passed.
   void on_tick(std::size_t callback, Nanos due);
   void on_message(std::size_t subscription, Message message);
+  // The stack is about to publish a recorded message.
+  void on_played(std::size_t publisher, MessageId id) {
+    recorder_.record(Kind::kPublish, {now(), id, 0, row_.publishers[publisher].id, 0});
+  }
 
   // A server calls the first as a request arrives. The second runs the request's callback and then
   // `fill_reply`, and the stack sends the reply when it returns.

@@ -65,7 +65,8 @@ struct Description {
   TypeFacts (*examine)(const std::string& type) = nullptr;  // if it takes a team's own types
 };
 
-void describe(const Description& description);
+// Prints it, with the facts of each of `own_types`.
+void describe(const Description& description, const std::vector<std::string>& own_types = {});
 
 // Reports a fault and ends the process without unwinding: other threads may be in the middleware.
 [[noreturn]] void fail(const std::exception& error);

@@ -95,6 +95,7 @@ struct Table {
   bool tcp_nodelay = false;  // ROS 1's subscribers ask for it
   bool persistent = false;   // ROS 1's clients keep their connections
   Exit exit_on = Exit::kNever;
+  std::string tape;  // a file that its one node plays, on the rcl stack
   std::vector<NodeRow> nodes;
 };
 

@@ -3,6 +3,7 @@
 import re
 
 from rosbench.model import message_types
+from rosbench.model.graph import FASTEST_HZ, SLOWEST_HZ
 from rosbench.model.message_types import IMAGE, MAX_PAYLOAD_BYTES, PAYLOAD_BYTES
 from rosbench.model.topic import Qos, Topic
 from rosbench.suite.importing.assembly import ROS_OWN_TOPICS
@@ -10,7 +11,6 @@ from rosbench.suite.importing.bags import Bag, BagTopic
 from rosbench.suite.importing.draft import End, LeftOut, Member
 from rosbench.suite.importing.matching import unmet
 
-_RATES_HZ = (0.001, 100_000)
 _IRREGULAR = 0.5
 _VARYING = 0.1
 _FRAME_NAMES_BYTES = 64  # what the names in a header can add to a type of fixed size
@@ -80,7 +80,7 @@ def _rate_hz(topic: BagTopic, duration_s: float, left_out: LeftOut) -> float | N
         left_out.add("A few messages in one burst are spread over the bag's length", topic.name)
     if traffic.irregularity > _IRREGULAR:
         left_out.add("Bursty or irregular topics are sent evenly, at their mean rate", topic.name)
-    least, most = _RATES_HZ
+    least, most = SLOWEST_HZ, FASTEST_HZ
     if not least <= rate <= most:
         left_out.add(f"Rates are kept from {least} to {most} Hz", f"{topic.name} ({rate:.3g} Hz)")
     return float(f"{min(max(rate, least), most):.3g}")

@@ -1,0 +1,54 @@
+"""A tape: the part of a bag that one trial plays, in the form that docs/probe-contract.md gives."""
+
+import os
+import struct
+from pathlib import Path
+
+from rosbench.errors import InputError
+from rosbench.model.graph import Graph, Node
+from rosbench.model.message_types import TF_MESSAGE
+from rosbench.model.suite import Suite
+from rosbench.suite.playing import bag_at, recorded_topics
+
+_ENTRY = struct.Struct("<qQII")
+# CDR's own header comes first. In a TFMessage the number of transforms follows it.
+_STAMP_AT, _FIRST_TRANSFORM_AT = 4, 8
+
+
+def check_length(suite: Suite, graph: Graph) -> None:
+    needed_s = suite.warmup_s + suite.duration_s
+    for path in filter(None, (node.bag for node in graph.nodes.values())):
+        if (lasts_s := bag_at(path).duration_s) < needed_s:
+            raise InputError(
+                f"{path} lasts {lasts_s:.1f} s, and a trial takes {needed_s:g}. "
+                "Shorten --warmup and --duration, or use a longer bag."
+            )
+
+
+def write(node: Node, graph: Graph, seconds: float, path: Path) -> int:
+    """Returns the number of messages."""
+    assert node.bag
+    bag, recorded = bag_at(node.bag), recorded_topics(node.bag)
+    played = [each.publish[0] for each in node.callbacks]
+    index_of = {recorded[name].name: index for index, name in enumerate(played)}
+    began_ns, count = min(each.traffic.first_ns for each in recorded.values()), 0
+    with path.open("wb") as tape:
+        for each in bag.messages(index_of):
+            if (offset_ns := each.time_ns - began_ns) > seconds * 1e9:
+                break
+            index, count = index_of[each.topic], count + 1
+            stamp = _stamp(each.data, graph.topics[played[index]].type)
+            tape.write(_ENTRY.pack(offset_ns, stamp, index, len(each.data)) + each.data)
+        tape.flush()
+        os.fsync(tape.fileno())  # or the disk would be busy inside the window
+    path.chmod(0o644)
+    return count
+
+
+def _stamp(data: bytes, type_name: str) -> int:
+    """As a probe's id. Of a type with no header it is bytes that no output's stamp will equal."""
+    at = _FIRST_TRANSFORM_AT if type_name == TF_MESSAGE else _STAMP_AT
+    if len(data) < at + 8:
+        return 0
+    seconds, nanoseconds = struct.unpack_from("<II" if data[1] & 1 else ">II", data, at)
+    return int(seconds << 32 | nanoseconds)
