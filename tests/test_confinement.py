@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shlex
 import signal
 import socket
 import sys
@@ -91,11 +92,15 @@ def test_by_default_nodes_have_no_privilege_device_daemon_or_network(look):
 
 
 def test_what_is_opened_is_there_and_is_recorded(look):
-    saw, result = look("--network", "host", "--device", look.daemon, "--device", "/dev/tty")
+    ends = os.openpty()
+    devices = [str(look.daemon), os.ttyname(ends[1]), "/dev/tty"]
+    saw, result = look("--network", "host", *(f"--device={each}" for each in devices))
+    for each in ends:
+        os.close(each)
     assert (saw["server"], saw["daemon"], "tty" in saw["dev"]) == (True, True, True)
     assert saw["loopback only"] == [True, True]
     assert saw["domain"] != "59"
-    assert result.provenance.access.devices == [str(look.daemon), "/dev/tty"]
+    assert result.provenance.access.devices == devices
     assert any("/dev/tty, the host's network" in each for each in result.warnings)
 
 
@@ -110,7 +115,10 @@ def test_the_users_dds_file_replaces_ours_and_is_kept_in_the_result(look, tmp_pa
 def test_nodes_get_ctrl_c_and_nothing_outlives_them(tmp_path, number):
     """Not even a process that leaves its session and ignores every signal that it can."""
     stubborn = "setsid sh -c 'trap \"\" INT TERM; touch began; sleep 600' &"
-    line = f"{stubborn} trap 'touch interrupted; exit' INT; while :; do sleep 0.1; done"
+    slow = "import time\ntry: time.sleep(600)\nfinally: time.sleep(0.3); open('interrupted', 'w')"
+    # The wrapper ends at once, and the node must still get its time.
+    node = shlex.join(["env", "--default-signal=INT", sys.executable, "-S", "-c", slow])
+    line = f"{node} & sleep 0.5; {stubborn} wait"
     arguments = (*SHORT, "--duration", 600 if number else 2, "--out", tmp_path, line)
     harness = start("exec", *arguments, cwd=tmp_path)
     wait_for((tmp_path / "began").exists, 60)

@@ -46,7 +46,9 @@ def job_for(tmp_path, toolbox):
     def make(stack, **keys):
         suite = load_suite(str(write_suite(tmp_path, [{"name": "a", "stack": stack}], **keys)))
         toolbox.probe(stack)
-        return prepare.make_jobs(workflow.plan_only(suite, Options(), print), toolbox)["a"]
+        return prepare.make_jobs(workflow.plan_only(suite, Options(), print), toolbox, tmp_path)[
+            "a"
+        ]
 
     return make
 

@@ -14,7 +14,8 @@ from rosbench.cli.importing import import_graph
 from rosbench.errors import InputError
 from rosbench.model.topic import Qos
 from rosbench.model.wiring import Wiring
-from rosbench.suite.graphs import read_graph, resolve
+from rosbench.suite.graph_files import written_in
+from rosbench.suite.graphs import resolve
 from rosbench.suite.importing import is_foreign, read_foreign
 from rosbench.suite.importing.matching import unmet
 from rosbench.suite.importing.writing import as_yaml
@@ -56,7 +57,7 @@ def imported(folder, *nodes):
 
 @needs_shared
 def test_sierra_nevada_is_the_built_in_graph():
-    ours = read_graph(Source(ROOT / "suites/graphs/sierra-nevada.yaml"))
+    ours = resolve(written_in(Source(ROOT / "suites/graphs/sierra-nevada.yaml")))
     theirs = read_foreign([SHARED / "sierra_nevada.json"]).graph
     assert theirs.topics == ours.topics
     assert {name: sorted(map(repr, each.callbacks)) for name, each in theirs.nodes.items()} == {
@@ -268,7 +269,7 @@ def test_any_topology_is_written_as_a_valid_graph_whose_ends_match(tmp_path_fact
     folder = tmp_path_factory.mktemp("any")
     found = read_foreign([write(folder, TALKER, *nodes)])
     (folder / "graph.yaml").write_text(as_yaml(found), encoding="utf-8")
-    graph = read_graph(Source(folder / "graph.yaml"))
+    graph = resolve(written_in(Source(folder / "graph.yaml")))
     assert graph == resolve(found.graph)
     wiring = Wiring(graph)
     for name in graph.topics:
@@ -300,4 +301,4 @@ def test_import_replaces_a_file_only_by_force_and_never_its_input(tmp_path):
             import_graph([topology], target, force=force)
     assert out.read_text() == "mine"
     import_graph([topology], out, force=True)
-    assert "talker" in read_graph(Source(out)).nodes
+    assert "talker" in resolve(written_in(Source(out))).nodes

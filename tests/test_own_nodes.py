@@ -5,9 +5,17 @@ import shlex
 import sys
 import textwrap
 
+import numpy as np
 import pytest
 
+from rosbench.errors import InputError
+from rosbench.meters.delivery import Window
+from rosbench.meters.records import RECORD, Kind, Log
+from rosbench.meters.stamped import outputs
 from rosbench.model import store
+from rosbench.model.wiring import Wiring
+from rosbench.suite.load import load_suite
+from rosbench.suite.one_line import graph_around
 from support import ROOT, measure, rosbench, variants_in, write_suite
 
 SHORT = ("--repeats", 1, "--warmup", 0.2, "--duration", 0.6)
@@ -117,9 +125,10 @@ def test_each_way_to_end_early_or_to_ignore_a_setting_is_named(tmp_path):
     variants = [
         {
             "name": "crash",
-            "command": "echo $GREETING >&2; exit 7",
+            "command": "echo first; echo $GREETING >/dev/stderr; exit 7",
             "environment": {"GREETING": "a b"},
         },
+        {"name": "launch", "command": "echo '[ERROR] [lidar-1]: process has died'; sleep 60"},
         {"name": "done", "command": ["true"]},
         {"name": "daemon", "command": "sleep 60 & test -f suite.yaml"},
         {"name": "no-ros", "command": ["sleep", "60"], "rmw": "rmw_fastrtps_cpp"},
@@ -130,6 +139,8 @@ def test_each_way_to_end_early_or_to_ignore_a_setting_is_named(tmp_path):
     found = measure(suite, exit_code=1)
     assert "exited with status 7" in found["crash"].reason
     assert found["crash"].reason.endswith("a b")
+    assert (tmp_path / "out/logs/crash.log").read_text() == "first\na b\n"
+    assert (found["launch"].status, "lidar-1" in found["launch"].reason) == ("invalid", True)
     assert "before the window did" in found["done"].reason
     assert (found["daemon"].status, found["daemon"].evidence["processes"]) == ("ok", 1)
     assert found["absent"].status == "unavailable"
@@ -148,6 +159,30 @@ def test_allocators_are_compared_and_proven(tmp_path, toolbox):
     assert store.load(tmp_path / "out").suite.comparisons[0].of == "tcmalloc"
 
 
+def test_feeds_of_one_rate_are_published_together():
+    feeds = ["left:sensor_msgs/Imu:20", "imu:sensor_msgs/Imu:200", "right:sensor_msgs/Imu:20Hz"]
+    timers = graph_around(feeds, [], None).nodes["rosbench_probe"].callbacks
+    assert [each.publish for each in timers] == [["left", "right"], ["imu"]]
+
+
+def test_dds_variables_are_never_replaced_silently(tmp_path):
+    finished = rosbench("exec", "--dry-run", "true", RMW_IMPLEMENTATION="rmw_zenoh_cpp")
+    assert (finished.returncode, "rmw_zenoh_cpp" in finished.stderr) == (2, True)
+    variant = {"name": "a", "command": "true", "environment": {"ROS_DOMAIN_ID": "7"}}
+    with pytest.raises(InputError, match="rosbench sets ROS_DOMAIN_ID"):
+        load_suite(str(write_suite(tmp_path, [variant])))
+
+
+def test_inputs_that_repeat_a_stamp_are_not_paired():
+    graph = graph_around(["in:sensor_msgs/Imu:1"], ["out:sensor_msgs/Imu"], None)
+    wiring = Wiring(graph)
+    writer, reader = wiring.writers["in"][0].id, wiring.readers["out"][0].id
+    sent = [(time, stamp, 0, writer, 0, Kind.PUBLISH) for time, stamp in ((1, 7), (50, 7), (60, 8))]
+    heard = [(time, stamp, 0, reader, 0, Kind.RECEIVE) for time, stamp in ((52, 7), (63, 8))]
+    (found,) = outputs(Log([np.array(sent + heard, RECORD)]), wiring, Window(0, 0, 100))
+    assert (found.latency_ns.tolist(), found.lost, found.unnamed_inputs) == ([3], 0, 2)
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
@@ -159,6 +194,9 @@ def test_allocators_are_compared_and_proven(tmp_path, toolbox):
         (("--feed", "imu:sensor_msgs/Imu", "true"), "must be TOPIC:TYPE:HZ[:BYTES]"),
         (("--feed", "a:sensor_msgs/Imu:0", "true"), "must be at least"),
         (("--feed", "a:sensor_msgs/Imu:1", "--listen", "/a:x/Y", "true"), "a second time"),
+        (("--feed", "a:sensor_msgs/Image:1", "true"), "Add :BYTES"),
+        (("--graph", "pipeline", "true"), "--graph: pipeline does not say"),
+        (("echo", "caf\udce9"), "not UTF-8"),
         (("--allocator", "tcmaloc", "true"), "Did you mean 'tcmalloc'?"),
         (("--device", "/dev/no-such-device", "true"), "no such device"),
         (("--device", "/usr", "true"), "need opening"),

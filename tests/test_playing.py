@@ -39,7 +39,7 @@ nodes:
 @pytest.fixture
 def bag(tmp_path):
     """A point's x is its place in its burst."""
-    messages = [("/other", START_NS, b"\0\1\0\0")]
+    messages = [("/other", START_NS - 5 * 10**9, b"\0\1\0\0")]
     for ms in OFFSETS_MS:
         header = struct.pack(
             "<4siII4s", b"\0\1\0\0", 1000 + ms // 1000, ms % 1000 * 10**6, 4, b"map"

@@ -5,6 +5,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+_IGNORED = 30
+
 
 def stat_fields(path: Path) -> list[str]:
     """Those of a stat file in /proc that follow the name, which may hold anything."""
@@ -35,3 +37,8 @@ def ancestors(pid: int) -> list[int]:
     while pid := known.pop(pid, 0):
         found.append(pid)
     return found
+
+
+def ignores(pid: int, number: int) -> bool:
+    """Whether a process ignores a signal."""
+    return bool(int(stat_fields(Path(f"/proc/{pid}/stat"))[_IGNORED]) >> (number - 1) & 1)

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -73,6 +74,9 @@ def execute(
     dds_config: arguments.DdsConfig = None,
 ) -> None:
     """Measure a command of yours, such as `ros2 launch`, with all that it starts."""
+    for text in (*(command or ()), *(component or ()), bag or "", str(Path.cwd())):
+        if text.encode(errors="replace").decode() != text:
+            raise InputError(f"{text!a} is not UTF-8, so a result could not hold it.")
     if graph and (feed or listen or bag):
         raise InputError("--graph takes the place of --feed, --listen and --bag. Keep one.")
     given = {"rmw": rmw, "allocator": allocator, "governor": governor}

@@ -14,7 +14,7 @@ from rosbench.cli.progress import RunProgress
 from rosbench.host.system import format_cpus
 from rosbench.model import store
 from rosbench.model.result import Result, Status, VariantResult
-from rosbench.model.suite import Method, Suite
+from rosbench.model.suite import Component, Method, Suite
 from rosbench.report import figures
 from rosbench.report.table import print_result
 from rosbench.run import workflow
@@ -100,9 +100,17 @@ def print_variants(variants: list[VariantResult]) -> None:
     width = max(len(each.name) for each in variants)
     for variant in variants:
         if variant.reason == NOT_RUN:
-            text = " ".join(f"{key}={value}".lower() for key, value in variant.settings if value)
+            text = " ".join(f"{key}={_plain(value)}" for key, value in variant.settings if value)
         else:
             text = f"{variant.status}: {variant.reason}"
         output.out.print(f"  {variant.name:{width}}  {text}", soft_wrap=True)
     for line in figures.note_lines(variants):
         output.out.print(line)
+
+
+def _plain(value: object) -> str:
+    if isinstance(value, list):
+        return repr(
+            " ".join(each.plugin if isinstance(each, Component) else each for each in value)
+        )
+    return str(value).lower() if isinstance(value, bool) else str(value)

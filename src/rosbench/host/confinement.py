@@ -11,6 +11,7 @@ _HARMLESS = [f"/dev/{name}" for name in ("null", "zero", "full", "random", "uran
 # Where desktops mount disks, and the name server's address for a trial that has the network.
 _NOT_DAEMONS = ["/run/media", "/etc/resolv.conf"]
 _LINKS = {"fd": "/proc/self/fd", "stdin": "fd/0", "stdout": "fd/1", "stderr": "fd/2"}
+_TERMINALS = Path("/dev/pts")
 # User 0 may write to these without any capability.
 _KERNEL_SETTINGS = ("/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus")
 
@@ -22,12 +23,14 @@ def hide_devices(opened: list[str]) -> None:
     """
     named = (Path(each) for each in (*_HARMLESS, *_NOT_DAEMONS, *opened))
     paths = sorted({form for path in named if path.exists() for form in (path, path.resolve())})
+    if any(path.is_relative_to(_TERMINALS) for path in paths):  # they cannot be shown one by one
+        paths = sorted({*paths, _TERMINALS})
     descriptors = {path: os.open(path, os.O_PATH) for path in paths}
     folders = {path for path in paths if path.is_dir()}
     _make_read_only("/sys")
     namespaces.mount_empty("/run", "755")
     namespaces.mount_empty("/dev", "755")
-    _add_terminals_and_links()
+    _add_terminals_and_links(Path("/dev/own-pts") if _TERMINALS in paths else _TERMINALS)
     shown: list[Path] = []
     for path, descriptor in descriptors.items():
         if path.parts[1] not in ("dev", "run", "sys") or any(map(path.is_relative_to, shown)):
@@ -48,11 +51,12 @@ def hide_processes() -> None:
         _make_read_only(path)
 
 
-def _add_terminals_and_links() -> None:
+def _add_terminals_and_links(terminals: Path) -> None:
     """`ros2 launch` gives a node a pseudo-terminal if asked to."""
-    Path("/dev/pts").mkdir()
-    namespaces.mount("devpts", "/dev/pts", "devpts", NO_SUID, "newinstance,ptmxmode=666")
-    for name, target in (_LINKS | {"ptmx": "pts/ptmx"}).items():
+    terminals.mkdir()
+    namespaces.mount("devpts", str(terminals), "devpts", NO_SUID, "newinstance,ptmxmode=666")
+    Path("/dev/ptmx").symlink_to(terminals / "ptmx")
+    for name, target in _LINKS.items():
         Path("/dev", name).symlink_to(target)
 
 

@@ -15,7 +15,7 @@ import sys
 import time
 from pathlib import Path
 
-from rosbench.family import parents
+from rosbench.family import ignores, parents
 from rosbench.host import confinement, namespaces
 
 _PR_SET_CHILD_SUBREAPER = 36
@@ -27,6 +27,7 @@ class _Keeper:
         namespaces.libc.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         self._channel = channel
         self._leaders: dict[int, str] = {}
+        self._groups: list[int] = []
         self._deaths, wakes = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.set_wakeup_fd(wakes, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
@@ -41,6 +42,7 @@ class _Keeper:
             finally:
                 os._exit(127)
         self._leaders[pid] = name
+        self._groups.append(pid)
 
     def watch(self) -> None:
         while self._channel.fileno() not in self._wait(None, self._channel.fileno()):
@@ -48,18 +50,26 @@ class _Keeper:
 
     def end_all(self, grace_s: float) -> None:
         """Begins with what Ctrl-C does, so that a driver can stop its motors."""
-        for pid in self._leaders:
+        for group in self._groups:
             with contextlib.suppress(ProcessLookupError):
-                os.killpg(pid, signal.SIGINT)
+                os.killpg(group, signal.SIGINT)
         deadline = time.monotonic() + grace_s
-        while self._reap() and self._leaders and time.monotonic() < deadline:
-            self._wait(max(0, deadline - time.monotonic()))
-        self._signal_children(signal.SIGTERM)
-        deadline = time.monotonic() + _TERM_S
+        asked: set[int] = set()
         while self._reap():
-            if time.monotonic() > deadline:  # each orphan becomes a child in its turn
-                self._signal_children(signal.SIGKILL)
+            late_s = time.monotonic() - deadline
+            for pid in _children():  # each orphan becomes a child in its turn
+                if late_s > _TERM_S:
+                    os.kill(pid, signal.SIGKILL)
+                elif pid not in asked and (late_s > 0 or not self._heard_ctrl_c(pid)):
+                    asked.add(pid)
+                    os.kill(pid, signal.SIGKILL if ignores(pid, signal.SIGTERM) else signal.SIGTERM)
+            if late_s > _TERM_S and os.getpid() == 1:
+                return  # its namespace ends with it
             self._wait(0.05)
+
+    def _heard_ctrl_c(self, pid: int) -> bool:
+        """A shell's background jobs ignore it."""
+        return os.getpgid(pid) in self._groups and not ignores(pid, signal.SIGINT)
 
     def _wait(self, seconds: float | None, *others: int) -> list[int]:
         ready = select.select([self._deaths, *others], [], [], seconds)[0]
@@ -81,14 +91,12 @@ class _Keeper:
             return False
         return True
 
-    def _signal_children(self, number: signal.Signals) -> None:
-        if os.getpid() == 1:
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(-1, number)  # every process of its own namespace
-            return
-        for pid, parent in parents().items():
-            if parent == os.getpid():
-                os.kill(pid, number)
+
+def _children() -> list[int]:
+    """Until it is reaped, a child's id is nobody else's."""
+    if os.readlink("/proc/self") != str(os.getpid()):  # noqa: PTH115
+        return []  # this /proc is another namespace's
+    return [pid for pid, parent in parents().items() if parent == os.getpid()]
 
 
 def _say(channel: socket.socket, message: dict[str, object]) -> None:
@@ -108,10 +116,19 @@ def main() -> None:
     except OSError as error:
         exposed = error.strerror
     outer_proc = os.open("/proc", os.O_PATH)
+    # Through a pipe, because `>/dev/stderr` would empty a file.
+    output, theirs = os.pipe()
+    os.fchmod(theirs, 0o666)
     if child := os.fork():  # only a child enters a new PID namespace
         channel.close()
+        os.close(theirs)
+        while text := os.read(output, 2**16):
+            with contextlib.suppress(OSError):  # a full disk must not block them
+                os.write(1, text)
         os.waitpid(child, 0)
         return
+    for descriptor in (1, 2):
+        os.dup2(theirs, descriptor)
     if os.getpid() == 1:
         try:
             confinement.hide_processes()

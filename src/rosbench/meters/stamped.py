@@ -22,6 +22,8 @@ class Output:
     arrivals: float
     """In the window, at each listener."""
     ever_heard: bool
+    unnamed_inputs: int
+    """They have no stamp of their own, and so are left out of its latency and loss."""
     latency_ns: Integers
     lost: int = 0
     why_no_latency: str | None = None
@@ -51,7 +53,8 @@ def measure_outputs(
         values[f"rate_per_s{part}"] = each.arrivals / seconds
         if each.why_no_loss:
             readings.add_absent(f"lost{part}", each.why_no_loss)
-            values[f"sent{part}"] = each.arrivals  # which holds it to the graph's rate instead
+            if any(c.spec.rate_hz and each.topic in c.spec.publish for c in wiring.callbacks):
+                values[f"sent{part}"] = each.arrivals  # which holds it to that timer's rate
         else:
             values[f"lost{part}"], values[f"received{part}"] = each.lost, len(each.latency_ns)
         if each.why_no_latency:
@@ -92,11 +95,18 @@ def _origins(topic: str, wiring: Wiring) -> tuple[set[str], bool]:
 
 
 def _inputs(topics: set[str], log: Log, wiring: Wiring) -> Records:
-    """The first message with each stamp, in order of time. A stamp of zero names nothing."""
-    sent = np.concatenate([np.empty(0, RECORD), *(published(log, wiring, n) for n in topics)])
+    """Those that a stamp names, in order of time. Of one callback's messages, the first counts."""
+    parts = (_with_own_stamps(published(log, wiring, name)) for name in topics)
+    sent = np.concatenate([np.empty(0, RECORD), *parts])
     sent = sent[np.argsort(sent["time"], kind="stable")]
-    sent = sent[np.sort(np.unique(sent["id"], return_index=True)[1])]
-    named: Records = sent[sent["id"] != 0]
+    firsts: Records = sent[np.sort(np.unique(sent["id"], return_index=True)[1])]
+    return firsts
+
+
+def _with_own_stamps(sent: Records) -> Records:
+    """A bag may repeat a stamp, or leave it at zero."""
+    stamps, counts = np.unique(sent["id"], return_counts=True)
+    named: Records = sent[np.isin(sent["id"], stamps[(counts == 1) & (stamps != 0)])]
     return named
 
 
@@ -107,7 +117,9 @@ def _output(
     heard = [log.of(Kind.RECEIVE, each.id) for each in listeners]
     every = np.concatenate([np.empty(0, RECORD), *heard])
     inside = every[window.holds(every["time"])]
-    counts = topic, len(inside) / max(1, len(listeners)), len(every) > 0
+    fed = (published(log, wiring, name) for name in origins)
+    unnamed = sum(len(each) - len(_with_own_stamps(each)) for each in fed)
+    counts = topic, len(inside) / max(1, len(listeners)), len(every) > 0, unnamed
     sent = _inputs(origins, log, wiring)
     if not np.any(np.isin(every["id"], sent["id"])):
         reason = _NO_STAMP if origins else _NO_INPUT

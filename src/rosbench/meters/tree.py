@@ -9,14 +9,14 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
-from rosbench.family import stat_fields, with_descendants
+from rosbench.family import ignores, stat_fields, with_descendants
 from rosbench.meters.cpu import cpu_time_ns
 
 SHORT_LIVED = "short-lived"
 
 NS_PER_TICK = 10**9 // os.sysconf("SC_CLK_TCK")
 
-_STATE, _PARENT, _REAPED, _THREADS, _STARTED, _IGNORED = 0, 1, slice(13, 15), 17, 19, 30
+_STATE, _PARENT, _REAPED, _THREADS, _STARTED = 0, 1, slice(13, 15), 17, 19
 _INTERPRETER = re.compile(r"python[\d.]*|(ba|da|z)?sh|perl|ruby")
 _ATTEMPTS = 3
 
@@ -132,7 +132,7 @@ def _member(pid: int) -> tuple[tuple[int, int], Member] | None:
             own_ns=cpu_time_ns(pid),
             reaped_ns=NS_PER_TICK * sum(map(int, fields[_REAPED])),
             running=fields[_STATE] != "Z" or int(fields[_THREADS]) > 1,
-            discards_children=bool(int(fields[_IGNORED]) >> (signal.SIGCHLD - 1) & 1),
+            discards_children=ignores(pid, signal.SIGCHLD),
         )
     except (OSError, IndexError):
         return None

@@ -68,10 +68,7 @@ def _busiest(variants: list[VariantResult], scope: str, quantities: dict[str, st
                 *map(figures.median, others),
             ]
             table.add_row(*[variant.name, name, *cells][len(variants) < 2 :])
-        if (
-            rest := len(cpu) - len(names[:_MOST_ROWS])
-            if scope == "thread"
-            else len(names[_MOST_ROWS:])
-        ):
+        rest = len(cpu if scope == "thread" else names) - len(names[:_MOST_ROWS])
+        if names and rest:
             table.add_row(*[variant.name, f"and {rest} quieter"][len(variants) < 2 :], style="dim")
     return table

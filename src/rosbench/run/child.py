@@ -57,10 +57,13 @@ class Child:
         return ProbeError(f"{self.subject()} {what}{self.stderr()}")
 
     def stderr(self) -> str:
-        with self.log.open("rb") as log:
-            log.seek(max(0, self.log.stat().st_size - _STDERR_CHARACTERS))
-            text = log.read().decode(errors="replace").strip()
+        text = self.tail(_STDERR_CHARACTERS).strip()
         return f". {self.log_heading}:\n{text}" if text else ""
+
+    def tail(self, most_bytes: int) -> str:
+        with self.log.open("rb") as log:
+            log.seek(max(0, self.log.stat().st_size - most_bytes))
+            return log.read(most_bytes).decode(errors="replace")
 
     def count_in_log(self, text: str) -> int:
         with self.log.open("rb") as log:

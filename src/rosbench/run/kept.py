@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from rosbench.family import with_descendants
+from rosbench.files import make_folder, write_atomically
 from rosbench.host.isolation import helper_command, sandbox
 from rosbench.host.system import format_cpus
 from rosbench.model.access import ALL_DEVICES, Access
@@ -23,6 +24,9 @@ from rosbench.run.launch import Job, Launched, shared_memory_of
 
 _GRACE_S = 5
 _ANSWER_S = 20
+_LAST_WORDS_S = 0.2
+_KEPT_LOG_BYTES = 2**20
+_DEATH = b"process has died"  # as ros2 launch reports one
 # The environment comes in a file, because a command line is public and setpriv still has privilege.
 _ENTER = ("bash", "--noprofile", "--norc", "-c", '. "$0" && exec "$@"')
 
@@ -59,6 +63,7 @@ class Kept(Child):
 
     def ending(self) -> str:
         said, after = self._hear(), f"after {time.monotonic() - self._began:.1f} s"
+        time.sleep(_LAST_WORDS_S)
         if not said:
             return f"lost their keeper {after}"
         if not said["code"]:
@@ -70,6 +75,17 @@ class Kept(Child):
             f"failed {after}: '{said['ended']}' {how_it_ended(said['code'])}. They run without "
             "privilege, and without devices or the LAN unless --device or --network opens those"
         )
+
+    def first_death(self) -> str | None:
+        """A launcher outlives its nodes, so only its output tells."""
+        with self.log.open("rb") as log:
+            line = next((each for each in log if _DEATH in each), None)
+        return line.decode(errors="replace").strip()[:400] if line else None
+
+    def save_log(self, path: Path) -> None:
+        with contextlib.suppress(OSError):  # a log is not worth a trial
+            make_folder(path.parent)
+            write_atomically(path, self.tail(_KEPT_LOG_BYTES))
 
     def stop(self) -> None:
         try:
@@ -133,7 +149,7 @@ def keep(job: Job, launched: Launched) -> Iterator[Kept]:
     opened = [*job.access.devices, str(folder), str(own.directory)]
     kept = Kept(commands, opened, launched.box.enter, folder)
     try:
-        for path in (home, *home.iterdir(), kept.log):  # the last, so that /dev/stderr opens
+        for path in (home, *home.iterdir()):
             os.chown(path, own.identity.uid, own.identity.gid)
         kept.evidence_files = evidence_files
         kept.await_keeper()
@@ -148,6 +164,7 @@ def keep(job: Job, launched: Launched) -> Iterator[Kept]:
             else list(shared_memory_of(with_descendants([kept.root])))
         )
         kept.stop()
+        kept.save_log(own.log)
         for path in left:
             with contextlib.suppress(OSError):
                 path.unlink()
@@ -155,7 +172,7 @@ def keep(job: Job, launched: Launched) -> Iterator[Kept]:
 
 def _setup_script(job: Job, launched: Launched, home: Path) -> str:
     assert job.own and job.dds
-    environment = job.own.environment | {"ROS_LOG_DIR": str(home)}
+    environment = {"ROS_LOG_DIR": str(home)} | job.own.environment
     if not os.path.isdir(environment.get("HOME", "")):  # noqa: PTH112 (it may be empty or closed)
         environment["HOME"] = str(home)
     # A launch file may choose another RMW for itself, which then stays on loopback too.

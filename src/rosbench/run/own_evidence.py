@@ -72,6 +72,11 @@ def warnings_for(usage: TreeUsage, outputs: list[Output]) -> dict[str, str]:
             "no latency or loss. That takes a header on both, which the node copies."
         )
     for each in outputs:
+        if each.unnamed_inputs:
+            found["stamps"] = (
+                f"{each.unnamed_inputs} inputs had no stamp of their own, so the latency and loss "
+                f"of {each.topic} leave them out."
+            )
         if each.lost > _NOTABLE_LOSS * (due := each.lost + len(each.latency_ns)):
             found["loss"] = f"{each.lost} of {due} inputs had no output on {each.topic}."
     return found

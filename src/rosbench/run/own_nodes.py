@@ -8,21 +8,21 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
 from rosbench.build import portable
 from rosbench.build.ros import Ros
 from rosbench.build.toolbox import Toolbox
 from rosbench.host.privilege import Identity, identity_for
 from rosbench.model.access import Access
-from rosbench.model.suite import CYCLONE_DDS, FAST_DDS, Settings
+from rosbench.model.suite import FAST_DDS, Rmw, Settings
 from rosbench.run import components
+from rosbench.suite.own_nodes import DDS_VARIABLES
 
 _SEARCH_PATHS = ("AMENT_PREFIX_PATH", "LD_LIBRARY_PATH", "PYTHONPATH")
-# The trial has its own settings for these, and bash refuses the last few.
+# These belong to the user's shell, and bash refuses the last few.
 _WITHHELD = re.compile(
-    r"(FAST(RTPS|DDS)|CYCLONEDDS|RMW_FASTRTPS|SUDO)_\w+|LD_PRELOAD|(OLD)?PWD|"
-    r"ROS_(DOMAIN_ID|LOCALHOST_ONLY|DISCOVERY_SERVER|SUPER_CLIENT|STATIC_PEERS)|"
-    r"(BASH|SHELL)OPTS|BASH_VERSINFO|E?UID|PPID"
+    rf"{DDS_VARIABLES}|SUDO_\w+|LD_PRELOAD|(OLD)?PWD|(BASH|SHELL)OPTS|BASH_VERSINFO|E?UID|PPID"
 )
 _A_PATH = re.compile(r"(?<![\w.])/[\w./-]+")
 _SYSTEM = ("/dev", "/etc", "/proc", "/run", "/sys")
@@ -35,12 +35,13 @@ class OwnNodes:
     identity: Identity
     container: Path | None
     """The program that loads components."""
+    log: Path
+    """Where the end of the last trial's output is kept."""
 
 
 def rmw_of(settings: Settings) -> str:
     """The variant's, else the one that the user's shell names, else ROS's default."""
-    named = settings.rmw or (os.environ | settings.environment).get("RMW_IMPLEMENTATION")
-    return CYCLONE_DDS if named == CYCLONE_DDS else FAST_DDS
+    return settings.rmw or os.environ.get("RMW_IMPLEMENTATION") or FAST_DDS
 
 
 def command_of(settings: Settings) -> list[str]:
@@ -51,6 +52,11 @@ def command_of(settings: Settings) -> list[str]:
 def why_not(settings: Settings, toolbox: Toolbox) -> str | None:
     """Of a line for bash, only a run can tell."""
     environment = environment_of(settings, toolbox)
+    if (rmw := rmw_of(settings)) not in get_args(Rmw):
+        return (
+            f"your RMW_IMPLEMENTATION is {rmw}, which rosbench cannot keep on loopback. "
+            "Choose fastdds or cyclonedds, with `rmw` in a suite or `--rmw`"
+        )
     if not Path(settings.directory or "").is_dir():
         return f"there is no folder {settings.directory} to run in"
     if settings.components:
@@ -64,7 +70,7 @@ def why_not(settings: Settings, toolbox: Toolbox) -> str | None:
     return f"there is no program '{program}' on the PATH. Source its workspace first"
 
 
-def describe(settings: Settings, toolbox: Toolbox, access: Access) -> OwnNodes:
+def describe(settings: Settings, toolbox: Toolbox, access: Access, log: Path) -> OwnNodes:
     environment = environment_of(settings, toolbox)
     if settings.allocator != "system":
         environment["LD_PRELOAD"] = str(toolbox.allocators[settings.allocator])
@@ -77,7 +83,9 @@ def describe(settings: Settings, toolbox: Toolbox, access: Access) -> OwnNodes:
     identity = identity_for(needed, {each.stat().st_gid for each in devices} - {0})
     if identity.uid != os.geteuid():
         environment |= _variables_of_user(identity.uid)
-    return OwnNodes(Path(settings.directory or "").absolute(), environment, identity, container)
+    return OwnNodes(
+        Path(settings.directory or "").absolute(), environment, identity, container, log
+    )
 
 
 def environment_of(settings: Settings, toolbox: Toolbox) -> dict[str, str]:

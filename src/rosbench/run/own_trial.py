@@ -60,6 +60,7 @@ def run_trial(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
             trial.evidence |= components.merge(said)
         trial.evidence |= own_evidence.gather(job, seen.views, launched.box, kept.why_exposed)
         overflowed = [probe.name for probe in group.probes if probe.buffer.overflowed()]
+        death = kept.first_death()
         group.stop(suite.timeout_s)
         if not launched.box.private:
             group.await_exit(_EXIT_S)
@@ -78,7 +79,13 @@ def run_trial(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
         return
     faults = [f"the record buffer of probe '{name}' overflowed" for name in overflowed]
     faults += own_evidence.contradictions(job.settings, trial.evidence)
-    if silent := [each.topic for each in outputs if not each.ever_heard]:
+    if death:
+        faults.insert(0, f"a node died, so the rest did less than the whole: {death}")
+    played = job.wiring.graph.played_topics
+    if played and not any(trial.metrics[f"sent.topic.{name}"] for name in played):
+        trial.status = "invalid"
+        trial.reason = "the bag has no input in the window. Change --warmup or --duration"
+    elif silent := [each.topic for each in outputs if not each.ever_heard]:
         trial.status = "failed"
         trial.reason = f"your nodes never published on {', '.join(silent)}{their_output}"
     elif faults:
@@ -113,7 +120,8 @@ def _observe(
     meters = Meters(job, group, perf, around)
     window.wait(group, edges.close_ns, around.heartbeat)
     usage = tree.usage()
-    ours, conditions = meters.finish(sum(usage.by_name().values()))
+    probes, conditions = meters.finish(sum(usage.by_name().values()))
+    del probes[kept.name]
     late_ns = max(meters.began_ns - open_ns, meters.ended_ns - edges.close_ns)
 
     def is_drained(log: Log) -> bool:
@@ -121,7 +129,7 @@ def _observe(
 
     log = window.drain_messages(group, edges, is_drained)[1]
     views = dict(_views(usage))
-    return _Seen(edges, usage, sum(ours.values()), conditions, late_ns / 1e9, log, views)
+    return _Seen(edges, usage, sum(probes.values()), conditions, late_ns / 1e9, log, views)
 
 
 def _views(usage: TreeUsage) -> Iterator[tuple[Member, ProcessView]]:

@@ -86,7 +86,7 @@ def build_probes(suite: Suite, variants: list[VariantResult], toolbox: Toolbox) 
                 variant.notes += type_check.notes(graph, probe, toolbox)
 
 
-def make_jobs(plan: Plan, toolbox: Toolbox) -> dict[str, Job]:
+def make_jobs(plan: Plan, toolbox: Toolbox, folder: Path) -> dict[str, Job]:
     ros_environment = toolbox.ros.environment if toolbox.ros else {}
     libraries = [Path(each) for each in ros_environment.get("LD_LIBRARY_PATH", "").split(":")]
     variants = runnable(plan.variants)
@@ -111,7 +111,9 @@ def make_jobs(plan: Plan, toolbox: Toolbox) -> dict[str, Job]:
             environment |= ros1.ENVIRONMENT
         own, program = None, None
         if settings.runs_own_nodes:
-            own = own_nodes.describe(settings, toolbox, plan.access)
+            own = own_nodes.describe(
+                settings, toolbox, plan.access, folder / "logs" / f"{variant.name}.log"
+            )
             if feeder := toolbox.probes.get(AROUND_OWN_NODES.stack):
                 program = feeder.path
         else:

@@ -17,11 +17,12 @@ _STAMP_AT, _FIRST_TRANSFORM_AT = 4, 8
 
 def check_length(suite: Suite, graph: Graph) -> None:
     needed_s = suite.warmup_s + suite.duration_s
-    for path in filter(None, (node.bag for node in graph.nodes.values())):
-        if (lasts_s := bag_at(path).duration_s) < needed_s:
+    for node in (node for node in graph.nodes.values() if node.bag):
+        first_ns, last_ns = _span(node)
+        if (lasts_s := (last_ns - first_ns) / 1e9) < needed_s:
             raise InputError(
-                f"{path} lasts {lasts_s:.1f} s, and a trial takes {needed_s:g}. "
-                "Shorten --warmup and --duration, or use a longer bag."
+                f"what is played of {node.bag} lasts {lasts_s:.1f} s, and a trial takes "
+                f"{needed_s:g}. Shorten --warmup and --duration, or use a longer bag."
             )
 
 
@@ -31,7 +32,7 @@ def write(node: Node, graph: Graph, seconds: float, path: Path) -> int:
     bag, recorded = bag_at(node.bag), recorded_topics(node.bag)
     played = [each.publish[0] for each in node.callbacks]
     index_of = {recorded[name].name: index for index, name in enumerate(played)}
-    began_ns, count = min(each.traffic.first_ns for each in recorded.values()), 0
+    began_ns, count = _span(node)[0], 0
     with path.open("wb") as tape:
         for each in bag.messages(index_of):
             if (offset_ns := each.time_ns - began_ns) > seconds * 1e9:
@@ -43,6 +44,13 @@ def write(node: Node, graph: Graph, seconds: float, path: Path) -> int:
         os.fsync(tape.fileno())  # or the disk would be busy inside the window
     path.chmod(0o644)
     return count
+
+
+def _span(node: Node) -> tuple[int, int]:
+    """When the first and the last message of the played topics were recorded."""
+    recorded = recorded_topics(str(node.bag))
+    played = [recorded[each.publish[0]].traffic for each in node.callbacks]
+    return min(each.first_ns for each in played), max(each.last_ns for each in played)
 
 
 def _stamp(data: bytes, type_name: str) -> int:

@@ -16,7 +16,11 @@ def find(pids: Sequence[int], patterns: Sequence[str]) -> list[int]:
     found = [*map(_process_of, pids)]
     # The shell or sudo that started this has the pattern on its own command line.
     others = parents().keys() - {os.getpid(), *ancestors(os.getpid())}
-    lines = {pid: line for pid in sorted(others) if (line := _command_line(pid))}
+    lines = {
+        pid: line
+        for pid in sorted(others)
+        if (line := _command_line(pid)) and not _reads_our_output(pid)
+    }
     for pattern in patterns:
         if not pattern.strip():
             raise InputError("--match is empty, which would match every process.")
@@ -25,6 +29,15 @@ def find(pids: Sequence[int], patterns: Sequence[str]) -> list[int]:
             raise InputError(f"no process has '{pattern}' in its name or command line.{hint}")
         found += matching
     return list(dict.fromkeys(found))
+
+
+def _reads_our_output(pid: int) -> bool:
+    """As `tee robot.log` does."""
+    with contextlib.suppress(OSError):
+        ours = {Path(f"/proc/self/fd/{each}").readlink() for each in (1, 2)}
+        theirs = Path(f"/proc/{pid}/fd/0").readlink()
+        return theirs in ours and theirs.name.startswith("pipe:")
+    return False
 
 
 def _process_of(pid: int) -> int:

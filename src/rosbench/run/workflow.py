@@ -108,7 +108,7 @@ def open_session(
         variants = prepare.survey(suite, names, toolbox, clocks, True, options.access)
         prepare.build_probes(suite, variants, toolbox)
         plan = prepare.make_plan(suite, options, variants, perf.why_no_hardware is None)
-        runner = Runner(prepare.make_jobs(plan, toolbox), perf, system, clocks, observer)
+        runner = Runner(prepare.make_jobs(plan, toolbox, folder), perf, system, clocks, observer)
         yield Session(plan, runner, toolbox, host, options.quick)
 
 

@@ -16,7 +16,7 @@ from rosbench.suite.assembly import sized_for
 from rosbench.suite.graphs import resolve
 from rosbench.suite.own_nodes import NO_GRAPH
 from rosbench.suite.playing import recorded_topics, with_bags
-from rosbench.suite.source import ProblemsError, validate
+from rosbench.suite.source import ProblemsError, read_option, validate
 
 NAME = "exec"
 FEED = "TOPIC:TYPE:HZ[:BYTES]"
@@ -28,13 +28,17 @@ def graph_around(feeds: Sequence[str], listens: Sequence[str], bag: str | None) 
     if not (feeds or listens or bag):
         return NO_GRAPH
     topics: dict[str, Any] = {}
-    probes: list[dict[str, str]] = []
+    timers: dict[float, list[str]] = {}
     inputs, outputs = _played(feeds, bag) if bag else [], list[str]()
     for text in () if bag else feeds:
         name, kind, rate, *size = _parts("--feed", text, FEED, inputs)
         topics[name] = {"type": kind} | ({"size_bytes": size[0]} if size else {})
         inputs.append(name)
-        probes.append({"rate_hz": rate, "publish": name})
+        timers.setdefault(read_option("--feed's rate", rate, "rate_hz"), []).append(name)
+        if normalised(kind) == IMAGE and not size:
+            raise InputError(f"--feed {text}: an image needs a size. Add :BYTES.")
+    # Those of one rate share a stamp, as a stereo pair must.
+    probes: list[dict[str, Any]] = [{"rate_hz": hz, "publish": n} for hz, n in timers.items()]
     for text in listens:
         name, kind, *qos = _parts("--listen", text, LISTEN, [*inputs, *outputs])
         topics[name] = {"type": kind} | ({"qos": {"reliability": qos[0]}} if qos else {})
@@ -99,7 +103,8 @@ def component(text: str) -> dict[str, str]:
 def _variant(entry: VariantEntry, swept: list[str], graph: Graph) -> Variant:
     chosen = settings.inherit(entry, None).model_copy(update={"directory": str(Path.cwd())})
     for key, text in itertools.chain(settings.faults(chosen), settings.faults_with(graph, chosen)):
-        raise InputError(f"--{key.replace('_', '-')}: {text}")
+        option = key if key in swept else "graph"
+        raise InputError(f"--{option.replace('_', '-')}: {text}")
     name = names.joined(names.label(key, getattr(chosen, key)) for key in swept)
     return Variant(name=name or chosen.stack, graph=graph.name, settings=chosen)
 

@@ -1,5 +1,6 @@
 """Refusing what could not run as written around the user's own nodes."""
 
+import re
 from collections.abc import Iterator
 
 from rosbench.model.graph import Graph, Node
@@ -10,6 +11,12 @@ from rosbench.suite.walk import callbacks_of
 
 NO_GRAPH = Graph(name="no-probes", nodes={"own": Node(own=True)})
 """For own nodes that nothing feeds or listens to."""
+
+DDS_VARIABLES = (
+    r"(FAST(RTPS|DDS)|CYCLONEDDS|RMW_FASTRTPS)_\w+|RMW_IMPLEMENTATION|"
+    r"ROS_(DOMAIN_ID|LOCALHOST_ONLY|DISCOVERY_SERVER|SUPER_CLIENT|STATIC_PEERS)"
+)
+"""A pattern for those that each trial sets, or leaves unset, for itself."""
 
 # A probe sets these up or proves them from the inside.
 _FOR_PROBES = ("timer_slack_us", "transport", "exit_on")
@@ -43,6 +50,9 @@ def faults(settings: Settings, stack: Stack) -> Iterator[tuple[str, str]]:
         elif settings.stack != key and getattr(settings, key):
             other = f"'{settings.stack}'" if stack.own_nodes else "'stack'"
             yield key, f"a variant has '{key}' or {other}, not both. Keep one."
+    for name in settings.environment:
+        if re.fullmatch(DDS_VARIABLES, name):
+            yield "environment", f"rosbench sets {name}. Use the key 'rmw', or --dds-config."
     for key in _FOR_PROBES if stack.own_nodes else ("directory", "environment"):
         if getattr(settings, key):
             whose = "rosbench's own probes" if stack.own_nodes else "a command or components"
