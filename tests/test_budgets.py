@@ -1,10 +1,12 @@
 """A suite's budgets, and the pytest fixture that asserts them."""
 
+import json
 import os
 import shlex
 import subprocess
 import sys
 
+import jsonschema
 import pytest
 
 from rosbench import pytest_plugin, resources
@@ -178,3 +180,33 @@ def test_the_fixture_needs_none_of_rosbenchs_dependencies(tmp_path):
         text=True,
     )
     assert "Failed: Budget: threads of floor is" in finished.stdout, finished.stdout
+
+
+@pytest.mark.parametrize(
+    ("metric", "text", "number"),
+    [
+        ("latency_p99_us.topic.data", "5ms", 5000),
+        ("cpu_percent", "50%", 50),
+        ("rss_mib", "1 GiB", 1024),
+    ],
+)
+def test_a_limit_may_have_the_metrics_unit(tmp_path, metric, text, number):
+    limit = {"of": "floor", "metric": metric, "at_most": text}
+    variants = [*FLOOR, {"name": "b", "stack": "floor"}]
+    difference = limit | {"to": "b", "by": "difference"}
+    path = write_suite(tmp_path, variants, budgets=[limit], comparisons=[difference])
+    suite = load_suite(str(path))
+    assert suite.budgets[0].at_most == suite.comparisons[0].at_most == number
+    jsonschema.validate(
+        json.loads(path.read_text()),
+        json.loads((ROOT / "results-schema/suite.schema.json").read_text()),
+    )
+    for key in ("budgets", "comparisons"):
+        with pytest.raises(InputError, match="It limits a ratio"):
+            load_suite(str(write_suite(tmp_path, variants, **{key: [limit | {"to": "b"}]})))
+
+
+def test_the_fixture_says_that_a_limit_must_be_a_number(tmp_path):
+    seen = as_the_fixture_sees(result_with(), tmp_path)
+    with pytest.raises(pytest.fail.Exception, match="at_most is '50%', but must be a plain number"):
+        seen.assert_budget("a", at_most="50%")

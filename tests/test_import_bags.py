@@ -17,6 +17,7 @@ from rosbench.suite.importing import is_foreign, read_foreign, twin
 from rosbench.suite.importing.bags import read_bag
 from rosbench.suite.importing.draft import LeftOut
 from rosbench.suite.importing.writing import as_yaml
+from support import rosbench
 
 IMAGE = "sensor_msgs/Image"
 START_NS = 1_700_000_000 * 10**9
@@ -270,3 +271,23 @@ def test_own_types_are_kept_on_request(tmp_path):
     bag = read_bag(write_mcap(tmp_path / "a.mcap", MESSAGES))
     carried_as = twin.members([bag], True, LeftOut())[0].ends[0].carried_as
     assert carried_as == Topic(type="acme_msgs/State", size_bytes=777)
+
+
+@pytest.mark.parametrize(("size", "kept"), [(5, False), (8, False), (12, True)])
+def test_a_type_too_small_for_an_id_is_not_kept(tmp_path, size, kept):
+    path = write_mcap(
+        tmp_path / "a.mcap",
+        [(topic, time, data[:size]) for topic, time, data in steady("/arm/state", 10)],
+    )
+    imported = read_foreign([path], keep_types=True)
+    assert imported.graph.topics["arm/state"].type == ("acme_msgs/State" if kept else IMAGE)
+    assert any("to hold an id: /arm/state" in each for each in imported.left_out) != kept
+
+
+def test_validate_reads_a_bag_and_a_topology_as_graphs(tmp_path):
+    publisher = {"topic_name": "t", "msg_type": "stamped4_int32", "period_ms": 10}
+    topology = tmp_path / "robot.json"
+    topology.write_text(json.dumps({"nodes": [{"node_name": "a", "publishers": [publisher]}]}))
+    finished = rosbench("validate", write_mcap(tmp_path / "a.mcap", MESSAGES), topology)
+    assert finished.returncode == 0, finished.stderr
+    assert finished.stdout.count("a valid graph") == 2

@@ -280,7 +280,7 @@ def test_any_topology_is_written_as_a_valid_graph_whose_ends_match(tmp_path_fact
 def test_import_writes_a_readable_graph_and_says_how_to_run_it(tmp_path):
     topology, out = write(tmp_path, TALKER | {"executor_id": 1}), tmp_path / "new/my robot.yaml"
     said = rosbench("import", topology, "--out", out).stdout
-    assert said.endswith(f"run ladder --graph '{out}'\n")
+    assert said.endswith(f"run --graph '{out}'\n")
     text = out.read_text()
     assert Path(unquote(text.splitlines()[0].partition("$schema=file://")[2])).is_file()
     assert "- executor_id" in said

@@ -58,7 +58,7 @@ def test_metrics_of_parts_stay_only_if_the_new_graph_has_them(tmp_path):
     suite, _ = on("topic-one-way", path, said.append)
     assert suite.columns == [each.metric for each in suite.comparisons] == [kept]
     assert [(each.metric, each.at_most) for each in suite.budgets] == [(kept, 5)]
-    assert said == [f"the budget for {gone} of a does not apply to topic-one-way, and goes"]
+    assert said == [f"the budget for {gone} of a does not apply to topic-one-way, and is dropped"]
 
 
 def test_a_rung_that_does_not_suit_is_passed_over_and_later_ones_go_without_it():

@@ -123,10 +123,10 @@ def test_an_error_names_the_option_at_fault_and_no_file(assignment, message):
     assert ("timeout_s=30" in text) == (message == "set the same key")
 
 
-def test_a_value_that_is_so_already_is_only_remarked_on():
+def test_a_value_that_changes_nothing_is_only_remarked_on():
     said = []
     load_suite("ladder", None, ["nodes.imu.callbacks.0.rate_hz=200"], said.append)
-    assert said == ["--set nodes.imu.callbacks.0.rate_hz=200 is so already"]
+    assert said == ["--set nodes.imu.callbacks.0.rate_hz=200 changes nothing"]
 
 
 def test_a_dry_run_shows_what_was_set(tmp_path):
@@ -141,3 +141,61 @@ def test_a_key_is_not_set_by_two_options():
     finished = rosbench("run", "ladder", "--dry-run", "--set", "repeats=2", "--repeats", "3")
     assert finished.returncode == 2
     assert "--set repeats=2 and --repeats" in finished.stderr
+
+
+RATE, PERIOD = (f"nodes.talker.callbacks.0.{key}" for key in ("rate_hz", "period_ms"))
+TIMED = PAIR | {"parameters": {"hz": RATE, "ms": PERIOD}}
+
+
+def rates(suite):
+    graphs = (suite.graph_of(each.name) for each in suite.variants)
+    return [each.nodes["talker"].callbacks[0].rate_hz for each in graphs]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("hz=40", f"{RATE}=10"),
+        ("hz=40", f"{PERIOD}=10"),
+        ("a.hz=40", "a.ms=10"),
+        (f"{RATE}=5", f"{PERIOD}=10"),
+        ("hz=40", "nodes.talker.callbacks.0={rate_hz: 5, publish: data}"),
+        ("topics.data.width=4", "topics.data.size_bytes=9"),
+        ("dds={socket_buffer_bytes: 100000}", "dds.socket_buffer_bytes=200000"),
+    ],
+)
+def test_two_changes_that_reach_one_value_are_refused(tmp_path, pair, order):
+    with pytest.raises(InputError, match="Keep one") as refusal:
+        changed(*pair[::order], suite=write_suite(tmp_path, [{"name": "a"}], TIMED))
+    assert all(f"--set {each}" in str(refusal.value) for each in pair)
+
+
+def test_the_nearer_of_two_ways_to_set_a_rate_holds_and_only_it_is_claimed(tmp_path):
+    variants = [
+        {"name": "a", "parameters": {"ms": 50}},
+        {"name": "b", "extends": "a", "parameters": {"hz": 30}},
+    ]
+    path = write_suite(tmp_path, variants, TIMED)
+    assert rates(changed(suite=path)[0]) == [20, 30]
+    assert rates(changed("hz=7", suite=path)[0]) == [7, 7]
+    suite, found = changed(f"{RATE}=10", "b.ms=25", suite=path)
+    assert rates(suite) == [10, 40]
+    assert found["b"].notes == ["--set gives ms=25"]
+
+
+def test_a_variant_that_gives_a_rate_and_a_period_is_refused_with_its_line(tmp_path):
+    path = write_suite(tmp_path, [], TIMED)
+    path.write_text(
+        "name: s\ngraph: graph.yaml\nvariants:\n- name: a\n  parameters: {hz: 5, ms: 9}"
+    )
+    with pytest.raises(InputError, match=r"suite\.yaml:5: the parameters 'hz' and 'ms' both set"):
+        changed(suite=path)
+
+
+def test_a_variant_that_cannot_run_has_no_notes(tmp_path):
+    path = write_suite(tmp_path, [{"name": "a", "stack": "floor", "frequency_mhz": 999_999}])
+    arguments = ("--set", "topics.data.qos.depth=3")
+    printed = rosbench("run", path, "--dry-run", *arguments).stdout
+    assert "unavailable" in printed
+    assert "--set gives" not in printed

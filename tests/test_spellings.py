@@ -169,3 +169,38 @@ def test_the_manuals_example_loads(tmp_path):
 def test_a_bad_option_is_named():
     with pytest.raises(InputError, match="--duration is '5 Hz', which is a rate"):
         read_option("--duration", "5 Hz", "duration_s")
+
+
+TALKER = "- rate_hz: 20\n        publish: left"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "ending"),
+    [
+        (TALKER, "- {rate_hz:20, publish: left}", "after the colon: 'rate_hz: 20'."),
+        (TALKER, "- rate_hz:20", "after the colon: 'rate_hz: 20'."),
+        ("rate_hz: 20", "rate_hz:20", "after the colon: 'rate_hz: 20'."),
+        (TALKER, "- {publish: left,right, rate_hz: 20}", "Write publish: [left, right]."),
+        ("publish: left", "publish: left,right", "[left, right]."),
+        ("Imu}", "Imu, qos: sensor_data}", "write {reliability: best-effort, depth: 5}."),
+        ("talker:", "/robot/lidar:", "no namespaces. Write robot_lidar."),
+        ("talker:", "k\u00e4mera:", "ASCII letters, digits and '_', with no leading digit."),
+        ("size_bytes: 777", "size_bytes: 1,000", "with no comma, as in 1000."),
+        ("repeats: 6", "repeats: 1,000", "with no comma, as in 1000."),
+        ("repeats: 6", "repeats: 1,5", "Write a whole number with no comma."),
+        ("repeats: 6", f"repeats: {[[list(range(9))] * 9] * 9}", "a whole number, such as 10."),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_a_slip_gets_a_short_message_with_its_remedy(tmp_path, old, new, ending):
+    message = refusal(tmp_path, **edited(old, new))
+    assert message.endswith(ending)
+    assert len(message) < 200
+
+
+def test_the_parts_on_offer_are_those_that_the_suite_measures(tmp_path):
+    suite = SUITE + "    parameters: {hz: 5}\ncolumns: [lost.zzz]"
+    graph = GRAPH + "parameters: {hz: nodes.talker.callbacks.0.rate_hz}"
+    assert refusal(tmp_path, suite=suite, graph=graph).endswith(
+        "from: process.all, process.talker, process.relay, topic.left, topic.right, chain.through."
+    )

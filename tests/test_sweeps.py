@@ -233,7 +233,7 @@ def test_the_suggested_exclusions_mend_the_matrix(tmp_path):
         ("stack: rcl", "axes: {layout: [single, Single]}", "twice"),
         ("stack: rcl", "axes: {rate_hz: [1,5]}", "Write 1.5 for a fraction, or put a space"),
         ("stack: rcl", "axes: {rate_hz: [0,5, 1, 2]}", "splits 0,5 in two"),
-        ("stack: rcl", "axes: {depth: [1,000,000]}", "Write 1000 for thousands"),
+        ("stack: rcl", "axes: {depth: [1,000,000]}", "a whole number with no comma"),
         ("stack: rcl", "axes: {stack: [floor]}", "also fixed"),
         ("stack: rcl", "axes: {name: [a]}", "cannot be an axis"),
         ("stack: rcl", "axes: {layot: [single]}", "Did you mean 'layout'?"),

@@ -5,6 +5,7 @@ from rich.console import Console
 
 from rosbench.model import store
 from rosbench.model.result import Estimate
+from rosbench.model.suite import Comparison
 from rosbench.report import figures
 from rosbench.report.table import print_result
 from rosbench.run.cautions import cautions
@@ -100,3 +101,23 @@ def test_variants_that_share_a_reason_share_a_line(result):
 )
 def test_numbers_keep_three_digits(value, text):
     assert figures.number(value) == text
+
+
+def test_a_column_with_nothing_in_it_is_left_out(result):
+    comparison = Comparison(of="floor", to="processes")
+    changes = {"columns": ["backlog"], "comparisons": [comparison]}
+    result.suite = result.suite.model_copy(update=changes)
+    text = render(result)
+    assert "paired by round" in text
+    assert "backlog" not in text
+    assert "target" not in text
+
+
+def test_of_many_chains_the_table_has_a_handful(result):
+    for name, graph in result.suite.graphs.items():
+        chains = {f"chain{n}": graph.chains["imu_to_cmd_vel"] for n in range(1000)}
+        result.suite.graphs[name] = graph.model_copy(update={"chains": chains})
+    text = render(result)
+    assert "chain4" in text
+    assert "chain5" not in text
+    assert "first 5 of 1,000 chains. The rest are in the result" in text

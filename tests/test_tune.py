@@ -20,7 +20,7 @@ from rosbench.tune.advice import advise
 from rosbench.tune.budget import Budget
 from rosbench.tune.conclusion import conclude
 from rosbench.tune.question import suite_of
-from rosbench.tune.rerun import write_rerun
+from rosbench.tune.rerun import write_advice, write_rerun
 from rosbench.tune.search import Reading, Search
 from rosbench.tune.space import STACKS, left_out, make_space, name_of
 from rosbench.tune.trials import reading_of
@@ -90,6 +90,10 @@ def test_a_team_can_keep_its_processes_and_restrict_the_rest():
     ("given", "message"),
     [
         ({"stack": "floor"}, "no advice for 'floor'"),
+        (
+            {"stack": "rcl", "start": ["executor=multi-threaded"]},
+            "rcl has no executor.*Choose from",
+        ),
         ({"start": ["layout"]}, "KEY=VALUE"),
         ({"start": ["layout=single,per-node"]}, "several values"),
         ({"start": ["intra-process=true"]}, "needs the nodes in one process"),
@@ -120,7 +124,9 @@ def test_a_limit_that_is_unclear_or_cannot_be_measured_is_refused(text):
 
 
 def test_times_and_percentages_are_read_as_people_write_them():
-    assert {times.seconds("", each, "", "s") for each in ("90", "90s", "1.5m", "1.5 Min")} == {90}
+    assert {times.seconds("", each, "", True) for each in ("90", "90s", "1.5min", "1.5 Min")} == {
+        90
+    }
     assert limits.loss_percent("0.1%") == limits.loss_percent("0.1") == 0.1
     for text in ("nan", "101", "some"):
         with pytest.raises(InputError, match="--max-loss"):
@@ -212,6 +218,20 @@ def test_the_suite_that_reruns_is_the_same_and_overwrites_nothing(tmp_path):
     assert (again.graphs, again.loss_tolerance_percent) == (suite.graphs, 0.5)
 
 
+def test_advice_overwrites_nothing(tmp_path):
+    paths = [write_advice(text, tmp_path) for text in ("first", "second")]
+    assert [each.read_text() for each in paths] == ["first", "second"]
+
+
+def test_the_options_take_the_spellings_that_files_do():
+    found = space(
+        start=["rmw=cyclone", "executor=MultiThreadedExecutor"],
+        allow=["intra_process=On", "layout=Single"],
+    )
+    assert (found.start.rmw, found.start.executor) == (CYCLONE_DDS, "multi-threaded")
+    assert all(each.intra_process for each in found.challengers)
+
+
 def test_every_option_is_documented():
     options = set(re.findall(r"--[a-z0-9-]+", rosbench("tune", "--help").stdout)) - {"--help"}
     assert options <= set(re.findall(r"--[a-z0-9-]+", (ROOT / "docs/tuning.md").read_text()))
@@ -236,6 +256,11 @@ def test_a_real_run_leaves_a_search_a_confirmation_and_a_suite(short_run, tmp_pa
     confirmed, searched = (store.load(tmp_path / each) for each in ("out", "out/search"))
     assert confirmed.complete and searched.complete
     assert all(each.summary["cpu_percent"].ci_low for each in confirmed.variants)
+    advice = tmp_path / "out/advice.txt"
+    assert f"Advice: {advice}" in finished.stdout
+    assert advice.read_text().splitlines()[0] == finished.stdout.splitlines()[-1]
+    count = sum(len(each.trials) for each in searched.variants)
+    assert f"tried the start and 1 of 1 candidates, in {count} trials" in advice.read_text()
     again = load_suite(str(tmp_path / "out/rerun.yaml"))
     assert [v.settings for v in again.variants] == [v.settings for v in confirmed.variants]
 

@@ -6,6 +6,7 @@ from rosbench.model.graph import Graph
 from rosbench.model.message_types import IMAGE, is_built_in, takes_size
 from rosbench.model.suite import Settings
 from rosbench.model.topic import Topic
+from rosbench.run.type_check import rounding_notes
 from rosbench.suite import topics
 from support import ADDER, PAIR
 
@@ -141,3 +142,14 @@ def test_a_setting_that_cannot_obey_one_ends_qos_is_at_fault(qos, settings, key)
     graph = pair(talker={"data": qos})
     assert list(faults(graph, **settings)) == [key]
     assert faults(graph, **INTRA | {"stack": "rcl"}) == {}
+
+
+@pytest.mark.parametrize(
+    ("kind", "size", "sent"),
+    [("CompressedImage", 13, 141), ("PointCloud2", 17, 32), ("PointCloud2", 1001, None)],
+)
+def test_a_size_that_is_raised_by_much_gets_a_note(kind, size, sent):
+    topics = {"data": {"type": f"sensor_msgs/{kind}", "size_bytes": size}}
+    notes = rounding_notes(Graph(**PAIR | {"topics": topics}))
+    expected = [f"'data' was sent as {sent} bytes in place of {size}"] if sent else []
+    assert [each.partition(",")[0] for each in notes] == expected

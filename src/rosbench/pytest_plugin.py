@@ -9,6 +9,7 @@ from __future__ import annotations
 import difflib
 import json
 import os
+import reprlib
 import shlex
 import shutil
 import statistics
@@ -16,6 +17,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -74,6 +76,10 @@ class Result:
         __tracebackhide__ = True
         if at_most is None and at_least is None:
             raise TypeError("this budget has no limit. Give at_most or at_least.")
+        for key, bound in (("at_most", at_most), ("at_least", at_least)):
+            if bound is not None and (isinstance(bound, bool) or not isinstance(bound, Real)):
+                unit = "for the ratio" if to else f"in the unit of {metric}"
+                pytest.fail(f"{key} is {reprlib.repr(bound)}, but must be a plain number, {unit}.")
         value = self.median(of, metric) if to is None else self.ratio(of, to, metric)
         found = f"{metric} of {of}{f' / {to}' if to else ''} is {value:.10g}, and its budget is"
         if at_most is not None and not value <= at_most:

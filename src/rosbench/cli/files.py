@@ -10,12 +10,14 @@ from rosbench.cli import output
 from rosbench.errors import InputError
 from rosbench.files import is_file
 from rosbench.model import store
+from rosbench.model.graph import Graph
 from rosbench.report import figures
 from rosbench.report.table import print_result
 from rosbench.suite import catalog
 from rosbench.suite.graph_files import written_in
 from rosbench.suite.graphs import resolve
-from rosbench.suite.load import Sweep, is_graph, load_with_sweeps, read_suite
+from rosbench.suite.importing import is_foreign
+from rosbench.suite.load import Sweep, is_graph, load_graphs, load_with_sweeps, read_suite
 from rosbench.suite.names import label
 from rosbench.suite.source import Source
 
@@ -53,7 +55,9 @@ def _summary(sweep: Sweep) -> tuple[str, str]:
 
 
 def validate(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Suite, graph or result.")],
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE...", help="Suite, graph, topology, bag or result.")
+    ],
 ) -> None:
     """Check suites, graphs or results, without running anything."""
     faults = []
@@ -72,11 +76,17 @@ def _describe(name: str) -> str:
     path = catalog.find_suite(name)
     if store.looks_like_result(path):
         return _describe_result(path)
+    if is_foreign(path):
+        return _describe_graph(load_graphs([str(path)], output.say))
     source = Source(path)
     if is_graph(source):
-        return f"a valid graph of {figures.plural(len(resolve(written_in(source)).nodes), 'node')}"
+        return _describe_graph(written_in(source))
     variants = read_suite(source, output.say).variants
     return f"a valid suite of {figures.plural(len(variants), 'variant')}"
+
+
+def _describe_graph(written: Graph) -> str:
+    return f"a valid graph of {figures.plural(len(resolve(written).nodes), 'node')}"
 
 
 def _describe_result(path: Path) -> str:

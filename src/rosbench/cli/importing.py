@@ -45,7 +45,7 @@ def import_graph(
     lines += [line for each in imported.left_out for line in bullet(each, "")]
     if len({each.process for each in imported.graph.nodes.values()} - {None}) > 1:
         lines += ["", "A variant with 'layout: grouped' runs each file as one process."]
-    lines += ["", "Run it:", f"  {resources.command()} run ladder --graph {shlex.quote(str(out))}"]
+    lines += ["", "Run it:", f"  {resources.command()} run --graph {shlex.quote(str(out))}"]
     output.out.print("\n".join(lines), soft_wrap=True)
 
 

@@ -20,6 +20,7 @@ from rosbench.suite.load import load_graphs
 from rosbench.tune import limits, times, tuning
 from rosbench.tune.budget import Budget
 from rosbench.tune.question import Question, default_stack, suite_of
+from rosbench.tune.rerun import write_advice
 from rosbench.tune.space import KEYS, STACKS, make_space
 from rosbench.tune.trials import SEARCH_FOLDER
 
@@ -103,7 +104,11 @@ def _tune_and_print(question: Question, budget: Budget, folder: Path) -> None:
     output.err.print()
     print_result(output.out, answer.result)
     conclusion = answer.conclusion
+    parts = (answer.notes, conclusion.lines, [answer.advice or ""])
+    findings = ["\n".join(lines) for lines in parts if any(lines)]
+    saved = write_advice("\n\n".join([conclusion.verdict, *findings]) + "\n", folder)
     ending = [
+        f"Advice: {saved}",
         f"Result: {path}",
         f"Search: {search_path}",
         f"Again:  {resources.command()} run {shlex.quote(str(answer.rerun))}",
@@ -111,7 +116,6 @@ def _tune_and_print(question: Question, budget: Budget, folder: Path) -> None:
         "apart from installing and building.",
         conclusion.verdict,
     ]
-    for lines in (answer.notes, conclusion.lines, [answer.advice or ""], ending):
-        if any(lines):
-            output.out.print("\n" + "\n".join(lines), soft_wrap=True)
+    for text in (*findings, "\n".join(ending)):
+        output.out.print(f"\n{text}", soft_wrap=True)
     raise typer.Exit(conclusion.exit_code)

@@ -29,7 +29,8 @@ class Spec(BaseModel):
     def _name_the_known_keys(cls, data: Any) -> Any:
         for key in data if isinstance(data, dict) else ():
             if key not in cls.model_fields:
-                context = {"key": key, "known": list(cls.model_fields)}
+                lists = [name for name, each in cls.model_fields.items() if each.default == []]
+                context = {"key": key, "known": list(cls.model_fields), "lists": lists}
                 raise PydanticCustomError("unknown_key", "unknown key '{key}'", context)
         return data
 

@@ -6,7 +6,8 @@ Each field keeps its exact form as the first choice, which is the one that an ed
 import re
 from typing import Any
 
-from rosbench.model.units import NUMBER, TRUTH, unit_of_key
+from rosbench.model.suite import BOUNDS
+from rosbench.model.units import ALL_UNITS, NUMBER, TRUTH, unit_of_key
 
 Schema = dict[str, Any]
 
@@ -47,7 +48,8 @@ def _pattern(key: str, form: Schema) -> str | None:
     if form.get("type") not in ("integer", "number"):
         return None
     unit = unit_of_key(key)
-    return f"{NUMBER} *(?:{_any_case(list(unit[0].units))})?" if unit else NUMBER
+    units = ALL_UNITS if key in BOUNDS else list(unit[0].units) if unit else []
+    return f"{NUMBER} *(?:{_any_case(units)})?" if units else NUMBER
 
 
 def _any_case(words: list[str]) -> str:

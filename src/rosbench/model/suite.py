@@ -18,6 +18,7 @@ Allocator = Literal["system", "tcmalloc", "mimalloc", "jemalloc"]
 Transport = Literal["udp", "shared-memory", "data-sharing"]
 Storage = Literal["sqlite3", "mcap"]
 Spin = Literal["blocking", "polling", "once", "some", "all"]
+BOUNDS = ("at_most", "at_least")
 PACED_SPINS = ("once", "some", "all")
 Exit = Literal["start", "message", "reply", "lifecycle"]
 Governor = Literal[

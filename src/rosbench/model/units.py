@@ -57,6 +57,7 @@ _SIZE = Dimension(
 )
 _SHARE = Dimension("a percentage", "%", _units(("% percent", 1)))
 _DIMENSIONS = (_TIME, _RATE, _SIZE, _SHARE)
+ALL_UNITS = [name for each in _DIMENSIONS for name in each.units]
 
 TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -79,7 +80,7 @@ def read_number(key: str, text: str, whole: bool = False) -> int | float | None:
     text = text.strip()
     if len(text) > _LONGEST:
         return None
-    refuse_unclear(text)
+    refuse_unclear(text, whole)
     if not (match := _QUANTITY.fullmatch(text)):
         return None
     factor = _factor(key, match[2]) if match[2] else Fraction(1)
@@ -105,16 +106,21 @@ def is_dotted(text: str) -> bool:
     return re.fullmatch(r"[1-9][0-9]{0,2}\.[0-9]{3}", text) is not None
 
 
-def refuse_unclear(text: str) -> None:
+def refuse_unclear(text: str, whole: bool = False) -> None:
     if match := re.match(r"([-+]?[0-9][0-9.]*),([0-9][0-9,.]*)", text):
-        raise SpellingError(f"where the comma has two readings. {comma_advice(*match.groups())}.")
+        advice = comma_advice(match[1], match[2], whole and match[0] == text)
+        raise SpellingError(f"where the comma has two readings. {advice}.")
     if re.fullmatch(r"[-+]?[0-9]+(:[0-9]+)+(\.[0-9]*)?", text):
         raise SpellingError("which may be hours, minutes or a ratio. Write one number, as in 90s.")
     if match := re.fullmatch(r"[-+]?0+([0-9]+)\s*([^\W\d_]*|%)", text):
         raise SpellingError(f"which may be octal. Write {match[1]} with no leading zero.")
 
 
-def comma_advice(before: str, after: str) -> str:
+def comma_advice(before: str, after: str, whole: bool) -> str:
+    if whole:
+        thousands = re.fullmatch(r"[1-9][0-9]{0,2}(,[0-9]{3})+", f"{before},{after}")
+        example = f", as in {thousands[0].replace(',', '')}" if thousands else ""
+        return f"Write a whole number with no comma{example}"
     if not (before + after).lstrip("+-").isdigit():
         return "Write a decimal point, and nothing between thousands"
     if len(after) == 3 and before != "0":

@@ -10,6 +10,7 @@ from rosbench.model.result import Estimate, Result, VariantResult
 from rosbench.model.suite import PACED_SPINS, RECORDER
 from rosbench.report import figures
 
+MOST_TIMED = 5
 _LEGS = ("request_leg", "server_time", "response_leg")
 _OF_A_BAG = (f"cpu_percent.process.{RECORDER}", "bag_messages", "bag_missing", "bag_mib")
 
@@ -23,13 +24,18 @@ class Column:
     def width(self) -> int:
         return max(map(len, [*self.heading.splitlines(), *self.cells])) + 2
 
+    @property
+    def is_blank(self) -> bool:
+        return set(self.cells) == {figures.ABSENT}
+
 
 def column_groups(result: Result) -> list[list[Column]]:
     """A group stays together when the table is split."""
     groups = [_cpu_columns(result), *_time_groups(result), _memory_columns(result)]
     recorded = any(each.settings.record for each in result.variants)
     metrics = dict.fromkeys([*(_OF_A_BAG if recorded else ()), *result.suite.columns])
-    return groups + [[metric_column(result, _two_lines(each), each)] for each in metrics]
+    extra = (metric_column(result, _two_lines(each), each) for each in metrics)
+    return groups + [[each] for each in extra if not each.is_blank]
 
 
 def estimate_of(variant: VariantResult, metric: str, divisor: int = 1) -> Estimate | None:
@@ -112,10 +118,18 @@ def _median_and_tail(result: Result, heading: str, distribution: str) -> Column:
     return _side_by_side(result, f"{heading}\np50 / p99 us", metrics)
 
 
+def chains_and_services(result: Result) -> tuple[list[str], list[str]]:
+    """The table times the first MOST_TIMED of each."""
+    graphs = [result.suite.graph_of(each.name) for each in result.variants]
+    chains = dict.fromkeys(name for graph in graphs for name in graph.chains)
+    return list(chains), list(dict.fromkeys(name for graph in graphs for name in graph.services))
+
+
 def timed_distributions(result: Result) -> dict[str, str]:
     """Those that the table shows, by their headings."""
     graphs = [result.suite.graph_of(each.name) for each in result.variants]
-    found = {name: f"latency.chain.{name}" for graph in graphs for name in graph.chains}
+    chains, services = (names[:MOST_TIMED] for names in chains_and_services(result))
+    found = {name: f"latency.chain.{name}" for name in chains}
     if any(each.settings.spin in PACED_SPINS for each in result.variants):
         found["age"] = "age"
     elif not found and any(
@@ -124,8 +138,7 @@ def timed_distributions(result: Result) -> dict[str, str]:
         found["latency"] = "latency"
     # One figure for several services would follow their mix, and not their speed.
     if any(len(graph.services) > 1 for graph in graphs):
-        names = (name for graph in graphs for name in graph.services)
-        found |= {f"{name} round trip": f"round_trip.service.{name}" for name in names}
+        found |= {f"{name} round trip": f"round_trip.service.{name}" for name in services}
     elif any(graph.services for graph in graphs):
         found["round trip"] = "round_trip"
     return found

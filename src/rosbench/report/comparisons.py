@@ -10,17 +10,17 @@ from rosbench.stats.budgets import is_within, limit_of
 from rosbench.stats.comparison import compare
 
 
-def limits_table(subject: str, limit: str) -> Table:
+def limits_table(subject: str, limit: str | None) -> Table:
     table = new_table()
     for heading in (subject, "metric"):
         table.add_column(heading, overflow="fold")
-    for heading in ("median", "95% interval", limit):
+    for heading in filter(None, ("median", "95% interval", limit)):
         table.add_column(heading, justify="right", no_wrap=True)
     return table
 
 
 def comparisons_table(result: Result) -> Table | None:
-    table = limits_table("paired by round", "target")
+    rows = []
     ran = {each.name for each in result.variants if each.status != "unavailable"}
     for each in result.suite.comparisons:
         found = compare(each, result.variants)
@@ -31,7 +31,10 @@ def comparisons_table(result: Result) -> Table | None:
         else:
             continue
         name = f"{each.of} {'-' if each.by == 'difference' else '/'} {each.to}"
-        table.add_row(name, each.metric, figures.median(found), figures.interval(found), target)
+        rows.append((name, each.metric, figures.median(found), figures.interval(found), target))
+    table = limits_table("paired by round", "target" if any(row[-1] for row in rows) else None)
+    for row in rows:
+        table.add_row(*row[: len(table.columns)])
     return table if table.rows else None
 
 

@@ -5,16 +5,17 @@ from collections.abc import Iterator
 from rosbench.model.metrics import statistic_of
 from rosbench.model.result import Result
 from rosbench.report import figures
-from rosbench.report.columns import timed_distributions
+from rosbench.report.columns import MOST_TIMED, chains_and_services, timed_distributions
 from rosbench.report.style import STATUS_STYLES
 from rosbench.stats.interval import LEAST_TRIALS
 
 
 def _chains_through_timers(result: Result) -> Iterator[str]:
+    shown = chains_and_services(result)[0][:MOST_TIMED]
     for graph in result.suite.graphs.values():
         timers = [each for node in graph.nodes.values() for each in node.callbacks if each.rate_hz]
         for name, topics in graph.chains.items():
-            if any(set(topics[1:]) & set(each.publish) for each in timers):
+            if name in shown and any(set(topics[1:]) & set(each.publish) for each in timers):
                 yield name
 
 
@@ -41,7 +42,11 @@ def footnotes(result: Result) -> Iterator[tuple[str, str]]:
         yield "A p99 takes 100 samples. Raise --duration or --repeats for the missing ones.", "dim"
     if any("probes_cpu_percent" in each.summary for each in result.variants):
         yield "CPU and memory are your nodes' alone. Latency runs from probe to probe.", "dim"
-    for name in _chains_through_timers(result):
+    for noun, names in zip(("chains", "services"), chains_and_services(result), strict=True):
+        if len(names) > MOST_TIMED:
+            first = f"The table has the first {MOST_TIMED} of {len(names):,} {noun}"
+            yield f"{first}. The rest are in the result, and 'columns' adds any.", "dim"
+    for name in dict.fromkeys(_chains_through_timers(result)):
         yield f"{name} includes the wait for a timer, which the graph fixes.", "dim"
     backlogs = ((each.name, each.summary.get("backlog")) for each in result.variants)
     if behind := [name for name, backlog in backlogs if backlog and backlog.median]:

@@ -24,9 +24,10 @@ def sections(result: Result) -> Iterator[tuple[Result, list[list[Column]]]]:
         yield steady, column_groups(steady)
     if (timed := _only(result, bool)).variants:
         parts = [metric_column(timed, heading, metric, 1000) for heading, metric in _PARTS.items()]
-        asked = [
-            [metric_column(timed, each.replace("_", "\n", 1), each)] for each in timed.suite.columns
-        ]
+        extra = (
+            metric_column(timed, each.replace("_", "\n", 1), each) for each in timed.suite.columns
+        )
+        asked = [[each] for each in extra if not each.is_blank]
         yield timed, [leading_columns(timed, "process\nms", _WHOLE, 1000), parts, *asked]
     managed = _only(result, lambda exit_on: exit_on == "lifecycle")
     if any(each.status == "ok" for each in managed.variants):

@@ -23,7 +23,7 @@ def print_result(console: Console, result: Result, brief: bool = False) -> None:
     for part, groups in startup.sections(result):
         names = Column("variant", [each.name for each in part.variants])
         for index, columns in enumerate(_fit(groups, console.width - names.width)):
-            if index and all(set(each.cells) == {figures.ABSENT} for each in columns):
+            if index and all(each.is_blank for each in columns):
                 continue
             console.print()
             console.print(_table(part, names, columns))

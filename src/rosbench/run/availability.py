@@ -42,8 +42,14 @@ class Availability:
     def of(self, name: str) -> VariantResult:
         """A variant that can run comes back with the reason NOT_RUN."""
         variant = self._variants[name]
+        result = self._examine(variant)
+        if result.reason != NOT_RUN:
+            result.notes = []  # they say how it is measured
+        return result
+
+    def _examine(self, variant: Variant) -> VariantResult:
         result = VariantResult(
-            name=name, status="unavailable", reason=NOT_RUN, settings=variant.settings
+            name=variant.name, status="unavailable", reason=NOT_RUN, settings=variant.settings
         )
         result.notes = list(variant.notes)
         if reason := variant.unsuitable or self._why_no_stack(variant):
@@ -56,7 +62,7 @@ class Availability:
             substitute = self._substitute(variant, key)
             if substitute is None:
                 result.status, result.reason = obstacle.status, obstacle.reason
-                result.settings, result.notes = variant.settings, []
+                result.settings = variant.settings
                 break
             value = getattr(substitute, key)
             result.settings = result.settings.model_copy(update={key: value})

@@ -6,8 +6,10 @@ from rosbench.build import portable
 from rosbench.build.probes import Probe, TypeFacts
 from rosbench.build.toolbox import Toolbox
 from rosbench.model.graph import Graph
-from rosbench.model.message_types import IMAGE, TF_MESSAGE, is_built_in
+from rosbench.model.message_types import IMAGE, SIZINGS, TF_MESSAGE, is_built_in
 from rosbench.model.topic import Topic
+
+_NOTABLE_ROUNDING = 1.1
 
 
 def why_not(graph: Graph, probe: Probe, toolbox: Toolbox) -> str | None:
@@ -30,13 +32,32 @@ def why_not(graph: Graph, probe: Probe, toolbox: Toolbox) -> str | None:
 
 
 def notes(graph: Graph, probe: Probe, toolbox: Toolbox) -> list[str]:
-    """Sizes that a type cannot come near, while the stacks that send bytes do."""
-    return [
+    """Sizes that a type cannot come near."""
+    return rounding_notes(graph) + [
         f"'{name}' was sent as {facts.bytes} bytes in place of {size}, because "
         f"{graph.topics[name].type} has no unbounded sequence or string. {IMAGE} takes any size"
         for name, facts in _examined(graph, probe, toolbox).items()
-        if not facts.takes_size and (size := graph.topics[name].size_bytes or 0) > 2 * facts.bytes
+        if not facts.takes_size
+        and (size := graph.topics[name].size_bytes)
+        and not facts.bytes / 2 <= size <= 2 * facts.bytes
     ]
+
+
+def rounding_notes(graph: Graph) -> list[str]:
+    callbacks = (each for node in graph.nodes.values() if not node.own for each in node.callbacks)
+    found = []
+    for name in dict.fromkeys(name for each in callbacks for name in each.publish):
+        topic = graph.topics[name]
+        size, sizing = topic.size_bytes, SIZINGS.get(topic.type)
+        if size and sizing and topic.payload_bytes > _NOTABLE_ROUNDING * size:
+            why = (
+                f"has at least {sizing.least}" if size < sizing.least else f"grows by {sizing.unit}"
+            )
+            found.append(
+                f"'{name}' was sent as {topic.payload_bytes} bytes in place of {size}, because "
+                f"{topic.type} {why} bytes. {IMAGE} takes any size"
+            )
+    return found
 
 
 def _examined(graph: Graph, probe: Probe, toolbox: Toolbox) -> dict[str, TypeFacts]:

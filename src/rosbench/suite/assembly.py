@@ -38,7 +38,8 @@ def assemble(drafts: Drafts, changes: list[Change], say: Say) -> Suite:
             if all(reasons):
                 why = f"no variant can take it, because {reasons[0]}.".replace("?.", "?")
                 raise InputError(f"{change} would change nothing: {why}")
-            say(f"{change} is so already{' wherever it can be' if any(reasons) else ''}")
+            where = " in the variants that can take it" if any(reasons) else ""
+            say(f"{change} changes nothing{where}")
     return outcome.suite
 
 

@@ -5,12 +5,11 @@ from typing import Literal
 
 from rosbench.errors import InputError, suggest
 from rosbench.model.suite import Method, Settings
+from rosbench.suite import dotted
 from rosbench.suite.document import DocumentError, read_document
 from rosbench.suite.drafts import Drafts
 
 Kind = Literal["suite", "settings", "parameters", "graph"]
-
-_PARTS_OF_A_GRAPH = ("topics", "services", "nodes", "chains")
 
 
 @dataclass(frozen=True)
@@ -29,17 +28,20 @@ class Change:
 
 def parse(texts: list[str], drafts: Drafts) -> list[Change]:
     keys = _Keys(drafts)
-    found: dict[tuple[str | None, Kind, str], Change] = {}
+    found: list[Change] = []
     for text in texts:
         try:
             change = keys.change(text)
         except InputError as error:
             raise InputError(f"--set {text}: {error}") from None
-        target = change.variant, change.kind, change.key
-        if target in found:
-            raise InputError(f"{found[target]} and {change} set the same key. Keep one.")
-        found[target] = change
-    return list(found.values())
+        for other in found:
+            nested = other.key in dotted.holders(change.key) or change.key in dotted.holders(
+                other.key
+            )
+            if nested and (other.variant, other.kind) == (change.variant, change.kind):
+                raise InputError(f"{other} and {change} set the same key. Keep one.")
+        found.append(change)
+    return found
 
 
 def read_value(text: str) -> object:
@@ -59,7 +61,7 @@ class _Keys:
             "suite": list(Method.model_fields),
             "settings": list(Settings.model_fields),
             "parameters": list(dict.fromkeys(key for each in graphs for key in each.parameters)),
-            "graph": list(_PARTS_OF_A_GRAPH),
+            "graph": list(dotted.PARTS_OF_A_GRAPH),
         }
 
     def change(self, text: str) -> Change:

@@ -18,7 +18,8 @@ import yaml
 
 from rosbench.model import limits
 from rosbench.model.units import Dotted, Unclear, comma_advice, is_dotted
-from rosbench.suite.explain import Location
+from rosbench.suite.explain import Location, missing_space
+from rosbench.suite.spelling import is_count
 
 # libyaml is thirty times as fast as ruamel.yaml, but lacks some corners of YAML 1.2.
 _FAST_PARSER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -96,6 +97,9 @@ def _syntax_fault(text: str, error: Any) -> DocumentError:
         return DocumentError(line, "a tab, which YAML does not allow here. Indent with spaces.")
     if near[-1].startswith("```"):
         return DocumentError(line, "a Markdown fence, which is not YAML. Remove the line.")
+    for back, written in enumerate(reversed(near)):
+        if hint := missing_space(written.strip().removeprefix("- ")):
+            return DocumentError(line - back, f"not valid YAML. {hint}")
     began = f" (from line {error.context_mark.line + 1})" if error.context_mark else ""
     advice = "Check the indentation and brackets, and quote text that begins with a brace"
     return DocumentError(line, f"not valid YAML: {error.problem}{began}. {advice}.")
@@ -184,7 +188,9 @@ class _Builder:
             if not text:
                 return  # an empty document, as after a closing ---
         elif holder.start.flow_style and not self._is_json:
-            _check_comma(holder, event)
+            _check_comma(holder, event, self._open[-2].key)
+            if not text and not event.style and (hint := missing_space(holder.key)):
+                raise _fault(event, f"YAML reads '{holder.key}' as one word. {hint}")
         if event.anchor:
             self._anchors[event.anchor] = _Anchored(data, 1, len(text), 0)
         is_key = holder.key is _NO_KEY and isinstance(holder.data, dict)
@@ -284,7 +290,7 @@ def _check_key(holder: _Open, key: object, event: Any) -> None:
         raise _fault(event, f'duplicate key "{name}". Keep one of the two. {first}.')
 
 
-def _check_comma(holder: _Open, event: Any) -> None:
+def _check_comma(holder: _Open, event: Any, outer_key: object) -> None:
     """Between brackets or braces, YAML takes 1,5 for two entries."""
     last, holder.last_scalar = holder.last_scalar, event
     if last is None or (holder.key is not _NO_KEY):
@@ -296,7 +302,8 @@ def _check_comma(holder: _Open, event: Any) -> None:
     after = re.fullmatch(r"([0-9]{3}\.[0-9]+|[0-9]+)\s*[^\d.]*", event.value)
     if not after or last.style or event.style or not re.fullmatch("[-+]?[0-9]+", last.value):
         return
-    advice = comma_advice(last.value, after[1])
+    key = next(reversed(holder.data), None) if isinstance(holder.data, dict) else outer_key
+    advice = comma_advice(last.value, after[1], after[1] == event.value and is_count(key))
     split = f"YAML splits {last.value},{event.value} in two at the comma. {advice}"
     if isinstance(holder.data, dict) or re.match("0[0-9]", after[1]):
         raise _fault(event, f"{split}.")

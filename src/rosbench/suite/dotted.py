@@ -1,11 +1,14 @@
 """Setting a value, by its dotted path, in data that is yet to be validated."""
 
 import copy
+import itertools
 from typing import Any
 
 from rosbench.errors import suggest
 from rosbench.model.graph import Graph
 from rosbench.suite.source import Problem, ProblemsError
+
+PARTS_OF_A_GRAPH = ("topics", "services", "nodes", "chains")
 
 # Ways to say one thing, of which the one that is set replaces the other.
 _RIVALS = {
@@ -39,6 +42,17 @@ def get(data: Any, path: str) -> object:
             data = {str(index): each for index, each in enumerate(data)}
         data = data.get(part) if isinstance(data, dict) else None
     return data
+
+
+def rivals(path: str) -> list[str]:
+    """The other ways to say what the path does."""
+    holder, _, last = path.rpartition(".")
+    return [f"{holder}.{each}" for each in _RIVALS.get((path.partition(".")[0], last), ())]
+
+
+def holders(path: str) -> list[str]:
+    """Each path that leads to it, and itself."""
+    return list(itertools.accumulate(path.split("."), lambda above, part: f"{above}.{part}"))
 
 
 def reaches(graph: Graph, path: str) -> bool:

@@ -1,6 +1,7 @@
 """Pydantic's errors, reworded for the person who wrote the file."""
 
 import datetime
+import itertools
 import re
 import reprlib
 
@@ -27,6 +28,8 @@ _UNION_MEMBER = re.compile(
     r"(constrained-)?(str|int|float|bool)|(list|dict|literal|function-\w+)\[.*"
 )
 _MOST_ERRORS = 100
+_LONGEST_VALUE = 60
+_QOS_EXAMPLE = "{reliability: best-effort, depth: 5}"
 _BOUNDS = {"greater_than_equal": ("ge", "at least"), "less_than_equal": ("le", "at most")}
 
 
@@ -42,13 +45,25 @@ def explain(error: ValidationError) -> list[tuple[Location, str]]:
     return [(location, message) for location, message in found.items() if location not in inner]
 
 
+def brief(value: object) -> str:
+    """reprlib alone shortens each level, and a nested value has many."""
+    text = reprlib.repr(value)
+    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}..."
+
+
+def missing_space(text: object) -> str | None:
+    """For text that would be a key and its value, with a space."""
+    match = isinstance(text, str) and re.fullmatch(r"([\w/]{1,100}):([^\s:].{0,99})", text)
+    return f"Put a space after the colon: '{match[1]}: {match[2]}'." if match else None
+
+
 def _without_union_members(location: Location) -> Location:
     return location[:1] + tuple(p for p in location[1:] if not _UNION_MEMBER.fullmatch(str(p)))
 
 
 def _explain(error: ErrorDetails) -> tuple[Location, str]:
     location, kind, context = error["loc"], error["type"], error.get("ctx", {})
-    value = "empty" if error["input"] is None else reprlib.repr(error["input"])
+    value = "empty" if error["input"] is None else brief(error["input"])
     if kind == "unknown_key":
         key = context["key"]
         hint = suggest(key, context["known"])
@@ -56,6 +71,8 @@ def _explain(error: ErrorDetails) -> tuple[Location, str]:
             hint = "Declare an action under 'services', with the type rosbench_calls/Sum."
         elif hint.startswith("Choose") and "extends" in context["known"]:
             hint = f"A graph's parameter goes under 'parameters'. {hint}"
+        if split := _split_list(error["input"], key, context["lists"]):
+            hint = f"Between braces, a comma ends a value. Write {split}."
         return (*location, key), f"unknown key '{key}'. {hint}"
     if "frequency_mhz" in location:
         location = location[: location.index("frequency_mhz") + 1]
@@ -69,7 +86,11 @@ def _explain(error: ErrorDetails) -> tuple[Location, str]:
         choices = re.findall(r"'([^']+)'", context["expected"])
         return location, f"{subject} cannot be {value}. {suggest(error['input'], choices)}"
     if kind == "string_pattern_mismatch":
-        return location, f"{value} is not a valid name. {_naming_rule(context['pattern'])}"
+        rule = _naming_rule(context["pattern"])
+        if location[0] == "nodes" and location[2:] == ("[key]",) and "/" in error["input"]:
+            plain = re.sub(r"\W+", "_", error["input"].strip("/"), flags=re.ASCII)
+            rule = f"A graph's nodes have no namespaces. Write {plain}."
+        return location, f"{value} is not a valid name. {rule}"
     if kind == "too_short":
         return location, f"{subject} is too short. Give it at least {context['min_length']}."
     if kind in _BOUNDS:
@@ -79,9 +100,32 @@ def _explain(error: ErrorDetails) -> tuple[Location, str]:
         return location, f"{subject} is a list. To sweep its values, move it under 'axes'."
     if kind == "string_type" and error["input"] is None:
         return location, f"{subject} is empty. Give it a value, or remove it."
+    if kind in ("dict_type", "model_type") and (hint := _for_mapping(location, error["input"])):
+        return location, f"{subject} is {value}, but must be {_EXPECTED[kind]}. {hint}"
     if kind in _EXPECTED:
         return location, f"{subject} is {value}, but must be {_EXPECTED[kind]}."
     return location, f"{subject}: {error['msg']}."
+
+
+def _split_list(data: dict[object, object], key: object, lists: list[str]) -> str | None:
+    """In {publish: a,b}, YAML reads b as a key with no value."""
+    keys = list(data)
+    at = keys.index(key)
+    before = keys[at - 1] if at else None
+    if before not in lists or not isinstance(data[before], str) or data[key] is not None:
+        return None
+    rest = itertools.takewhile(lambda each: data[each] is None, keys[at:])
+    return f"{before}: [{', '.join(map(str, [data[before], *rest]))}]"
+
+
+def _for_mapping(location: Location, value: object) -> str:
+    if hint := missing_space(value):
+        return hint
+    if "qos" not in location[-2:]:
+        return ""
+    by_topic = location[0] == "nodes" and location[-1] == "qos"
+    example = f"{{TOPIC: {_QOS_EXAMPLE}}}" if by_topic else _QOS_EXAMPLE
+    return f"There are no named profiles. For sensor data, write {example}."
 
 
 def not_text(subject: str, value: object) -> str | None:
@@ -103,7 +147,7 @@ def _subject(location: Location) -> str:
 
 def _naming_rule(pattern: str) -> str:
     if "/" in pattern:
-        return "Use letters, digits and '_', in parts joined by '/', with no leading digit."
+        return "Use ASCII letters, digits and '_', in parts joined by '/', with no leading digit."
     if "_-" in pattern:
-        return "Use letters, digits, '-' and '_'."
-    return "Use letters, digits and '_', with no leading digit."
+        return "Use ASCII letters, digits, '-' and '_'."
+    return "Use ASCII letters, digits and '_', with no leading digit."

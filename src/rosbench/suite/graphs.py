@@ -100,6 +100,8 @@ def _check_names(at: Location, names: list[str], graph: Graph, under: str) -> It
             hint = suggest(name, declared)
             if name in graph.services:
                 hint = "It is a service, which only 'call' and 'serve' take."
+            elif "," in name:
+                hint = f"Write a list: [{', '.join(each.strip() for each in name.split(','))}]."
             yield Problem((*at, index), f"'{name}' is not declared under '{under}'. {hint}")
         elif name in seen:
             yield Problem((*at, index), f"'{name}' is listed twice. Remove one.")

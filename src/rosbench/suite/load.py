@@ -7,11 +7,12 @@ from pathlib import Path
 from rosbench.errors import InputError, suggest
 from rosbench.model.graph import Graph
 from rosbench.model.suite import Matrix, Suite, SuiteFile, VariantEntry
-from rosbench.suite import catalog, changes, graph_files, settings
+from rosbench.suite import catalog, changes, graph_files, overlaps, settings
 from rosbench.suite.assembly import assemble
 from rosbench.suite.drafts import Draft, Drafts
 from rosbench.suite.explain import Location
 from rosbench.suite.graph_files import Say, keep_quiet
+from rosbench.suite.importing import is_foreign
 from rosbench.suite.matrix import (
     MOST_VARIANTS,
     Choice,
@@ -65,7 +66,10 @@ def read_suite(source: Source, say: Say = keep_quiet) -> Suite:
 
 
 def _open(name_or_path: str) -> Source:
-    source = Source(catalog.find_suite(name_or_path))
+    path = catalog.find_suite(name_or_path)
+    if is_foreign(path):
+        raise InputError(f"{path} is a topology or a bag, not a suite. Run it with --graph.")
+    source = Source(path)
     if is_graph(source):
         raise InputError(
             f"{source.path}:1: this is a graph, not a suite. Run it with --graph, or name it in a "
@@ -145,7 +149,8 @@ class _Resolver:
         refuse(Problem((key,), text) for key, text in settings.faults(resolved))
         resolved = settings.in_folder(resolved, self._source.path)
         reference, written = self._reference(entry), self._written_graph(entry)
-        values = {**(parent.values if parent else {}), **entry.parameters}
+        values = overlaps.not_replaced(written, parent.values if parent else {}, entry.parameters)
+        values |= entry.parameters
         if self._replacement:
             return Draft(entry, at, resolved, reference, written, values)
         refuse(

@@ -7,7 +7,6 @@ import contextlib
 import itertools
 import math
 import re
-import reprlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -20,7 +19,7 @@ from rosbench.model.limits import MOST_COMBINATIONS
 from rosbench.model.limits import MOST_VARIANTS as MOST_VARIANTS
 from rosbench.model.suite import Matrix, VariantEntry
 from rosbench.suite import names, paths
-from rosbench.suite.explain import Location
+from rosbench.suite.explain import Location, brief
 from rosbench.suite.source import Problem, ProblemsError, refuse, validate
 
 _NO_AXES = ("name", "description", "parameters", "published")
@@ -146,7 +145,7 @@ def _check_axes(matrix: Matrix) -> Iterator[Problem]:
         seen = set()
         for index, value in enumerate(values):
             if not _is_single(value):
-                message = f"{key} has {reprlib.repr(value)}, but an axis lists single values."
+                message = f"{key} has {brief(value)}, but an axis lists single values."
                 yield Problem(("axes", key, index), message)
             elif _identity(value) in seen:
                 yield Problem(("axes", key, index), f"{key} has {_yaml(value)} twice. Remove one.")
@@ -169,7 +168,7 @@ def _check_exclusions(matrix: Matrix) -> Iterator[Problem]:
             for position, value in enumerate(_listed(wanted)):
                 if not _is_single(value) or _identity(value) not in places[key]:
                     hint = suggest(value, map(_yaml, matrix.axes[key]))
-                    message = f"the axis '{key}' has no value {reprlib.repr(value)}. {hint}"
+                    message = f"the axis '{key}' has no value {brief(value)}. {hint}"
                     yield Problem((*at, position), message)
 
 

@@ -3,9 +3,17 @@
 from collections.abc import Iterator
 
 from rosbench.errors import suggest
-from rosbench.model.layout import SINGLE_PROCESS
+from rosbench.model.layout import SINGLE_PROCESS, processes
 from rosbench.model.metrics import QUANTITIES, quantity_of
-from rosbench.model.suite import RECORDER, ROS1_MASTER, ROUDI, Budget, Comparison, Suite
+from rosbench.model.suite import (
+    CYCLONE_DDS,
+    RECORDER,
+    ROS1_MASTER,
+    ROUDI,
+    Budget,
+    Comparison,
+    Suite,
+)
 from rosbench.suite.explain import Location
 from rosbench.suite.source import Problem
 
@@ -51,7 +59,24 @@ def _check_metric(at: Location, metric: str, suite: Suite) -> Iterator[Problem]:
     if quantity not in QUANTITIES:
         yield Problem(at, f"unknown metric '{quantity}'. {suggest(quantity, QUANTITIES)}")
     elif lacks_part(metric, suite):
-        yield Problem(at, f"no graph has '{part}'. {suggest(part, _parts(suite))}")
+        yield Problem(at, f"no graph has '{part}'. {suggest(part, _measured_parts(suite))}")
+
+
+def _measured_parts(suite: Suite) -> list[str]:
+    """Each once, without the processes that no variant runs."""
+    running = set()
+    for variant in suite.variants:
+        settings = variant.settings
+        daemons = {
+            ROUDI: (settings.rmw, settings.transport) == (CYCLONE_DDS, "shared-memory"),
+            RECORDER: settings.record is not None,
+            ROS1_MASTER: settings.stack == "ros1",
+        }
+        running |= {name for name, runs in daemons.items() if runs}
+        running |= set(processes(suite.graphs[variant.graph], settings))
+    kept = {f"process.{name}" for name in running}
+    parts = dict.fromkeys(_parts(suite))
+    return [each for each in parts if each in kept or not each.startswith("process.")]
 
 
 def _parts(suite: Suite) -> list[str]:

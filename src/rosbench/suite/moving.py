@@ -27,7 +27,8 @@ def moved(suite: Suite, drafts: Drafts, graph: str, say: Say) -> Suite:
     budgets = [_pair(each, stand_ins, suite) for each in suite.budgets]
     for each, left in zip(suite.budgets, budgets, strict=True):
         if left is None:
-            say(f"the budget for {each.metric} of {each.of} does not apply to {graph}, and goes")
+            budget = f"the budget for {each.metric} of {each.of}"
+            say(f"{budget} does not apply to {graph}, and is dropped")
     return suite.model_copy(
         update={
             "description": f"The suite's variants, on the graph {graph}.",

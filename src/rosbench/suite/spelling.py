@@ -13,8 +13,20 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_typ
 
 from pydantic import BaseModel
 
+from rosbench.errors import suggest
 from rosbench.model.base import Respelled
-from rosbench.model.suite import CYCLONE_DDS, FAST_DDS, Matrix, Settings
+from rosbench.model.graph import Graph
+from rosbench.model.metrics import QUANTITIES, quantity_of
+from rosbench.model.suite import (
+    BOUNDS,
+    CYCLONE_DDS,
+    FAST_DDS,
+    Budget,
+    Comparison,
+    Matrix,
+    Settings,
+    SuiteFile,
+)
 from rosbench.model.units import TRUTH, Dotted, SpellingError, Unclear, read_number, refuse_unclear
 from rosbench.suite.explain import Location, not_text
 
@@ -30,6 +42,23 @@ def respell(model: type[BaseModel], data: object) -> tuple[Any, list[tuple[Locat
     """A copy of the data in the model's own spelling, and what in it is ambiguous."""
     reader = _Reader()
     return reader.read(_shape(model), data, (), ""), reader.faults
+
+
+def is_count(key: object) -> bool:
+    """Whether the key takes only whole numbers, wherever a graph or a suite has it."""
+    return key in _counts()
+
+
+@functools.cache
+def _counts() -> set[str]:
+    whole: dict[str, bool] = {}
+    shapes = [_shape(Graph), _shape(SuiteFile)]
+    for shape in shapes:
+        fields = _fields(shape.model) if shape.model else {}
+        for key, each in fields.items():
+            whole[key] = whole.get(key, True) and each.types == {int}
+        shapes += filter(None, (*fields.values(), shape.items, *(shape.entries or ())))
+    return {key for key in whole if whole[key]}
 
 
 class _Shape:
@@ -102,6 +131,8 @@ class _Reader:
 
     def _model(self, model: type[BaseModel], data: dict[Any, Any], at: Location) -> dict[Any, Any]:
         fields = _fields(model)
+        if model in (Budget, Comparison):
+            data = data | self._bounds(model, data, at)
         found = {
             key: self.read(fields[key], value, (*at, key), key) if key in fields else value
             for key, value in data.items()
@@ -112,6 +143,26 @@ class _Reader:
             if isinstance(exclusions := found.get("exclude"), list):
                 places = ((each, (*at, "exclude", n)) for n, each in enumerate(exclusions))
                 found["exclude"] = [self._by_axis(*each) for each in places]
+        return found
+
+    def _bounds(self, model: type[BaseModel], data: dict[Any, Any], at: Location) -> dict[str, Any]:
+        """Those that are text, in the metric's unit. A fault leaves None, to be named only once."""
+        metric = str(data.get("metric", model.model_fields["metric"].default))
+        by = _choose(str(data.get("by")), ["difference"])
+        is_ratio = data.get("to") is not None and not by
+        found: dict[str, Any] = {}
+        for key in (key for key in BOUNDS if isinstance(data.get(key), str)):
+            try:
+                if (number := read_number(key if is_ratio else metric, data[key])) is not None:
+                    found[key] = number
+            except SpellingError as error:
+                found[key] = None
+                message = f"{key} is {reprlib.repr(str(data[key]))}, {error}"
+                if is_ratio:
+                    message += " It limits a ratio, such as 0.8."
+                elif (quantity := quantity_of(metric)) not in QUANTITIES:
+                    message = f"unknown metric '{quantity}'. {suggest(quantity, QUANTITIES)}"
+                self.faults.append(((*at, key), message))
         return found
 
     def _by_axis(self, data: Any, at: Location) -> Any:

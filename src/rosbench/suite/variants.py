@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from rosbench.errors import suggest
 from rosbench.model.graph import Graph
 from rosbench.model.suite import Settings, Variant, VariantEntry
-from rosbench.suite import dotted, settings
+from rosbench.suite import dotted, overlaps, settings
 from rosbench.suite.changes import Change
 from rosbench.suite.drafts import Draft, Drafts
 from rosbench.suite.source import Problem, ProblemsError, refuse, validate
@@ -88,19 +88,23 @@ class Maker:
     def _graph(self, draft: Draft, changes: list[Change], fit: Fit) -> tuple[Graph, Values]:
         """Also, what the changes set in it."""
         written, workloads = draft.written, self._drafts.workloads
-        given, edits = {}, {}
+        taken = []
         for each in changes:
             if each.kind == "parameters" and each.key in written.parameters:
-                given[each.key] = each.value
+                taken.append(each)
             elif each.kind == "parameters" and each.variant == draft.entry.name:
                 hint = suggest(each.key, written.parameters)
                 message = f"{written.name} has no parameter '{each.key}'. {hint}"
                 raise ProblemsError(Problem((), message))
             elif each.kind == "graph" and self._applies(each, draft):
-                edits[each.key] = each.value
+                taken.append(each)
+        taken = _that_hold(written, taken)
+        given = {each.key: each.value for each in _of("parameters", taken)}
+        edits = {each.key: each.value for each in _of("graph", taken)}
+        filed = overlaps.not_replaced(written, draft.values, given | edits)
         if self._drafts.replacement:
-            return fit.graph(workloads, written, draft.values, given, edits), given | edits
-        return workloads.resolved(written, {**draft.values, **given}, edits), given | edits
+            return fit.graph(workloads, written, filed, given, edits), given | edits
+        return workloads.resolved(written, filed | given, edits), given | edits
 
     def _applies(self, edit: Change, draft: Draft) -> bool:
         """A path that no graph has is applied all the same, for its error."""
@@ -112,6 +116,23 @@ class Maker:
 
 def _of(kind: str, changes: list[Change]) -> list[Change]:
     return [each for each in changes if each.kind == kind]
+
+
+def _that_hold(written: Graph, changes: list[Change]) -> list[Change]:
+    """One that names a variant takes the place of an earlier one, for all or for an ancestor."""
+    held: list[Change] = []
+    for change in changes:
+        later = {change.key: change.value}
+        for other in list(held):
+            earlier, rivals = {other.key: other.value}, other.variant == change.variant
+            if not (what := overlaps.shared(written, earlier, later)):
+                continue
+            if not rivals and not overlaps.not_replaced(written, earlier, later):
+                held.remove(other)
+            elif rivals or change.kind == "parameters":  # a path is set after all that is held
+                raise ProblemsError(Problem((), f"both set {what}. Keep one."))
+        held.append(change)
+    return held
 
 
 def _with(before: Settings, changes: list[Change]) -> Settings:

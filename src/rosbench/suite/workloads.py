@@ -1,16 +1,14 @@
 """A suite's graph files, and the graphs that values for their parameters make of them."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 from rosbench.model.graph import Graph
-from rosbench.suite import dotted, graph_files, names, paths
+from rosbench.suite import dotted, graph_files, names, overlaps, paths
 from rosbench.suite.graph_files import Say
 from rosbench.suite.graphs import resolve
+from rosbench.suite.overlaps import Values as Values
 from rosbench.suite.own_nodes import NO_GRAPH
-from rosbench.suite.source import Problem, ProblemsError, validate
-
-Values = Mapping[str, object]
+from rosbench.suite.source import Problem, ProblemsError, refuse, validate
 
 
 class Workloads:
@@ -48,6 +46,7 @@ class Workloads:
             return self._by_name[written.name]
         identity = repr((written.name, values, edits) if edits else (written.name, values))
         if identity not in self._by_values:
+            refuse(overlaps.check(written, values))
             if edits:
                 graph, edits = _edit(written, values, edits)
             else:

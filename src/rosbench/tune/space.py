@@ -10,6 +10,7 @@ from rosbench.model.graph import Graph
 from rosbench.model.layout import of_stack
 from rosbench.model.suite import CYCLONE_DDS, FAST_DDS, Allocator, Rmw, Settings, VariantEntry
 from rosbench.suite import catalog, settings
+from rosbench.suite.source import ProblemsError, validate
 from rosbench.tune.effects import Candidate
 
 STACKS = ("rclcpp", "rcl", "rclpy")
@@ -63,8 +64,8 @@ def make_space(
     if stack not in STACKS:
         raise InputError(f"--stack: tune has no advice for '{stack}'. {suggest(stack, STACKS)}")
     choices = _choices(stack)
-    first = _start(graph, stack, _assignments("--start", start, choices))
-    allowed = _assignments("--allow", allow, choices)
+    first = _start(graph, stack, _assignments("--start", start, stack))
+    allowed = _assignments("--allow", allow, stack)
     for key in (_key("--keep", word) for each in keep for word in each.split(",")):
         if key in allowed:
             raise InputError(f"--keep and --allow both name {key}. Remove one.")
@@ -131,9 +132,7 @@ def _why_no_different(graph: Graph, chosen: Settings) -> str | None:
     return None
 
 
-def _assignments(
-    option: str, texts: Sequence[str], choices: Mapping[str, list[Any]]
-) -> dict[str, list[Any]]:
+def _assignments(option: str, texts: Sequence[str], stack: str) -> dict[str, list[Any]]:
     found: dict[str, list[Any]] = {}
     for text in texts:
         word, _, values = text.partition("=")
@@ -142,14 +141,23 @@ def _assignments(
                 f"{option} is '{text}', but takes one KEY=VALUE at a time, such as layout=single."
             )
         key = _key(option, word)
-        known = {label(each): each for each in choices[key]}
-        known |= {_SHORT[each]: each for each in choices[key] if each in _SHORT}
-        for value in (each.strip().lower() for each in values.split(",")):
-            if value not in known:
-                raise InputError(f"{option}: there is no {key} '{value}'. {suggest(value, known)}")
-            if known[value] not in found.setdefault(key, []):
-                found[key].append(known[value])
+        for value in (_value(option, key, each.strip(), stack) for each in values.split(",")):
+            if value not in found.setdefault(key, []):
+                found[key].append(value)
     return found
+
+
+def _value(option: str, key: str, text: str, stack: str) -> Any:
+    try:
+        value = getattr(validate(Settings, {key: text}), key)
+    except ProblemsError as error:
+        raise InputError(f"{option}: {error.problems[0].message}") from None
+    if value not in (known := _choices(stack)[key]):
+        hint = suggest(value, known)
+        if able := [each for each in STACKS if value in _choices(each)[key]]:
+            hint = f"Choose from: {', '.join(known)}. Or use --stack {able[0]}."
+        raise InputError(f"{option}: {stack} has no {key} '{value}'. {hint}")
+    return value
 
 
 def _key(option: str, word: str) -> str:

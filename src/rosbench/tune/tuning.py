@@ -90,7 +90,10 @@ def tune(question: Question, budget: Budget, folder: Path, say: Say) -> Answer:
 
         attempts = list(confirmations(question.tails, search, budget, confirm))
     result, conclusion = attempts[-1]
-    notes = [*_search_notes(tried, len(challengers)), *_left_out(question, session.plan)]
+    notes = [
+        *_search_notes(trials.variants[start], tried, len(challengers)),
+        *_left_out(question, session.plan),
+    ]
     notes += _suspicions(search, result.variants[-1])
     notes += [f"Before this one: {each.lines[-1]}" for _, each in attempts[:-1]]
     advice = None
@@ -150,10 +153,12 @@ def _is_absent(variant: VariantResult) -> bool:
     return variant.reason != NOT_RUN and not variant.trials
 
 
-def _search_notes(tried: list[VariantResult], challengers: int) -> Iterator[str]:
+def _search_notes(
+    start: VariantResult, tried: list[VariantResult], challengers: int
+) -> Iterator[str]:
     count = sum(len(each.trials) for each in tried)
-    trials = figures.plural(count, "trial")
-    yield f"The search tried {len(tried)} of {challengers} candidates, in {trials}."
+    trials = figures.plural(count + len(start.trials), "trial")
+    yield f"The search tried the start and {len(tried)} of {challengers} candidates, in {trials}."
     if count < min(_AMPLE_TRIALS, 3 * challengers):
         yield "That is few, so a longer --budget may find a better one."
     faulty = [each for each in tried if each.status in ("failed", "invalid")]

@@ -35,4 +35,4 @@ variants:
 budgets:
   - {of: zero-copy, metric: cpu_percent, at_most: 50}
   # - {of: zero-copy, to: processes, metric: cpu_percent, at_most: 0.8}
-  # - {of: zero-copy, metric: latency_p99_us.chain.scan_to_cmd_vel, at_most: 5000}
+  # - {of: zero-copy, metric: latency_p99_us.chain.scan_to_cmd_vel, at_most: 5ms}

@@ -14,6 +14,7 @@ from rosbench.suite.importing.matching import unmet
 _IRREGULAR = 0.5
 _VARYING = 0.1
 _FRAME_NAMES_BYTES = 64  # what the names in a header can add to a type of fixed size
+_LEAST_WITH_ID_BYTES = 12  # CDR's own four, and a number of 64 bits
 
 
 def members(bags: list[Bag], keep_types: bool, left_out: LeftOut) -> list[Member]:
@@ -105,6 +106,8 @@ def _topic(topic: BagTopic, keep_types: bool, left_out: LeftOut) -> Topic:
         return Topic(type=name, size_bytes=max(size // unit, 1) * unit)
     elif not re.fullmatch(r"\w+/\w+", name):
         cause = f"A {IMAGE} of the recorded size stands in for what is not a message type"
+    elif traffic.largest < _LEAST_WITH_ID_BYTES:
+        cause = f"A {IMAGE} stands in for types whose messages are too small to hold an id"
     elif keep_types:
         left_out.add("These types must be installed where the graph runs", name)
         return Topic(type=name, size_bytes=size)
