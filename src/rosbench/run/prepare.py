@@ -84,6 +84,8 @@ def build_probes(suite: Suite, variants: list[VariantResult], toolbox: Toolbox) 
                 variant.reason = reason
             elif not graph.played_topics:
                 variant.notes += type_check.notes(graph, probe, toolbox)
+        if not runnable([variant]):
+            variant.notes = []
 
 
 def make_jobs(plan: Plan, toolbox: Toolbox, folder: Path) -> dict[str, Job]:
