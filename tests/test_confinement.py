@@ -120,7 +120,7 @@ def test_nodes_get_ctrl_c_and_nothing_outlives_them(tmp_path, number):
     node = shlex.join(["env", "--default-signal=INT", sys.executable, "-S", "-c", slow])
     line = f"{node} & sleep 0.5; {stubborn} wait"
     arguments = (*SHORT, "--duration", 600 if number else 2, "--out", tmp_path, line)
-    harness = start("exec", *arguments, cwd=tmp_path)
+    harness = start("exec", *arguments, prefix=("env", "--default-signal"), cwd=tmp_path)
     wait_for((tmp_path / "began").exists, 60)
     everything = with_descendants([harness.pid])
     if number:
