@@ -14,7 +14,7 @@ from support import EXAMPLE, ROOT, rosbench, write_suite
         ("run ladder --only ,", "--only names no variant"),
         ("run ladder --repeats 0", "--repeats is 0, but must be at least 1"),
         ("run ladder --repeats many", "--repeats"),
-        ("run ladder --duration nan", "--duration is nan"),
+        ("run ladder --duration nan", "--duration is 'nan'"),
         ("run ladder --duration 999999", "for its records"),
         ("run ladder --warmup -1", "--warmup is -1.0, but must be at least 0"),
         ("run ladder --cpus 3-1", "must list cores"),

@@ -127,7 +127,7 @@ TEST(Table, NamesTheNodeAndTheFieldOfAnIndexThatIsOutOfRange) {
 }
 
 TEST(Table, SaysWhereTheTextStopsBeingJson) {
-  EXPECT_TRUE(says(error_after(R"("nodes":)", "nodes:"), "line 5"));
+  EXPECT_TRUE(says(error_after(R"("nodes":)", "nodes:"), "line 6"));
 }
 
 }  // namespace

@@ -17,6 +17,7 @@ from rosbench.run.plan import runnable
 from rosbench.suite import one_line
 from rosbench.suite.graphs import resolve
 from rosbench.suite.load import load_graphs
+from rosbench.suite.source import read_option
 
 # All that follows the command's first word is the command's, with or without '--' before it.
 CONTEXT = {"allow_interspersed_args": False}
@@ -55,8 +56,8 @@ def execute(
     executor: Annotated[Texts, _axis("The components' executor.")] = None,
     intra_process: Annotated[Texts, _axis("on or off, for components.")] = None,
     max_loss: Annotated[
-        float, typer.Option(metavar="PERCENT", min=0, max=100, help="More loss is invalid.")
-    ] = 100,
+        str, typer.Option(metavar="PERCENT", help="A variant that loses more is invalid.")
+    ] = "100",
     timeout: Annotated[
         float | None,
         arguments.seconds("--timeout", "How long your nodes may take to match the probes."),
@@ -94,7 +95,7 @@ def execute(
         resolve(load_graphs([graph], output.say))
         if graph
         else one_line.graph_around(feed or (), listen or (), bag),
-        loss_tolerance_percent=max_loss,
+        loss_tolerance_percent=read_option("--max-loss", max_loss, "loss_percent"),
         timeout_s=timeout,
     )
     access = read_access(devices or (), network, dds_config or ())

@@ -5,7 +5,7 @@ import itertools
 import json
 import os
 import stat
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -121,13 +121,19 @@ class Source:
             refuse(problems)
 
     def error(self, problems: Sequence[Problem]) -> InputError:
-        lines = [
-            f"{self.path}:{self._document.line_of(each.location)}: {_shortened(each.message)}"
-            for each in problems[:_MOST_PROBLEMS]
-        ]
-        if len(problems) > _MOST_PROBLEMS:
-            lines.append("... and more")
-        return InputError("\n".join(lines))
+        return error_in(self.path, problems, self._document.line_of)
+
+
+def error_in(
+    path: Path, problems: Sequence[Problem], line_of: Callable[[Location], int]
+) -> InputError:
+    lines = [
+        f"{path}:{line_of(each.location)}: {_shortened(each.message)}"
+        for each in problems[:_MOST_PROBLEMS]
+    ]
+    if len(problems) > _MOST_PROBLEMS:
+        lines.append("... and more")
+    return InputError("\n".join(lines))
 
 
 def _shortened(message: str) -> str:

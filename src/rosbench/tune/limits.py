@@ -11,6 +11,7 @@ from rosbench.model.result import Trial, VariantResult
 from rosbench.model.wiring import Wiring
 from rosbench.report import figures
 from rosbench.stats.interval import LEAST_TRIALS
+from rosbench.suite.source import read_option
 from rosbench.tune import times
 
 # A tenth more than a p99 takes, for the windows' edges and skipped ticks.
@@ -55,11 +56,8 @@ def tails_of(graph: Graph, texts: Sequence[str]) -> list[Tail]:
 
 
 def loss_percent(text: str) -> float:
-    try:
-        if 0 <= (value := float(text.strip().removesuffix("%"))) <= 100:
-            return value
-    except ValueError:
-        pass
+    if 0 <= (value := read_option("--max-loss", text, "loss_percent")) <= 100:
+        return value
     raise InputError(f"--max-loss is '{text}', but takes a percentage from 0 to 100, such as 0.1%.")
 
 

@@ -9,9 +9,8 @@ from typing import Any
 
 from rosbench.errors import InputError
 from rosbench.suite.explain import Location
-from rosbench.suite.source import Problem, ProblemsError, read_text
+from rosbench.suite.source import Problem, ProblemsError, error_in, read_text
 
-_MOST_PROBLEMS = 10
 _BETWEEN = re.compile(r"[\s,:]*")
 
 
@@ -38,7 +37,7 @@ class JsonSource:
             raise InputError(f"{path}: a number is too long, or the nesting too deep.") from None
         if repeated:
             message = f"found duplicate key '{repeated[-1]}'. Keep one of the two."
-            raise self._error([Problem(repeated, message)])
+            raise error_in(path, [Problem(repeated, message)], self._line)
 
     def _object(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         found: dict[str, Any] = {}
@@ -55,16 +54,7 @@ class JsonSource:
         try:
             yield
         except ProblemsError as error:
-            raise self._error(error.problems) from None
-
-    def _error(self, problems: list[Problem]) -> InputError:
-        lines = [
-            f"{self.path}:{self._line(each.location)}: {each.message}"
-            for each in problems[:_MOST_PROBLEMS]
-        ]
-        if len(problems) > _MOST_PROBLEMS:
-            lines.append("... and more")
-        return InputError("\n".join(lines))
+            raise error_in(self.path, error.problems, self._line) from None
 
     def _line(self, location: Location) -> int:
         """The line of the deepest part of the location that the file spells out."""
