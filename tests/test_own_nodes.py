@@ -19,7 +19,7 @@ from rosbench.suite.one_line import graph_around
 from support import ROOT, measure, rosbench, variants_in, write_suite
 
 SHORT = ("--repeats", 1, "--warmup", 0.2, "--duration", 0.6)
-BURN = "import time\nwhile time.process_time() < 0.03: pass"
+BURN = "import time\nwhile time.process_time() < 0.1: pass"
 NODE = """
     import rclpy, time
     from geometry_msgs.msg import Twist
@@ -56,17 +56,13 @@ def execute(tmp_path, *arguments, exit_code=0, **options):
 
 
 def test_children_that_live_for_a_moment_are_counted(tmp_path):
-    """Each burns 30 ms and leaves a mark, an orphan among them."""
-    marks = tmp_path / "marks"
-    burn = f"{shlex.join([sys.executable, '-S', '-c', BURN])} && date +%s.%N >>{marks}"
-    _, variants = execute(
-        tmp_path, "--duration", 1.5, "--", f"while :; do ({burn} &); {burn}; done"
-    )
+    """Three burn 0.1 s each inside the window: a child, a grandchild and an orphan."""
+    burn = shlex.join([sys.executable, "-S", "-c", BURN])
+    line = f"sleep 0.7; ({burn} &); {burn}; ({burn}; :); sleep 60"
+    _, variants = execute(tmp_path, "--warmup", 0.1, "--duration", 3, "--", line)
     metrics = variants["command"].trials[-1].metrics
-    times = [float(each) for each in marks.read_text().split()]
-    burnt_percent = 100 * 0.03 * len(times) / (max(times) - min(times))
-    assert metrics["cpu_percent"] == pytest.approx(burnt_percent, rel=0.4)
-    assert metrics["cpu_percent.process.short-lived"] > 0.6 * metrics["cpu_percent"]
+    for metric in ("cpu_percent", "cpu_percent.process.short-lived"):
+        assert 0.25 < metrics[metric] / 100 * 3 < 0.39
 
 
 def test_cpu_that_is_burnt_before_the_window_is_not_in_it(tmp_path):
