@@ -210,3 +210,10 @@ def test_the_fixture_says_that_a_limit_must_be_a_number(tmp_path):
     seen = as_the_fixture_sees(result_with(), tmp_path)
     with pytest.raises(pytest.fail.Exception, match="at_most is '50%', but must be a plain number"):
         seen.assert_budget("a", at_most="50%")
+
+
+def test_a_test_module_can_load_the_plugin_itself(pytester, monkeypatch):
+    """As under `colcon test`, where it is loaded after the options were read."""
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "src"))
+    pytester.makepyfile("pytest_plugins = ['rosbench.pytest_plugin']\ndef test(rosbench): pass")
+    pytester.runpytest_subprocess().assert_outcomes(passed=1)

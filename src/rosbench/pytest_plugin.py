@@ -168,10 +168,11 @@ def pytest_addoption(parser: Any) -> None:
 @pytest.fixture(scope="session")
 def rosbench(pytestconfig: Any, tmp_path_factory: Any) -> Rosbench:
     """Runs suites: `rosbench.run(SUITE, **options)` fails on faults and on broken budgets."""
-    kept = pytestconfig.getoption("--rosbench-out")
+    # A test module that loads the plugin does so after the options were read.
+    kept = pytestconfig.getoption("--rosbench-out", None)
     folder = Path(kept).absolute() if kept else tmp_path_factory.mktemp("rosbench")
-    command = _find(pytestconfig.getoption("--rosbench") or os.environ.get(_VARIABLE))
-    return Rosbench(command, folder, pytestconfig.getoption("--rosbench-unavailable"))
+    command = _find(pytestconfig.getoption("--rosbench", None) or os.environ.get(_VARIABLE))
+    return Rosbench(command, folder, pytestconfig.getoption("--rosbench-unavailable", "fail"))
 
 
 def _find(named: str | None) -> list[str]:
