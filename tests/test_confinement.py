@@ -15,7 +15,7 @@ import pytest
 from rosbench.family import with_descendants
 from rosbench.model import store
 from rosbench.model.suite import FAST_DDS
-from support import alive, finish, rosbench, start, wait_for
+from support import alive, finish, rosbench, start, wait_for, write_suite
 
 SHORT = ("--repeats", 1, "--warmup", 0.1, "--duration", 0.1)
 LOOK = """
@@ -137,6 +137,12 @@ def test_without_namespaces_nodes_run_only_if_the_user_says_so(tmp_path):
     refused = rosbench(*arguments, "sleep", "60", prefix=prefix)
     assert refused.returncode == 2
     assert "pass `--network host --device /dev`" in refused.stderr
+    suite = write_suite(
+        tmp_path,
+        [{"name": "a", "command": "true"}],
+        graph={"name": "g", "nodes": {"n": {"own": True}}},
+    )
+    assert "stack=command" in rosbench("setup", suite, prefix=prefix).stdout  # as in `docker build`
     opened = ("--network", "host", "--device", "/dev", "setsid sleep 60 & echo $! >pid; wait")
     assert rosbench(*arguments, *opened, prefix=prefix, cwd=tmp_path).returncode == 0
     assert store.load(tmp_path).variants[0].evidence["devices"] == "all"

@@ -8,7 +8,7 @@ from rosbench.build.toolbox import Toolbox
 from rosbench.errors import HostError
 from rosbench.host.clocks import Clocks
 from rosbench.host.isolation import sandbox
-from rosbench.model.access import Access
+from rosbench.model.access import CLOSED, Access
 from rosbench.model.layout import processes
 from rosbench.model.result import VariantResult
 from rosbench.model.suite import FAST_DDS, ROUDI, Settings, Suite, Variant
@@ -29,10 +29,18 @@ class Obstacle:
 
 
 class Availability:
-    """With `try_clocks`, each governor and frequency is really set once, and read back."""
+    """With `try_clocks`, each governor and frequency is really set once, and read back.
+
+    Without `access` nothing is going to run, as when an image is built, so namespaces do not matter.
+    """
 
     def __init__(
-        self, suite: Suite, toolbox: Toolbox, clocks: Clocks, try_clocks: bool, access: Access
+        self,
+        suite: Suite,
+        toolbox: Toolbox,
+        clocks: Clocks,
+        try_clocks: bool,
+        access: Access | None,
     ) -> None:
         self._suite, self._toolbox, self._clocks = suite, toolbox, clocks
         self._try_clocks, self._access = try_clocks, access
@@ -73,7 +81,7 @@ class Availability:
         if (
             result.reason == NOT_RUN
             and result.settings.transport
-            and result.settings.rmw in self._access.dds_config
+            and result.settings.rmw in (self._access or CLOSED).dds_config
         ):
             result.reason = "a transport needs rosbench's own DDS configuration. Drop --dds-config"
         if result.reason == NOT_RUN and roudi.is_needed(result.settings):
@@ -109,10 +117,12 @@ class Availability:
 
     @functools.cached_property
     def _why_not_contained(self) -> str | None:
-        return kept.why_not_contained(self._access)
+        return kept.why_not_contained(self._access) if self._access else None
 
     @functools.cached_property
     def _why_no_roudi(self) -> str | None:
+        if self._access is None:
+            return self._toolbox.why_no_roudi()
         if self._access.network == "host":
             return f"{ROUDI} runs only in a trial's own namespaces. Drop --network host"
         with sandbox(private_tmp=True) as box:

@@ -44,8 +44,8 @@ def cautions(result: Result) -> list[str]:
         found.append(f"{', '.join(access.dds_config)} ran with your DDS configuration.")
     if any("devices" in trial.evidence and trial.evidence.get("root") for _, trial in trials):
         found.append(
-            "Your nodes ran as user 0 without capabilities, because no other user could reach "
-            "their files. They could still write to root's."
+            "Your nodes ran as user 0 without capabilities, because no other user could both "
+            "reach their files and be measured. They could still write to root's files."
         )
     shared = any(trial.evidence.get("isolation") == "localhost domain" for _, trial in trials)
     if shared and access.network != "host":

@@ -54,7 +54,7 @@ def survey(
     toolbox: Toolbox,
     clocks: Clocks,
     try_clocks: bool,
-    access: Access = CLOSED,
+    access: Access | None = CLOSED,
 ) -> list[VariantResult]:
     availability = Availability(suite, toolbox, clocks, try_clocks, access)
     return [availability.of(name) for name in names]

@@ -59,7 +59,7 @@ def set_up(suite: Suite, say: Say) -> list[VariantResult]:
     toolbox = Toolbox(catalog.stacks(), say)
     names = [variant.name for variant in suite.variants]
     clocks = Clocks(System(), Options().usable_cpus())
-    variants = prepare.survey(suite, names, toolbox, clocks, try_clocks=False)
+    variants = prepare.survey(suite, names, toolbox, clocks, try_clocks=False, access=None)
     prepare.examine_perf(toolbox)
     prepare.build_probes(suite, variants, toolbox)
     return variants
