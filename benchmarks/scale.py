@@ -34,7 +34,6 @@ SAMPLES = 10_000_000
 NODES = 200
 
 _DRAIN_LOOKS = 4
-_REPEATS = 5
 _TICKS = 150
 
 
@@ -71,21 +70,17 @@ def planning_s(folder: Path, nodes: int) -> float:
         for each in suite.variants:
             compile_tables(Wiring(suite.graphs[each.graph]), each.settings, "/")
 
-    return min(_cpu_s(plan) for _ in range(_REPEATS))
+    return _cpu_s(plan)
 
 
 def analysis_s(folder: Path, nodes: int) -> float:
     """Of one trial, with its variant's summary and verdict."""
     suite = load_suite(str(write_suite(folder, nodes, ["rcl"])))
     wiring = Wiring(suite.graph_of("rcl-1"))
-
-    def once() -> float:
-        buffer, window = synthetic.record(wiring, _TICKS)
-        variant = _not_run(suite)[0]
-        analysed = _cpu_s(lambda: variant.trials.append(analyse(buffer, wiring, window)))
-        return analysed + _cpu_s(lambda: verdict.judge(variant, suite, wiring))
-
-    return min(once() for _ in range(_REPEATS))
+    buffer, window = synthetic.record(wiring, _TICKS)
+    variant = _not_run(suite)[0]
+    analysed = _cpu_s(lambda: variant.trials.append(analyse(buffer, wiring, window)))
+    return analysed + _cpu_s(lambda: verdict.judge(variant, suite, wiring))
 
 
 def last_save(folder: Path) -> tuple[float, int]:

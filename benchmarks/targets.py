@@ -21,12 +21,14 @@ from rosbench.files import make_folder
 from rosbench.meters import perf_output
 from rosbench.model import store
 from rosbench.model.result import Result
+from rosbench.stats.interval import estimate
 
 ROOT = resources.root()
 BENCH = str(ROOT / "bench")
 LADDER_RESULT = ROOT / "results" / "benchmark"
 OUTSIDE_WINDOW_S = 10
 OUTSIDE_REPEATS = 3
+SCALING_PAIRS = 21
 
 
 def report(what: str, measured: str, target: str, met: bool) -> bool:
@@ -162,9 +164,16 @@ def large_graph(folder: Path) -> list[bool]:
 def scaling(folder: Path) -> list[bool]:
     met = []
     for what, seconds in (("planning", scale.planning_s), ("analysis", scale.analysis_s)):
-        small, large = (seconds(folder, nodes) for nodes in (scale.NODES // 10, scale.NODES))
-        measured = f"{large * 1000:.0f} ms, {large / small:.1f} times that of 100"
-        met.append(report(f"{what} of 1,000 topics", measured, "at most 12", large <= 12 * small))
+        # In pairs, because the machine's speed drifts by more than the margin. The first warms up.
+        sizes = (scale.NODES // 10, scale.NODES)
+        pairs = [[seconds(folder, nodes) for nodes in sizes] for _ in range(1 + SCALING_PAIRS)][1:]
+        ratio = estimate([large / small for small, large in pairs], "ratio")
+        assert ratio.median
+        measured = (
+            f"{statistics.median(large for _, large in pairs) * 1000:.0f} ms, {ratio.median:.1f} "
+            f"({ratio.ci_low:.1f}-{ratio.ci_high:.1f}) times that of 100"
+        )
+        met.append(report(f"{what} of 1,000 topics", measured, "at most 12", ratio.median <= 12))
     saving_s, size = scale.last_save(folder)
     what, measured = "the 72nd summary and save of those", f"{saving_s:.1f} s, {size / 1e6:.0f} MB"
     return [*met, report(what, measured, "under 3 s", saving_s < 3)]

@@ -1,29 +1,31 @@
 """The `rosbench` command."""
 
+import importlib
 import signal
 import sys
-from collections.abc import Callable
 from typing import Annotated, NoReturn
 
 import typer
 
 from rosbench import __version__, resources
-from rosbench.cli import attach, execute, files, host, importing, init, output, run, tune
+from rosbench.cli import output
 from rosbench.errors import InputError, RosbenchError, suggest
 from rosbench.suite import catalog
 
-_COMMANDS: dict[str, Callable[..., None]] = {
-    "run": run.run,
-    "exec": execute.execute,
-    "attach": attach.attach,
-    "import": importing.import_graph,
-    "init": init.init,
-    "tune": tune.tune,
-    "list": files.list_suites,
-    "validate": files.validate,
-    "show": files.show,
-    "doctor": host.doctor,
-    "setup": run.setup,
+# Each command's module in this package, and its function there. Only the one in use is imported.
+_COMMANDS = {
+    "run": ("run", "run"),
+    "exec": ("execute", "execute"),
+    "attach": ("attach", "attach"),
+    "import": ("importing", "import_graph"),
+    "init": ("init", "init"),
+    "tune": ("tune", "tune"),
+    "list": ("files", "list_suites"),
+    "validate": ("files", "validate"),
+    "show": ("files", "show"),
+    "doctor": ("host", "doctor"),
+    "setup": ("run", "setup"),
+    "host": ("host", "group"),
 }
 _OWN_OPTIONS = ("--help", "-h", "--version")
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
@@ -34,11 +36,16 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
 )
-for _name, _function in _COMMANDS.items():
-    app.command(_name, context_settings=execute.CONTEXT if _name == "exec" else None)(_function)
-_host = typer.Typer(help="Undo changes to this host.", no_args_is_help=True, rich_markup_mode=None)
-_host.command("reset")(host.reset)
-app.add_typer(_host, name="host")
+
+
+def _register(arguments: list[str]) -> None:
+    for name in [arguments[0]] if arguments[0] in _COMMANDS else _COMMANDS:
+        module = importlib.import_module(f"rosbench.cli.{_COMMANDS[name][0]}")
+        command = getattr(module, _COMMANDS[name][1])
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name, context_settings=getattr(module, "CONTEXT", None))(command)
 
 
 def _print_version(wanted: bool) -> None:
@@ -63,11 +70,11 @@ def _with_a_command(arguments: list[str]) -> list[str]:
     first = arguments[0] if arguments else "--"
     if first == "help":
         return [*arguments[1:], "--help"]
-    if first in (*_COMMANDS, "host", *_OWN_OPTIONS):
+    if first in (*_COMMANDS, *_OWN_OPTIONS):
         return arguments
     if first.startswith("-") or first in catalog.suites() or first.endswith((".yaml", ".yml")):
         return ["run", *arguments]
-    known = [*_COMMANDS, "host", *catalog.suites()]
+    known = [*_COMMANDS, *catalog.suites()]
     raise InputError(f"unknown command '{first}'. {suggest(first, known)}")
 
 
@@ -84,7 +91,8 @@ def main() -> NoReturn:
         if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, interrupt)
     try:
-        app(_with_a_command(sys.argv[1:]), prog_name=resources.command())
+        _register(arguments := _with_a_command(sys.argv[1:]))
+        app(arguments, prog_name=resources.command())
     except RosbenchError as error:
         output.say(f"error: {error}")
         sys.exit(error.exit_code)

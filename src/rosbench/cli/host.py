@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+import typer
 from rich.table import Table
 from rich.text import Text
 
@@ -15,6 +16,8 @@ from rosbench.run.options import Options
 from rosbench.run.workflow import require_linux
 
 _STYLES = {"ok": "green", "missing": "yellow", "noise": "yellow"}
+
+group = typer.Typer(help="Undo changes to this host.", no_args_is_help=True, rich_markup_mode=None)
 
 
 def doctor() -> None:
@@ -37,6 +40,7 @@ def _print(title: str, findings: Iterable[checks.Finding]) -> None:
     output.out.print(table)
 
 
+@group.command()
 def reset() -> None:
     """Restore the CPU frequency settings that a killed run left changed."""
     restored = SavedState(System()).restore()

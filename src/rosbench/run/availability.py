@@ -31,7 +31,7 @@ class Obstacle:
 class Availability:
     """With `try_clocks`, each governor and frequency is really set once, and read back.
 
-    Without `access` nothing is going to run, as when an image is built, so namespaces do not matter.
+    Without `access` nothing is going to run, as in an image's build, so namespaces do not matter.
     """
 
     def __init__(
