@@ -15,9 +15,10 @@ import pytest
 from rosbench.family import with_descendants
 from rosbench.model import store
 from rosbench.model.suite import FAST_DDS
-from support import alive, finish, rosbench, start, wait_for, write_suite
+from support import alive, finish, measure, rosbench, start, wait_for, write_suite
 
 SHORT = ("--repeats", 1, "--warmup", 0.1, "--duration", 0.1)
+OWN = {"name": "own", "nodes": {"theirs": {"own": True}}}
 LOOK = """
 import json, os, re, socket, sys
 def reaches(family, address):
@@ -104,6 +105,11 @@ def test_what_is_opened_is_there_and_is_recorded(look):
     assert any("/dev/tty, the host's network" in each for each in result.warnings)
 
 
+def test_a_suite_cannot_open_devices_by_running_among_them(tmp_path):
+    variant = {"name": "a", "command": "test ! -e /dev/tty && sleep 60", "directory": "/dev"}
+    assert measure(write_suite(tmp_path, [variant], OWN))["a"].status == "ok"
+
+
 def test_the_users_dds_file_replaces_ours_and_is_kept_in_the_result(look, tmp_path):
     (tmp_path / "mine.xml").write_text(text := "<dds><profiles/></dds>")
     saw, result = look("--dds-config", tmp_path / "mine.xml")
@@ -137,11 +143,7 @@ def test_without_namespaces_nodes_run_only_if_the_user_says_so(tmp_path):
     refused = rosbench(*arguments, "sleep", "60", prefix=prefix)
     assert refused.returncode == 2
     assert "pass `--network host --device /dev`" in refused.stderr
-    suite = write_suite(
-        tmp_path,
-        [{"name": "a", "command": "true"}],
-        graph={"name": "g", "nodes": {"n": {"own": True}}},
-    )
+    suite = write_suite(tmp_path, [{"name": "a", "command": "true"}], OWN)
     assert "stack=command" in rosbench("setup", suite, prefix=prefix).stdout  # as in `docker build`
     opened = ("--network", "host", "--device", "/dev", "setsid sleep 60 & echo $! >pid; wait")
     assert rosbench(*arguments, *opened, prefix=prefix, cwd=tmp_path).returncode == 0

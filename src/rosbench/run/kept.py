@@ -2,8 +2,6 @@
 
 import contextlib
 import json
-import os
-import shlex
 import socket
 import subprocess
 import tempfile
@@ -15,10 +13,8 @@ from typing import Any
 from rosbench.family import with_descendants
 from rosbench.files import make_folder, write_atomically
 from rosbench.host.isolation import helper_command, sandbox
-from rosbench.host.system import format_cpus
 from rosbench.model.access import ALL_DEVICES, Access
-from rosbench.model.suite import COMMAND, CYCLONE_DDS, FAST_DDS
-from rosbench.run import components, dds, own_nodes
+from rosbench.run import own_commands
 from rosbench.run.child import Child, how_it_ended
 from rosbench.run.launch import Job, Launched, shared_memory_of
 
@@ -27,8 +23,6 @@ _ANSWER_S = 20
 _LAST_WORDS_S = 0.2
 _KEPT_LOG_BYTES = 2**20
 _DEATH = b"process has died"  # as ros2 launch reports one
-# The environment comes in a file, because a command line is public and setpriv still has privilege.
-_ENTER = ("bash", "--noprofile", "--norc", "-c", '. "$0" && exec "$@"')
 
 
 class Kept(Child):
@@ -130,27 +124,11 @@ def why_not_contained(access: Access) -> str | None:
 def keep(job: Job, launched: Launched) -> Iterator[Kept]:
     """The user's processes, ready to begin."""
     assert job.own
-    own, folder = job.own, launched.folder
-    home = folder / "own-home"
-    home.mkdir()
-    setup = home / "setup.bash"
-    setup.touch(0o600)
-    setup.write_bytes(os.fsencode(_setup_script(job, launched, home)))
-    commands, evidence_files = {COMMAND: ["--", *own_nodes.command_of(job.settings)]}, []
-    if own.container:
-        commands = {}
-        for name, table in components.tables(job.settings, own.environment).items():
-            path = home / f"container-{len(commands)}.json"
-            evidence_files.append(path.with_suffix(".said"))
-            path.write_text(json.dumps(table | {"evidence": str(evidence_files[-1])}))
-            commands[name] = ["-a", name, str(own.container), str(path)]
-    prefix = [*own.identity.prefix, "taskset", "--cpu-list", format_cpus(job.cpus)]
-    commands = {name: [*prefix, *_ENTER, str(setup), *each] for name, each in commands.items()}
-    opened = [*job.access.devices, str(folder), str(own.directory)]
-    kept = Kept(commands, opened, launched.box.enter, folder)
+    commands, evidence_files = own_commands.prepare(job, launched)
+    # TMPDIR may be in /run. Their own folder is not opened, or a suite could name /dev as that.
+    opened = [*job.access.devices, str(launched.folder)]
+    kept = Kept(commands, opened, launched.box.enter, launched.folder)
     try:
-        for path in (home, *home.iterdir()):
-            os.chown(path, own.identity.uid, own.identity.gid)
         kept.evidence_files = evidence_files
         kept.await_keeper()
         if kept.why_exposed and ALL_DEVICES not in job.access.devices:
@@ -158,27 +136,10 @@ def keep(job: Job, launched: Launched) -> Iterator[Kept]:
         launched.group.watch(kept)
         yield kept
     finally:
-        left = (
-            []
-            if launched.box.private or not kept.root
-            else list(shared_memory_of(with_descendants([kept.root])))
-        )
+        sharing = with_descendants([kept.root]) if kept.root and not launched.box.private else []
+        left = list(shared_memory_of(sharing))
         kept.stop()
-        kept.save_log(own.log)
+        kept.save_log(job.own.log)
         for path in left:
             with contextlib.suppress(OSError):
                 path.unlink()
-
-
-def _setup_script(job: Job, launched: Launched, home: Path) -> str:
-    assert job.own and job.dds
-    environment = {"ROS_LOG_DIR": str(home)} | job.own.environment
-    if not os.path.isdir(environment.get("HOME", "")):  # noqa: PTH112 (it may be empty or closed)
-        environment["HOME"] = str(home)
-    # A launch file may choose another RMW for itself, which then stays on loopback too.
-    for rmw in sorted((FAST_DDS, CYCLONE_DDS), key=job.dds.__eq__):
-        environment |= dds.environment(
-            rmw, job.settings, job.suite, launched.box.domain, launched.folder, job.access
-        )
-    exports = (f"export {name}={shlex.quote(value)}\n" for name, value in environment.items())
-    return f"{''.join(exports)}cd {shlex.quote(str(job.own.directory))}\n"

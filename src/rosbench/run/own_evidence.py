@@ -20,13 +20,13 @@ _NOTABLE_LOSS = 0.01
 def gather(
     job: Job, views: Mapping[Member, ProcessView], box: Sandbox, why_exposed: str | None
 ) -> Evidence:
-    found = evidence.of_processes(views.values(), box.private) | of_libraries(views.values())
+    found = evidence.of_processes(views.values(), box.private) | _of_libraries(views.values())
     found["processes"] = len(views)
     found["devices"] = "all" if why_exposed else "+".join(job.access.devices) or "none"
     return found
 
 
-def of_libraries(views: Iterable[ProcessView]) -> Evidence:
+def _of_libraries(views: Iterable[ProcessView]) -> Evidence:
     """The allocator is that of the processes which use ROS, if any do."""
     libraries = [{PurePath(path).name for path in view.mapped_files} for view in views]
     rmws = [{found[1] for found in map(_RMW.fullmatch, each) if found} for each in libraries]
