@@ -16,6 +16,17 @@ def is_file(path: Path) -> bool:
         raise InputError(f"cannot read {path}: {error.strerror}.") from None
 
 
+def read_start(path: Path, most_bytes: int) -> bytes | None:
+    """To tell what a file is. None if it is no ordinary file, or cannot be read."""
+    try:
+        if not path.is_file():
+            return None
+        with path.open("rb") as file:
+            return file.read(most_bytes)
+    except OSError:
+        return None
+
+
 def adopt_parents_owner(path: Path) -> None:
     """Gives what root made to the owner of its folder, as a bind-mounted results/ needs."""
     if os.geteuid() != 0:

@@ -11,10 +11,8 @@ from rosbench.errors import InputError
 from rosbench.model.suite import Suite
 from rosbench.run import workflow
 from rosbench.run.access import read_access
-from rosbench.run.options import Options
+from rosbench.run.options import FLAGS, Options
 from rosbench.suite.load import load_graphs, load_suite
-
-_OWN_OPTIONS = {"repeats": "--repeats", "duration_s": "--duration", "warmup_s": "--warmup"}
 
 SuiteArgument = Annotated[
     str | None,
@@ -86,8 +84,8 @@ def _deferring_to(assignments: list[str], suite: Suite, options: Options) -> Opt
     """What --set gives a key that has an option holds against --quick, as the option does."""
     for text in assignments:
         key = text.partition("=")[0].strip().removeprefix("suite.")
-        if key in _OWN_OPTIONS:
+        if key in FLAGS:
             if getattr(options, key) is not None:
-                raise InputError(f"--set {text} and {_OWN_OPTIONS[key]} set one key. Keep one.")
+                raise InputError(f"--set {text} and {FLAGS[key]} set one key. Keep one.")
             options = dataclasses.replace(options, **{key: getattr(suite, key)})
     return options

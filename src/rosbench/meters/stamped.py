@@ -42,11 +42,11 @@ def outputs(log: Log, wiring: Wiring, window: Window) -> list[Output]:
 
 
 def measure_outputs(
-    log: Log, wiring: Wiring, window: Window, readings: Readings
+    found: list[Output], log: Log, wiring: Wiring, window: Window, readings: Readings
 ) -> dict[str, Integers]:
     """Returns the distributions of latency."""
     seconds = (window.close_ns - window.open_ns) / 1e9
-    found, values = outputs(log, wiring, window), readings.values
+    values = readings.values
     distributions = {}
     for each in found:
         part = f".topic.{each.topic}"
@@ -94,13 +94,16 @@ def _origins(topic: str, wiring: Wiring) -> tuple[set[str], bool]:
     return found, one_for_each
 
 
-def _inputs(topics: set[str], log: Log, wiring: Wiring) -> Records:
-    """Those that a stamp names, in order of time. Of one callback's messages, the first counts."""
-    parts = (_with_own_stamps(published(log, wiring, name)) for name in topics)
-    sent = np.concatenate([np.empty(0, RECORD), *parts])
+def _inputs(topics: set[str], log: Log, wiring: Wiring) -> tuple[Records, int]:
+    """Those that a stamp names, in order of time, and how many have no stamp of their own.
+
+    Of one callback's messages, the first counts.
+    """
+    fed = [published(log, wiring, name) for name in topics]
+    sent = np.concatenate([np.empty(0, RECORD), *map(_with_own_stamps, fed)])
+    unnamed = sum(map(len, fed)) - len(sent)
     sent = sent[np.argsort(sent["time"], kind="stable")]
-    firsts: Records = sent[np.sort(np.unique(sent["id"], return_index=True)[1])]
-    return firsts
+    return sent[np.sort(np.unique(sent["id"], return_index=True)[1])], unnamed
 
 
 def _with_own_stamps(sent: Records) -> Records:
@@ -117,10 +120,8 @@ def _output(
     heard = [log.of(Kind.RECEIVE, each.id) for each in listeners]
     every = np.concatenate([np.empty(0, RECORD), *heard])
     inside = every[window.holds(every["time"])]
-    fed = (published(log, wiring, name) for name in origins)
-    unnamed = sum(len(each) - len(_with_own_stamps(each)) for each in fed)
+    sent, unnamed = _inputs(origins, log, wiring)
     counts = topic, len(inside) / max(1, len(listeners)), len(every) > 0, unnamed
-    sent = _inputs(origins, log, wiring)
     if not np.any(np.isin(every["id"], sent["id"])):
         reason = _NO_STAMP if origins else _NO_INPUT
         return Output(*counts, joined([]), why_no_latency=reason, why_no_loss=reason)

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from pydantic_core import to_json
 
 from rosbench.errors import InputError, RosbenchError
-from rosbench.files import is_file, make_folder, write_atomically
+from rosbench.files import is_file, make_folder, read_start, write_atomically
 from rosbench.model.base import Record
 from rosbench.model.limits import MOST_FILE_BYTES
 from rosbench.model.result import SCHEMA_VERSION, Result, VariantResult
@@ -115,12 +115,7 @@ def _refuse_to_write(fault: str | None) -> None:
 
 def looks_like_result(path: Path) -> bool:
     """Even a damaged one. JSON is also YAML, so a suite or a graph may be a .json file."""
-    try:
-        if not path.is_file():
-            return False
-        with path.open("rb") as file:
-            text = file.read(MOST_FILE_BYTES)
-    except OSError:
+    if (text := read_start(path, MOST_FILE_BYTES)) is None:
         return False
     if path.suffix != ".json" and not text.lstrip().startswith(b"{"):
         return False

@@ -21,7 +21,7 @@ def print_budgets(console: Console, result: Result) -> None:
             " / ".join(filter(None, (budget.of, budget.to))),
             budget.metric,
             figures.number(each.median),
-            figures.ABSENT if each.ci_low is None else _interval(each.ci_low, each.ci_high),
+            figures.interval(each),
             f"{limit_of(budget)}: {each.status}",
             style=_STYLES[each.status],
         )
@@ -29,7 +29,3 @@ def print_budgets(console: Console, result: Result) -> None:
     for each in checks:
         if each.status != "kept":
             console.print(Text(f"Budget: {each.finding}.", _STYLES[each.status]), soft_wrap=True)
-
-
-def _interval(low: float, high: float | None) -> str:
-    return f"{figures.number(low)}{'-' if low >= 0 else ' to '}{figures.number(high)}"

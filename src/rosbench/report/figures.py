@@ -1,5 +1,6 @@
 """Numbers and facts as short text."""
 
+from rosbench.model.budgets import BudgetCheck
 from rosbench.model.host import Host
 from rosbench.model.result import Estimate, Result, VariantResult
 
@@ -23,7 +24,7 @@ def median(estimate: Estimate | None) -> str:
     return number(estimate.median) + (POOLED if estimate.pooled else "")
 
 
-def interval(estimate: Estimate | None) -> str:
+def interval(estimate: Estimate | BudgetCheck | None) -> str:
     if estimate is None or estimate.ci_low is None:
         return ABSENT
     between = "-" if estimate.ci_low >= 0 else " to "

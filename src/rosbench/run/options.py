@@ -12,7 +12,7 @@ from rosbench.model.suite import Suite
 from rosbench.suite.explain import explain
 
 _QUICK = {"repeats": 1, "duration_s": 1.0, "warmup_s": 0.3}
-_FLAGS = {"repeats": "--repeats", "duration_s": "--duration", "warmup_s": "--warmup"}
+FLAGS = {"repeats": "--repeats", "duration_s": "--duration", "warmup_s": "--warmup"}
 
 
 @dataclass(frozen=True)
@@ -27,12 +27,12 @@ class Options:
     access: Access = field(default_factory=Access)
 
     def applied_to(self, suite: Suite) -> Suite:
-        chosen = {key: value for key in _FLAGS if (value := getattr(self, key)) is not None}
+        chosen = {key: value for key in FLAGS if (value := getattr(self, key)) is not None}
         try:
             return Suite.model_validate(dict(suite) | (_QUICK if self.quick else {}) | chosen)
         except ValidationError as error:
             (key, *_), message = explain(error)[0]
-            raise InputError(message.replace(str(key), _FLAGS[str(key)], 1)) from None
+            raise InputError(message.replace(str(key), FLAGS[str(key)], 1)) from None
 
     def selection(self, suite: Suite) -> list[str]:
         """Variant names, in the suite's order."""

@@ -71,9 +71,9 @@ def run_trial(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
     findings.add_footprint(readings, seen.usage.by_name(), _named(seen.views), perf)
     if group.probes:
         readings.values["probes_cpu_percent"] = seen.probes_percent
-    distributions = stamped.measure_outputs(seen.log, job.wiring, seen.window, readings)
-    findings.record(trial, readings, distributions, seen.conditions)
     outputs = stamped.outputs(seen.log, job.wiring, seen.window)
+    distributions = stamped.measure_outputs(outputs, seen.log, job.wiring, seen.window, readings)
+    findings.record(trial, readings, distributions, seen.conditions)
     trial.warnings |= own_evidence.warnings_for(seen.usage, outputs)
     if mark_if_stalled(trial, seen.late_s):
         return

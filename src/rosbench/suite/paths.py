@@ -5,15 +5,15 @@ from typing import Any
 
 from rosbench.errors import suggest
 from rosbench.model.graph import Graph
+from rosbench.suite.dotted import PARTS_OF_A_GRAPH
 from rosbench.suite.source import Problem
 from rosbench.suite.spelling import respell
 
-_SETTABLE = {"topics", "services", "nodes", "chains"}
 _IN_PLACE_OF = {"rate_hz": "period_ms", "period_ms": "rate_hz"}
 
 
 def check(graph: Graph) -> Iterator[Problem]:
-    data = graph.model_dump(include=_SETTABLE) if graph.parameters else {}
+    data = graph.model_dump(include=set(PARTS_OF_A_GRAPH)) if graph.parameters else {}
     owners: dict[str, str] = {}
     for name, paths in graph.parameters.items():
         for index, path in enumerate(paths):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rosbench.errors import InputError
-from rosbench.files import is_file
+from rosbench.files import is_file, read_start
 from rosbench.model.graph import Graph
 from rosbench.model.limits import MOST_FILE_BYTES
 from rosbench.suite import names
@@ -32,13 +32,7 @@ def is_foreign(path: Path) -> bool:
 
 def _is_topology(path: Path) -> bool:
     """Its nodes are a list, where a graph's are a mapping."""
-    try:
-        if not path.is_file():
-            return False
-        with path.open("rb") as file:
-            raw = file.read(MOST_FILE_BYTES)
-    except OSError:
-        return False
+    raw = read_start(path, MOST_FILE_BYTES) or b""
     text = raw.decode(json.detect_encoding(raw), errors="replace").lstrip()
     listed = re.search(r'"nodes"\s*:\s*\[', text)
     if not listed or not text.startswith("{"):
