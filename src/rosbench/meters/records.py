@@ -47,6 +47,10 @@ class Kind(enum.IntEnum):
     REPLY = 10
     PRUNED = 11
     SPIN = 12
+    CONTROL = 13
+    CHECKED = 14
+    PAUSE = 15
+    HEAP = 16
 
 
 def buffer_bytes(records_per_s: float, seconds: float) -> int:

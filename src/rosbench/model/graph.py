@@ -84,6 +84,12 @@ class Callback(Spec):
     """Services to call, without waiting for their replies."""
     work_us: float = Field(default=0, ge=0, le=10_000_000)
     """CPU time to burn before publishing."""
+    control: bool = False
+    """Each tick looks up a transform, steps a two-joint PD loop and sends its state by UDP."""
+    garbage_bytes: int = Field(default=0, ge=0, le=2**22)
+    """Allocated on each run in small objects, which live for 256 runs."""
+    leak_bytes: int = Field(default=0, ge=0, le=2**24)
+    """Allocated on each run and never freed, to see that a soak catches it."""
 
     @property
     def causes(self) -> list[str]:
@@ -108,6 +114,8 @@ class Node(Spec):
     """One of your own nodes: the variant's command runs it, and its callbacks only describe it."""
     bag: str | None = None
     """A rosbag2 recording, relative to this file, that this node plays to your own nodes."""
+    stack: str | None = None
+    """Runs on this stack in place of the variant's."""
     process: NodeName | None = None
     """With 'layout: grouped', the nodes that name the same process share it."""
     qos: dict[Reference, Qos] = {}

@@ -36,7 +36,7 @@ SOFTWARE_COUNTERS = {
 TRANSITIONS = ("configure", "activate", "deactivate", "cleanup", "shutdown")
 
 DISTRIBUTIONS = (
-    *("latency", "timer_lateness", "age"),
+    *("latency", "timer_lateness", "age", "gc_pause", "control_step"),
     *("round_trip", "request_leg", "server_time", "response_leg", "acceptance"),
     *("process_time", "startup", "discovery", "shutdown", "outside_main", "cpu_per_run"),
     *("transition", "first_transition", *(f"transition_{each}" for each in TRANSITIONS)),
@@ -52,6 +52,10 @@ QUANTITIES = (
     *("calls", "replies", "timeouts", "pruned", "first_call_us", "lookup_us"),
     *("spins", "batch_median", "batch_max", "backlog"),
     *("runs", "rate_per_s", "probes_cpu_percent"),
+    *("gc_cycles", "allocations_per_message", "allocated_bytes_per_message"),
+    *("missed_deadlines", "missed_deadlines_percent", "timer_lateness_mean_us"),
+    *("verified", "corrupted", "peak_memory_mib", "highest_rate_per_s"),
+    *("op_time_us", "op_cpu_us", "ops_per_s", "encoded_bytes", "allocations_per_op"),
     *(f"{of}_samples" for of in DISTRIBUTIONS),
     *(f"{of}_{key}_us" for of in DISTRIBUTIONS for key in (*PERCENTILES, "max")),
 )
@@ -59,6 +63,7 @@ QUANTITIES = (
 # Of every other quantity, less is better.
 _MORE_IS_BETTER = {
     *("sent", "received", "events", "calls", "replies", "runs", "rate_per_s"),
+    *("verified", "highest_rate_per_s", "ops_per_s"),
     *("bag_messages", "pool_hit_percent", *(f"{of}_samples" for of in DISTRIBUTIONS)),
 }
 

@@ -7,7 +7,17 @@ from rosbench.model.graph import Carrier, Graph, Service
 from rosbench.model.suite import Exit, Layout, Rmw, Spin
 
 Option = Literal[
-    "intra_process", "pooled", "record", "log_per_callback", "tcp_nodelay", "persistent"
+    "intra_process",
+    "pooled",
+    "record",
+    "log_per_callback",
+    "tcp_nodelay",
+    "persistent",
+    "gogc",
+    "gomemlimit_mib",
+    "gomaxprocs",
+    "lock_thread",
+    "pool_messages",
 ]
 
 
@@ -36,6 +46,8 @@ class Stack(Spec):
     executors: list[str]
     options: list[Option] = []
     """The settings that it takes, of those that not every stack does."""
+    collector: bool = False
+    """Its language has a garbage collector, whose pauses the probe records."""
     spins: list[Spin] = []
     """Beside blocking."""
     calls: list[Literal["service", "action"]] = []

@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field
 
 from rosbench.model.base import Name, Spec
 from rosbench.model.graph import Graph
+from rosbench.model.rate_search import RateSearch
 
 FAST_DDS = "rmw_fastrtps_cpp"
 CYCLONE_DDS = "rmw_cyclonedds_cpp"
@@ -78,6 +79,24 @@ class Settings(Spec):
     """Every thread of the probes runs under SCHED_FIFO, at this priority."""
     lock_memory: bool = False
     """The probes call mlockall, so that none of their pages is faulted in late or swapped out."""
+    pinned: bool = False
+    """Each process stays on one core, from the last usable one downwards."""
+    stress: bool = False
+    """stress-ng keeps every core busy beside the probes, at normal priority."""
+    memory_limit_bytes: int | None = Field(default=None, ge=2**23, le=2**50)
+    """For all of the variant's processes together, in a control group without swap."""
+    malloc_arenas: int | None = Field(default=None, ge=1, le=1024)
+    """The most arenas that glibc's malloc may use in each process."""
+    gogc: int | None = Field(default=None, ge=1, le=1_000_000)
+    """Go collects when its heap has grown by this percentage. By default 100."""
+    gomemlimit_mib: int | None = Field(default=None, ge=1, le=2**30)
+    """The soft limit on the Go runtime's memory."""
+    gomaxprocs: int | None = Field(default=None, ge=1, le=1024)
+    """How many threads may run Go code at once."""
+    lock_thread: bool = False
+    """Go's executor keeps one thread of the operating system."""
+    pool_messages: bool = False
+    """Go's publishers and subscriptions reuse their messages."""
     allocator: Allocator = "system"
     rmw: Rmw | None = None
     """Fast DDS by default, on a stack that uses ROS 2."""
@@ -97,6 +116,12 @@ class Settings(Spec):
     """ROS 1's service clients keep their connections."""
     exit_on: Exit | None = None
     """Times whole processes of the graph's last node, each of which exits at this point."""
+    soak: bool = False
+    """Drains the records as it goes, keeps checkpoints, and judges the trend of memory."""
+    highest_rate: RateSearch | None = None
+    """Each trial searches for the highest rate that holds these limits."""
+    benchmark: str | None = None
+    """The microbenchmark to run, on a stack that has those in place of graphs."""
     record: Storage | None = None
     """Runs `ros2 bag record` on the graph's topics, into this storage."""
     log_per_callback: bool = False

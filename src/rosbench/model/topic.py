@@ -7,6 +7,13 @@ from pydantic import AfterValidator, Field
 from rosbench.model.base import Spec
 from rosbench.model.message_types import BUILT_IN_TYPES, PAYLOAD_BYTES, SIZINGS, normalised
 
+# What a sender may offer that is too little, and what a receiver then must not ask for.
+MISMATCHES = {
+    "reliability": ("best-effort", "reliable"),
+    "durability": ("volatile", "transient-local"),
+    "liveliness": ("automatic", "manual-by-topic"),
+}
+
 
 class Qos(Spec):
     reliability: Literal["reliable", "best-effort"] = "reliable"
@@ -17,6 +24,14 @@ class Qos(Spec):
     history: Literal["keep-last", "keep-all"] = "keep-last"
     durability: Literal["volatile", "transient-local"] = "volatile"
     liveliness: Literal["automatic", "manual-by-topic"] = "automatic"
+
+    def clashes_with(self, asked: "Qos") -> list[str]:
+        """The policies in which a sender with this offers less than a receiver asks for."""
+        return [
+            policy
+            for policy, pair in MISMATCHES.items()
+            if (getattr(self, policy), getattr(asked, policy)) == pair
+        ]
 
 
 class Topic(Spec):
@@ -30,6 +45,10 @@ class Topic(Spec):
     size_bytes: int | None = Field(default=None, ge=1)
     """Of the type's variable part: its pixels, points, ranges, joints, transforms or sequence."""
     qos: Qos = Qos()
+    verify: bool = False
+    """Subscribers check every field and byte of an Image or an Imu."""
+    allow_incompatible: bool = False
+    """A subscription whose QoS cannot match is run, and reported with the policy that clashes."""
 
     @property
     def payload_bytes(self) -> int:

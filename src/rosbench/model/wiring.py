@@ -65,6 +65,8 @@ class Wiring:
         self.subscriptions_of: dict[str, list[Endpoint]] = {name: [] for name in graph.nodes}
         self.writers: dict[str, list[Endpoint]] = {name: [] for name in graph.topics}
         self.readers: dict[str, list[Endpoint]] = {name: [] for name in graph.topics}
+        self.barred: dict[str, list[Endpoint]] = {name: [] for name in graph.topics}
+        """The subscriptions whose QoS matches no publisher's. They are not among the readers."""
         for name, node in graph.nodes.items():
             for callback in node.callbacks:
                 self._add_callback(name, callback)
@@ -73,6 +75,8 @@ class Wiring:
                 self._add_subscription(name, topic)
             for service in dict.fromkeys(s for each in node.callbacks for s in each.call):
                 self._add_client(name, service)
+        for name in (name for name, topic in graph.topics.items() if topic.allow_incompatible):
+            self._bar(name)
         self.own_writers = Counter(e.topic for e in self.publishers if graph.nodes[e.node].own)
         """How many of each topic's publishers are in the user's own nodes."""
         self.topic_rates: dict[str, float] = dict.fromkeys(graph.topics, 0.0)
@@ -113,6 +117,15 @@ class Wiring:
         self.subscriptions.append(subscription)
         self.subscriptions_of[node].append(subscription)
         self.readers[topic].append(subscription)
+
+    def clashes(self, writer: Endpoint, reader: Endpoint) -> list[str]:
+        offered, asked = (self.graph.qos_of(each.node, each.topic) for each in (writer, reader))
+        return offered.clashes_with(asked)
+
+    def _bar(self, topic: str) -> None:
+        readers, writers = self.readers[topic], self.writers[topic]
+        barred = [each for each in readers if all(self.clashes(w, each) for w in writers)]
+        self.barred[topic], self.readers[topic] = barred, [e for e in readers if e not in barred]
 
     def _add_client(self, node: str, service: str) -> None:
         client = Endpoint(len(self.clients), node, service)

@@ -18,10 +18,11 @@ from rosbench.model.access import Access
 from rosbench.model.layout import in_second_container
 from rosbench.model.suite import Settings, Suite
 from rosbench.model.wiring import Wiring
-from rosbench.run import containers, dds, realtime, tape, zenoh
+from rosbench.run import containers, dds, realtime, runtimes, tape, zenoh
 from rosbench.run.companion import Companion, CompanionProcess
 from rosbench.run.own_nodes import OwnNodes
 from rosbench.run.probe_group import ProbeGroup, ProbeProcess
+from rosbench.suite import catalog
 from rosbench.suite.tables import compile_tables
 
 _HOME = "home"
@@ -104,7 +105,8 @@ def launch(job: Job, recording_s: float, held_back: Container[str] = ()) -> Iter
                 *(prefix_there if peer else prefix),
                 *(str(job.program), str(table)),
             ]
-            group.add(ProbeProcess(each.name, command, folder, buffer, peer))
+            collects = catalog.stacks()[each.settings.stack].collector
+            group.add(ProbeProcess(each.name, command, folder, buffer, peer, collects))
         if not box.private:
             stack.callback(_remove_shared_memory, group)
         yield Launched(group, box, folder / _HOME, prefix, folder)
@@ -149,6 +151,7 @@ def _command_prefix(job: Job, box: Sandbox, folder: Path, addresses: Sequence[st
     home.mkdir()
     os.chown(home, job.identity.uid, job.identity.gid)
     environment = job.environment | {"HOME": str(home), "ROS_HOME": str(home)}
+    environment |= runtimes.environment(job.settings)
     if job.dds:
         environment |= dds.environment(
             job.dds, job.settings, job.suite, box.domain, folder, job.access, addresses

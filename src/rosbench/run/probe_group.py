@@ -24,10 +24,11 @@ class ProbeProcess(Child):
         folder: Path,
         buffer: RecordBuffer,
         peer: Peer | None = None,
+        collects: bool = False,
     ) -> None:
         """`command` ends with the table's path; the two descriptors are added here."""
         super().__init__(name, folder)
-        self.buffer = buffer
+        self.buffer, self.collects = buffer, collects
         self.events: dict[str, dict[str, Any]] = {}
         self._unread = b""
         self._start([*command, str(self._theirs.fileno()), str(buffer.fd)], buffer.fd, peer=peer)
@@ -92,6 +93,12 @@ class ProbeGroup:
     def start(self, start_ns: int, stop_ns: int) -> None:
         for probe in self.probes:
             probe.send({"command": "start", "start_ns": start_ns, "stop_ns": stop_ns})
+
+    def mark(self) -> None:
+        """At an edge of the window, each garbage collector's probe records its counts."""
+        for probe in self.probes:
+            if probe.collects:
+                probe.send({"command": "mark"})
 
     def sleep_until(self, time_ns: int) -> None:
         self._listen(time_ns / 1e9, lambda: False)

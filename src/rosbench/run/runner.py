@@ -13,16 +13,14 @@ from rosbench.meters.perf import Perf, warnings_for
 from rosbench.model import store
 from rosbench.model.result import Phases, Result, StudyKind, Trial, VariantResult
 from rosbench.model.suite import Suite
-from rosbench.run import ddsperf, findings, own_trial, startup, verdict
+from rosbench.run import findings, measurers, verdict
 from rosbench.run.cautions import cautions
 from rosbench.run.launch import Job
 from rosbench.run.out_of_memory import kills_as_status
 from rosbench.run.plan import Plan, Step
 from rosbench.run.studies import Instrument, Study
-from rosbench.run.trial import run_trial
 from rosbench.run.window import Surroundings
 from rosbench.stats.budgets import check_budgets
-from rosbench.suite import catalog
 
 
 class Observer(Protocol):
@@ -149,11 +147,4 @@ class Runner:
             kills_as_status(trial, around.system, job.own is not None),
             findings.faults_as_status(trial),
         ):
-            if job.own:
-                own_trial.run_trial(trial, job, perf, around)
-            elif job.settings.exit_on:
-                startup.run_trial(trial, job, around)
-            elif catalog.stacks()[job.settings.stack].tool:
-                ddsperf.run_trial(trial, job, perf, around)
-            else:
-                run_trial(trial, job, perf, around)
+            measurers.measure(trial, job, perf, around)

@@ -76,6 +76,7 @@ class Meters:
 
     def __init__(self, job: Job, group: ProbeGroup, perf: PerfMeter, around: Surroundings) -> None:
         self._group, self._perf = group, perf
+        group.mark()
         self._cpu = CpuMeter(group.pids)
         self.began_ns = self.ended_ns = time.monotonic_ns()
         perf.start()
@@ -88,6 +89,7 @@ class Meters:
         self.ended_ns = time.monotonic_ns()
         harness_percent = sum(self._harness_cpu.percent().values())
         self._perf.stop()
+        self._group.mark()
         cpus = set().union(*map(last_cpus, self._group.pids.values()))
         ours_percent = sum(cpu_percent.values()) + harness_percent + tree_percent
         conditions = self._watch.finish(ours_percent, cpus)

@@ -8,15 +8,9 @@ from rosbench.errors import suggest
 from rosbench.model.graph import Graph, Node
 from rosbench.model.stack import Stack
 from rosbench.model.suite import ZENOH, Settings
-from rosbench.model.topic import Qos
+from rosbench.model.topic import MISMATCHES, Qos
 from rosbench.suite.source import Problem
 
-# What a sender may offer that is too little, and what a receiver then must not ask for.
-_MISMATCHES = {
-    "reliability": ("best-effort", "reliable"),
-    "durability": ("volatile", "transient-local"),
-    "liveliness": ("automatic", "manual-by-topic"),
-}
 _DEFAULT = Qos()
 
 
@@ -37,7 +31,11 @@ def check(graph: Graph) -> Iterator[Problem]:
                 message = f"{name} uses no topic or service '{key}'. {hint}"
                 yield Problem(("nodes", name, "qos", key), message)
     for name in declared:
-        yield from itertools.islice(_mismatches(graph, name, senders[name], receivers[name]), 1)
+        if name in graph.topics and graph.topics[name].allow_incompatible:
+            found = _unreportable(graph, name, senders[name], receivers[name])
+        else:
+            found = _mismatches(graph, name, senders[name], receivers[name])
+        yield from itertools.islice(found, 1)
 
 
 def faults_with(graph: Graph, settings: Settings, stack: Stack) -> Iterator[tuple[str, str]]:
@@ -64,7 +62,7 @@ def _mismatches(
     def having(nodes: list[str], policy: str, value: str) -> str | None:
         return next((n for n in nodes if getattr(graph.qos_of(n, name), policy) == value), None)
 
-    for policy, (offered, asked) in _MISMATCHES.items():
+    for policy, (offered, asked) in MISMATCHES.items():
         sender, receiver = having(senders, policy, offered), having(receivers, policy, asked)
         if not (sender and receiver):
             continue
@@ -77,6 +75,25 @@ def _mismatches(
             ("nodes", changed, "qos", name),
             f"{cause}, which can never match. Give both the same {policy}.",
         )
+
+
+def _unreportable(
+    graph: Graph, name: str, senders: list[str], receivers: list[str]
+) -> Iterator[Problem]:
+    """A subscription that is barred must be barred from all, and nothing may depend on it."""
+    for receiver in receivers:
+        asked = graph.qos_of(receiver, name)
+        clashing = [each for each in senders if graph.qos_of(each, name).clashes_with(asked)]
+        at = ("topics", name, "allow_incompatible")
+        if clashing and len(clashing) < len(senders):
+            some = f"{receiver} can match some publishers of '{name}', but not {clashing[0]}"
+            yield Problem(at, f"{some}. Give that one a topic of its own.")
+        readers = (e for e in graph.nodes[receiver].callbacks if name in (*e.trigger, *e.latest))
+        if clashing and any(each.outputs or len(each.trigger) > 1 for each in readers):
+            never = f"'{name}' never reaches {receiver}, and other messages depend on it there"
+            yield Problem(at, f"{never}. Read it in a callback that does nothing else.")
+        if clashing and any(chain[-1] == name for chain in graph.chains.values()):
+            yield Problem(at, f"'{name}' never reaches {receiver}, so no chain can end in it.")
 
 
 def _first_changed(graph: Graph, policies: list[str], services: bool = True) -> str | None:

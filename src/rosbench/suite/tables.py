@@ -24,6 +24,9 @@ _IDLE_TIMER = {
     "period_ns": 10**16,
     "phase_ns": 10**16 - 1,
     "work_ns": 0,
+    "control": False,
+    "garbage_bytes": 0,
+    "leak_bytes": 0,
     "inherit_sequence": False,
     "triggers": [],
     "latest": [],
@@ -34,6 +37,7 @@ _IDLE_TIMER = {
 _CLIENT_RECORDS, _SERVER_RECORDS = 4, 2
 # The graph only describes the user's nodes, so room is left for one that publishes this much more.
 _UNDECLARED_HZ = 10_000
+_PAUSES_PER_S = 2000
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,8 @@ class ProcessTable:
     name: str
     table: Row
     records_per_s: float
+    settings: Settings
+    """The variant's, as they hold on this process's stack."""
 
 
 def compile_tables(wiring: Wiring, settings: Settings, namespace: str) -> list[ProcessTable]:
@@ -64,6 +70,8 @@ def _process(
         "intra_process": settings.intra_process,
         "timer_slack_ns": (settings.timer_slack_us or 0) * 1000,
         "lock_memory": settings.lock_memory,
+        "lock_thread": settings.lock_thread,
+        "pool_messages": settings.pool_messages,
         "allocation": settings.allocation,
         "log_per_callback": settings.log_per_callback,
         "spin": settings.spin if spins else "blocking",
@@ -75,7 +83,8 @@ def _process(
         "nodes": [_NodeRows(wiring, node, settings).row() for node in nodes],
     }
     records = sum(records_per_s(wiring, node) for node in nodes) + (settings.spin_hz or 0)
-    return ProcessTable(name, table, records)
+    records += _PAUSES_PER_S * catalog.stacks()[settings.stack].collector
+    return ProcessTable(name, table, records, settings)
 
 
 class _NodeRows:
@@ -113,11 +122,18 @@ class _NodeRows:
         recorders = 1 if self._settings.record else 0
         for each in (each for callback in self._callbacks for each in callback.publishers):
             peers = self._lasting(wiring.readers[each.topic]) + recorders
-            index = self._add(self._publishers, each.topic, topics[each.topic], peers, each.id)
+            barred = len(wiring.barred[each.topic])
+            index = self._add(
+                self._publishers, each.topic, topics[each.topic], peers, each.id, barred
+            )
             self._publisher_index[each.id] = index
         for each in wiring.subscriptions_of[self._node]:
-            peers = self._lasting(wiring.writers[each.topic])
-            index = self._add(self._subscriptions, each.topic, topics[each.topic], peers, each.id)
+            peers, barred = self._lasting(wiring.writers[each.topic]), 0
+            if each in wiring.barred[each.topic]:
+                peers, barred = barred, peers
+            index = self._add(
+                self._subscriptions, each.topic, topics[each.topic], peers, each.id, barred
+            )
             self._subscription_index[each.topic] = index
 
     def _lasting(self, peers: list[Endpoint]) -> int:
@@ -130,12 +146,18 @@ class _NodeRows:
         return sum(each.node != timed for each in peers)
 
     def _add(
-        self, rows: list[Row], name: str, of: Topic | Service, peers: int, number: int = _SILENT_ID
+        self,
+        rows: list[Row],
+        name: str,
+        of: Topic | Service,
+        peers: int,
+        number: int = _SILENT_ID,
+        barred: int = 0,
     ) -> int:
         topic = self._topic(name, of)
         if rows is self._publishers and (depth := self._qos(name, of).publisher_depth):
             topic["depth"] = depth
-        rows.append({"id": number, "topic": topic, "peers": peers})
+        rows.append({"id": number, "topic": topic, "peers": peers, "barred": barred})
         return len(rows) - 1
 
     def _qos(self, name: str, of: Topic | Service) -> Qos:
@@ -158,6 +180,7 @@ class _NodeRows:
             "transient_local": qos.durability == "transient-local",
             "manual_liveliness": qos.liveliness == "manual-by-topic",
             "real_stamps": self._real_stamps,
+            "verify": isinstance(of, Topic) and of.verify,
             "local": is_local(self._wiring, self._settings, name),
             "pooled": self._settings.pooled and isinstance(of, Topic) and of.type == IMAGE,
         }
@@ -196,6 +219,9 @@ class _NodeRows:
             "period_ns": each.period_ns,
             "phase_ns": each.phase_ns,
             "work_ns": round(each.spec.work_us * 1000),
+            "control": each.spec.control,
+            "garbage_bytes": each.spec.garbage_bytes,
+            "leak_bytes": each.spec.leak_bytes,
             # Two publishers of one topic would hand the same number down twice.
             "inherit_sequence": bool(triggers) and len(self._wiring.writers[triggers[0]]) == 1,
             "triggers": [self._subscription_index[topic] for topic in triggers],
@@ -207,7 +233,8 @@ class _NodeRows:
 
 def records_per_s(wiring: Wiring, node: str) -> float:
     """An upper bound: a record for each receipt, each run, each publish and each of its causes."""
-    total = sum(wiring.topic_rates[each.topic] for each in wiring.subscriptions_of[node])
+    read = [each.topic for each in wiring.subscriptions_of[node]]
+    total = sum(wiring.topic_rates[name] * (1 + wiring.graph.topics[name].verify) for name in read)
     total += _UNDECLARED_HZ * sum(
         wiring.own_writers[e.topic] for e in wiring.subscriptions_of[node]
     )
@@ -215,5 +242,7 @@ def records_per_s(wiring: Wiring, node: str) -> float:
         spec = callback.spec
         causes = len(spec.trigger) + len(spec.latest)
         calls = _CLIENT_RECORDS * len(spec.call) + _SERVER_RECORDS * bool(spec.serve)
-        total += wiring.rate_hz(callback) * (1 + len(spec.publish) * (1 + causes) + calls)
+        total += wiring.rate_hz(callback) * (
+            1 + spec.control + len(spec.publish) * (1 + causes) + calls
+        )
     return total

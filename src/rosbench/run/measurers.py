@@ -1,0 +1,21 @@
+"""Which kind of trial measures a variant."""
+
+from rosbench.meters.perf import Perf
+from rosbench.model.result import Trial
+from rosbench.run import ddsperf, own_trial, startup
+from rosbench.run.launch import Job
+from rosbench.run.trial import run_trial
+from rosbench.run.window import Surroundings
+from rosbench.suite import catalog
+
+
+def measure(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
+    """Fills in `trial`."""
+    if job.own:
+        own_trial.run_trial(trial, job, perf, around)
+    elif job.settings.exit_on:
+        startup.run_trial(trial, job, around)
+    elif catalog.stacks()[job.settings.stack].tool:
+        ddsperf.run_trial(trial, job, perf, around)
+    else:
+        run_trial(trial, job, perf, around)
