@@ -1,8 +1,8 @@
-"""Refusing what hyperfine or ddsperf could not measure as written."""
+"""Refusing what hyperfine, ddsperf or cyclictest could not measure as written."""
 
 from collections.abc import Iterator
 
-from rosbench.model.graph import Graph
+from rosbench.model.graph import Callback, Graph, Idle
 from rosbench.model.stack import Stack
 from rosbench.model.suite import Settings
 from rosbench.suite import catalog
@@ -14,12 +14,17 @@ _UNPROVEN = (
 )
 # ddsperf reports once a second, and keeps this many samples for each report's percentiles.
 _DDSPERF_HZ = (1, 20_000)
+# cyclictest keeps 16,384 samples for its other thread to print, and counts whole microseconds.
+_CYCLICTEST_HZ = (1, 10_000)
+_ONLY_FOR_PROBES = ("allocator", "malloc_arenas", "memory_limit_bytes", "soak")
 
 
 def faults(graph: Graph, settings: Settings, stack: Stack) -> Iterator[tuple[str, str]]:
     """The first key that is at fault, with a message."""
     if settings.exit_on:
         found = _exit_fault(settings, stack) or _timed_node_fault(graph, settings)
+    elif settings.stack == "cyclictest":
+        found = _cyclictest_fault(graph, settings)
     elif stack.tool:
         found = _ddsperf_fault(graph, settings)
     elif not stack.runs_any_graph:
@@ -80,7 +85,7 @@ def _driven_by(nodes: list[str], graph: Graph) -> set[str]:
 
 
 def _ddsperf_fault(graph: Graph, settings: Settings) -> tuple[str, str] | None:
-    if key := _changed(settings, "allocator", "timer_slack_us", "priority", "lock_memory"):
+    if key := _changed(settings, *_ONLY_FOR_PROBES, "timer_slack_us", "priority", "lock_memory"):
         return key, f"ddsperf does not take '{key}'. Remove it."
     if lack := _what_ddsperf_lacks(graph):
         return "stack", f"ddsperf cannot mimic {graph.name}: {lack}."
@@ -101,4 +106,27 @@ def _what_ddsperf_lacks(graph: Graph) -> str | None:
         return "it has no idle entities. Remove them"
     if not _DDSPERF_HZ[0] <= rates[0] <= _DDSPERF_HZ[1]:
         return "its reports cover rates from {} to {} Hz".format(*_DDSPERF_HZ)
+    return None
+
+
+def _cyclictest_fault(graph: Graph, settings: Settings) -> tuple[str, str] | None:
+    if key := _changed(settings, *_ONLY_FOR_PROBES):
+        return key, f"cyclictest does not take '{key}'. Remove it."
+    if lack := _what_cyclictest_lacks(graph):
+        return "stack", f"cyclictest cannot mimic {graph.name}: {lack}."
+    return None
+
+
+def _what_cyclictest_lacks(graph: Graph) -> str | None:
+    node, *others = graph.nodes.values()
+    if others or graph.topics or graph.services or len(node.callbacks) != 1 or node.idle != Idle():
+        return "it is one node with one timer and nothing else, as the graph 'timer' is"
+    (timer,) = node.callbacks
+    if node.stack:
+        return "it runs the node itself. Remove the node's stack"
+    bare = Callback(rate_hz=timer.rate_hz, period_ms=timer.period_ms, phase_ms=timer.phase_ms)
+    if work := [key for key, value in timer if value != getattr(bare, key)]:
+        return f"it does no work. Remove {work[0]}"
+    if not _CYCLICTEST_HZ[0] <= (timer.rate_hz or 0) <= _CYCLICTEST_HZ[1]:
+        return "it runs at rates from {} to {} Hz".format(*_CYCLICTEST_HZ)
     return None
