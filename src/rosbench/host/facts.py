@@ -50,7 +50,16 @@ def describe_host(system: System, cpus: list[int]) -> Host:
         temperature_c=Thermal(system).temperature_c(),
         instance_type=arm.instance_type(system),
         fixed_frequency=bool(fixed_frequency(system)),
+        preempt_rt=_preempt_rt(system),
     )
+
+
+def _preempt_rt(system: System) -> bool | None:
+    """Only the patch set has the first file. Before Linux 5.3 it wrote 'PREEMPT RT'."""
+    if system.read("sys/kernel/realtime") == "1":
+        return True
+    version = system.read("proc/sys/kernel/version")
+    return bool(re.search(r"\bPREEMPT[_ ]RT\b", version)) if version else None
 
 
 def _field(text: str, name: str) -> str | None:

@@ -55,6 +55,9 @@ def measure_messages(log: Log, wiring: Wiring, window: Window, readings: Reading
     readings.values["skipped_ticks"] = sum(skipped for skipped, _ in timers)
     traffic.distributions["timer_lateness"] = joined([lateness for _, lateness in timers])
     ticks = len(traffic.distributions["timer_lateness"])
+    if ticks:
+        mean_ns = float(np.mean(traffic.distributions["timer_lateness"]))
+        readings.values["timer_lateness_mean_us"] = mean_ns / 1000
     if wiring.clients:
         traffic.distributions |= measure_calls(log, wiring, window, readings)
     # A call that is answered is two deliveries.
@@ -107,15 +110,21 @@ def _counts(delivered: list[Delivery], period_ns: float) -> dict[str, int]:
     }
 
 
+def periods_in(window: Window, timer: WiredCallback) -> tuple[int, int]:
+    """The numbers of the first tick that is due in the window, and of the first after it."""
+    origin = window.start_ns + timer.phase_ns
+    first, end = (
+        max(0, -((origin - edge) // timer.period_ns)) for edge in (window.open_ns, window.close_ns)
+    )
+    return first, end
+
+
 def _ticks(log: Log, timer: WiredCallback, window: Window) -> tuple[int, Integers]:
     """How many of the ticks due in the window never ran, and how late the others were.
 
     Lateness is against the oldest tick not yet served, so a stall shows at its full length.
     """
-    origin = window.start_ns + timer.phase_ns
-    first, end = (
-        max(0, -((origin - edge) // timer.period_ns)) for edge in (window.open_ns, window.close_ns)
-    )
+    first, end = periods_in(window, timer)
     lateness, count = np.empty(log.count(Kind.TICK, timer.id), np.int64), 0
     for ticks in log.batches(Kind.TICK, timer.id):
         late = (ticks["time"] - ticks["detail"])[(ticks["id"] >= first) & (ticks["id"] < end)]

@@ -11,6 +11,10 @@ from rosbench.family import stat_fields
 
 _PRIORITY_AND_POLICY = slice(37, 39)
 _POLICIES = {0: "other", 1: "fifo", 2: "round-robin", 3: "batch", 5: "idle", 6: "deadline"}
+_HEAP_BYTES = 2**26
+_USED_THEN_RESERVED = re.compile(
+    r"^(\w+)-(\w+) rw-p 0+ 00:00 0 *\n\2-(\w+) ---p 0+ 00:00 0 *$", re.MULTILINE
+)
 _SHARED = re.compile(r"^(\w+)-(\w+) ...s (\w+) \S+ \d+ +(/dev/shm/\S+)", re.MULTILINE)
 
 
@@ -39,6 +43,7 @@ class ProcessView:
     """Of its address space."""
     places: frozenset[tuple[str, str]]
     """Its control groups and its namespaces, by kind."""
+    malloc_arenas: int = 1
 
 
 def view_process(pid: int, record_buffer_bytes: int) -> ProcessView:
@@ -68,6 +73,18 @@ def view_process(pid: int, record_buffer_bytes: int) -> ProcessView:
         locked_mib=int(fields["VmLck"]) / 1024,
         locked_percent=100 * int(fields["VmLck"]) / int(fields["VmSize"]),
         places=frozenset(_places(folder)),
+        malloc_arenas=1 + count_heaps(maps),
+    )
+
+
+def count_heaps(maps: str) -> int:
+    """Of glibc's arenas beyond the main one. Each is 64 MiB, aligned, and unreadable where unused.
+
+    One that has outgrown that has filled its first heap, which does not count.
+    """
+    spans = ([int(each, 16) for each in found] for found in _USED_THEN_RESERVED.findall(maps))
+    return sum(
+        end % _HEAP_BYTES == 0 and start <= end - _HEAP_BYTES < used for start, used, end in spans
     )
 
 

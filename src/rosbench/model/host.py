@@ -48,6 +48,8 @@ class Host(Record):
     """On Amazon EC2, such as 'c7g.xlarge'."""
     fixed_frequency: bool = False
     """The CPU is known to have one clock speed and no governor, as a Graviton does."""
+    preempt_rt: bool | None = None
+    """Whether the kernel is fully preemptible."""
 
 
 class Conditions(Record):

@@ -73,6 +73,10 @@ def remarks(result: Result) -> Iterator[str]:
         yield f"{', '.join(behind)}: ever further behind, so the age grows with the window."
     if pooled := [each.name for each in result.variants if each.settings.pooled]:
         yield f"{', '.join(pooled)}: reusing buffers changes node code."
+    if result.host.preempt_rt is not None and any(v.settings.priority for v in result.variants):
+        yield f"The kernel is {'' if result.host.preempt_rt else 'not '}PREEMPT_RT."
+    if any(each.settings.stress for each in result.variants):
+        yield "CPU and memory leave out stress-ng."
     source, hardware = result.suite.published_source, result.suite.published_hardware
     if source and any(each.published for each in result.suite.variants):
         credit = f"{source}, on {hardware}" if hardware else source

@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from rosbench.model.result import Result
-from rosbench.report import figures, own_nodes, startup
+from rosbench.report import figures, interop, own_nodes, startup
 from rosbench.report.budgets import print_budgets
 from rosbench.report.columns import Column
 from rosbench.report.comparisons import comparisons_table
@@ -36,7 +36,7 @@ def print_result(
             console.print(_table(part, names, columns))
     console.print()
     if not brief:
-        for table in own_nodes.tables(result):
+        for table in (*own_nodes.tables(result), *interop.tables(result)):
             console.print(table, "")
         if comparisons := comparisons_table(result):
             console.print(comparisons, "")

@@ -8,14 +8,16 @@ from rosbench.build.toolbox import Toolbox
 from rosbench.errors import HostError
 from rosbench.host.clocks import Clocks
 from rosbench.host.isolation import sandbox
+from rosbench.host.memory_group import why_no_group
+from rosbench.host.system import System
 from rosbench.model.access import CLOSED, Access
 from rosbench.model.layout import processes
 from rosbench.model.result import NOT_RUN, VariantResult
 from rosbench.model.suite import FAST_DDS, ROUDI, Settings, Suite, Variant
 from rosbench.model.wiring import Wiring
-from rosbench.run import containers, dds, kept, own_nodes, realtime, ros1, roudi, zenoh
+from rosbench.run import containers, dds, kept, own_nodes, realtime, ros1, roudi, stress, zenoh
 from rosbench.run.outside import HYPERFINE
-from rosbench.suite import catalog
+from rosbench.suite import catalog, placement
 from rosbench.suite.tables import AROUND_OWN_NODES
 
 _DEFAULTS = {"governor": None, "frequency_mhz": None, "allocator": "system", "rmw": FAST_DDS}
@@ -92,6 +94,15 @@ class Availability:
             result.reason = self._toolbox.why_no_recorder(result.settings.record) or NOT_RUN
         if result.reason == NOT_RUN and result.settings.exit_on:
             result.reason = self._toolbox.why_no_debian_package(HYPERFINE, HYPERFINE) or NOT_RUN
+        if result.reason == NOT_RUN and result.settings.stress:
+            program = stress.PROGRAM
+            result.reason = self._toolbox.why_no_debian_package(program, program) or NOT_RUN
+        if (
+            result.reason == NOT_RUN
+            and self._access
+            and (size := result.settings.memory_limit_bytes)
+        ):
+            result.reason = why_no_group(System(), size) or NOT_RUN
         if result.reason == NOT_RUN and self._access:
             graph = self._suite.graph_of(variant.name)
             result.reason = (
@@ -117,11 +128,16 @@ class Availability:
         return realtime.why_not(settings)
 
     def _why_no_stack(self, variant: Variant) -> str | None:
-        stack, suite = variant.settings.stack, self._suite.name
+        others = placement.elsewhere(self._suite.graph_of(variant.name), variant.settings)
+        reasons = (self._why_not_on(each.stack, variant) for each in (variant.settings, *others))
+        return next(filter(None, reasons), None)
+
+    def _why_not_on(self, stack: str, variant: Variant) -> str | None:
+        suite = self._suite.name
         needs_ros2 = catalog.dds_of(variant.settings) is not None
         if reason := ros1.why_not_in_this_image(stack, needs_ros2, suite):
             return reason
-        calls = catalog.needs_call_probe(self._suite, variant.name)
+        calls = catalog.stacks()[stack].needs_call_probe(self._suite.graph_of(variant.name))
         if (reason := self._toolbox.why_no_stack(stack, calls)) is None:
             return None
         if stack == "rclcpp" and not self._toolbox.why_no_stack("rcl"):

@@ -46,7 +46,7 @@ class CompanionProcess(Child):
     def await_ready(self, timeout_s: float) -> None:
         deadline = time.monotonic() + timeout_s
         while self._companion.ready_text.encode() not in self.log.read_bytes():
-            if self._ends_within(_POLL_S):
+            if self.ends_within(_POLL_S):
                 raise self.error(self.ending())
             if time.monotonic() > deadline:
                 raise self.error(f"was not ready within {timeout_s:g} s")
@@ -65,9 +65,9 @@ class CompanionProcess(Child):
             return
         try:
             self.send_signal(self._companion.stop_signal)
-            self._ends_within(timeout_s)
+            self.ends_within(timeout_s)
         finally:
             self.kill()
 
-    def _ends_within(self, seconds: float) -> bool:
+    def ends_within(self, seconds: float) -> bool:
         return bool(select.select([self.channel], [], [], seconds)[0])

@@ -11,12 +11,17 @@ from rosbench.meters.records import Kind
 from rosbench.model.layout import is_local, processes
 from rosbench.model.result import Evidence
 from rosbench.model.suite import FAST_DDS, ZENOH
-from rosbench.run import allocation, containers, realtime, ros1
+from rosbench.run import allocation, containers, interop, realtime, ros1, runtimes
 from rosbench.run.launch import Job
 from rosbench.run.probe_group import ProbeGroup
 from rosbench.run.transport import BOTH, transport_used
 from rosbench.run.window import Observation
+from rosbench.suite import placement
 
+_READ_BACK = (
+    *("rmw", "executor", "threads", "allocator", "timer_slack_us", "record"),
+    *("gogc", "gomemlimit_mib", "gomaxprocs", "lock_thread", "pool_messages"),
+)
 _LOG_LINE = "]: handled "
 _CALLBACKS = (Kind.TICK, Kind.RECEIVE, Kind.REQUEST, Kind.REPLY)
 _DDS_LIBRARY = re.compile(r"lib(fastrtps|fastdds|ddsc|zenohc)(-\w+)?\.so.*")
@@ -33,8 +38,10 @@ def gather(
     views = seen.views.values()
     libraries = [{PurePath(path).name for path in view.mapped_files} for view in views]
     evidence: Evidence = {
-        key: _joined({each.get(key, "") for each in said}) for key in sorted(set().union(*said))
+        key: _joined({each.get(key, "") for each in said if key in each or not job.placed})
+        for key in sorted(set().union(*said))
     }
+    evidence |= interop.of_barred_ends(job.wiring, said)
     # Only the processes that publish a topic speak of it.
     evidence |= {k: v for each in said for k, v in each.items() if k.startswith("generic.")}
     if job.settings.stack == ros1.STACK:
@@ -62,6 +69,7 @@ def gather(
         evidence["loopback_bytes"] = seen.loopback_bytes
     probes = [seen.views[name] for name in processes(job.wiring.graph, job.settings)]
     evidence |= realtime.gather(job.settings, probes)
+    evidence |= runtimes.gather(job.settings, probes)
     evidence |= of_processes(views, private)
     if job.settings.containers > 1:
         evidence |= containers.gather(job.wiring.graph, job.settings, seen.views)
@@ -93,10 +101,7 @@ def of_logging(group: ProbeGroup) -> Evidence:
 
 def contradictions(job: Job, evidence: Evidence) -> Iterator[str]:
     settings = job.settings
-    for key in ("rmw", "executor", "threads", "allocator", "timer_slack_us", "record"):
-        wanted = getattr(settings, key)
-        if wanted is not None and str(wanted) != evidence.get(key):
-            yield f"{key} should be {wanted}, but the probe ran with {evidence.get(key, 'none')}"
+    yield from _unlike_settings(job, evidence)
     if settings.spin not in str(evidence["spin"]).split("+"):
         yield f"spin should be {settings.spin}, but the probes ran with {evidence['spin']}"
     zero_copy, received = evidence["zero_copy"], evidence["received"]
@@ -105,6 +110,8 @@ def contradictions(job: Job, evidence: Evidence) -> Iterator[str]:
         yield f"intra_process is on, but only {handed} of {local} messages were not copied"
     if settings.rmw and not settings.intra_process and zero_copy:
         yield f"intra_process is off, but {zero_copy} messages were handed over by pointer"
+    if (sent := evidence.get("control_sent")) != (ticks := evidence.get("control_ticks")):
+        yield f"control is on, but the state of only {sent} of {ticks} ticks arrived by UDP"
     if settings.pooled and not evidence.get("pool_hit_percent"):
         yield "pooled is on, but no image's buffer was reused"
     if (lines := evidence.get("log_lines")) != (callbacks := evidence.get("callbacks")):
@@ -117,9 +124,21 @@ def contradictions(job: Job, evidence: Evidence) -> Iterator[str]:
                 f"were {kind} at both ends"
             )
     yield from realtime.contradictions(job.suite, settings, evidence)
+    yield from runtimes.contradictions(settings, evidence)
     yield from containers.contradictions(settings, evidence)
     yield from ros1.contradictions(settings, evidence)
     yield from _transport_contradictions(job, str(evidence["transport"]))
+
+
+def _unlike_settings(job: Job, evidence: Evidence) -> Iterator[str]:
+    """A process on a stack that lacks a setting may say anything of it."""
+    used = placement.by_process(job.wiring.graph, job.settings).values()
+    for key in _READ_BACK:
+        values = [getattr(each, key) for each in used]
+        wanted = {str(each).lower() for each in values if each}
+        found = set(str(evidence.get(key, "none")).split("+"))
+        if wanted - found or (all(values) and found - wanted):
+            yield f"{key} should be {_joined(wanted)}, but the probe ran with {_joined(found)}"
 
 
 def _transport_contradictions(job: Job, used: str) -> Iterator[str]:

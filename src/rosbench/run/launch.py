@@ -45,6 +45,13 @@ class Job:
     companions: tuple[Companion, ...] = ()
     access: Access = field(default_factory=Access)
     own: OwnNodes | None = None
+    placed: dict[str, Path] = field(default_factory=dict)
+    """The probes of the other stacks that nodes name."""
+    enter: tuple[str, ...] = ()
+    """A command prefix that joins the trial's control group."""
+
+    def program_on(self, stack: str | None) -> Path | None:
+        return self.placed.get(stack or "", self.program)
 
 
 @dataclass(frozen=True)
@@ -87,7 +94,7 @@ def launch(job: Job, recording_s: float, held_back: Container[str] = ()) -> Iter
         for process in companions:
             group.watch(process)
         second = in_second_container(graph, job.settings)
-        for each in compile_tables(job.wiring, job.settings, box.ros_namespace):
+        for number, each in enumerate(compile_tables(job.wiring, job.settings, box.ros_namespace)):
             table, records_per_s = folder / f"{each.name}.json", each.records_per_s
             node = graph.nodes[each.table["nodes"][0]["name"]]
             if node.bag:
@@ -103,13 +110,20 @@ def launch(job: Job, recording_s: float, held_back: Container[str] = ()) -> Iter
             command = [
                 *realtime.prefix(job.settings, peer.refusal if peer else realtime.refusal_here),
                 *(prefix_there if peer else prefix),
-                *(str(job.program), str(table)),
+                *_pin(job, number),
+                *(str(job.program_on(each.settings.stack)), str(table)),
             ]
             collects = catalog.stacks()[each.settings.stack].collector
             group.add(ProbeProcess(each.name, command, folder, buffer, peer, collects))
         if not box.private:
             stack.callback(_remove_shared_memory, group)
-        yield Launched(group, box, folder / _HOME, prefix, folder)
+        yield Launched(group, box, folder / _HOME, [*prefix, *_pin(job, 0)], folder)
+
+
+def _pin(job: Job, number: int) -> list[str]:
+    """From the last core down, because the first takes most interrupts."""
+    core = job.cpus[-1 - number % len(job.cpus)]
+    return ["taskset", "--cpu-list", str(core)] if job.settings.pinned else []
 
 
 @contextlib.contextmanager
@@ -126,7 +140,8 @@ def _sandbox(job: Job, folder: Path) -> Iterator[Sandbox]:
             yield box
         return
     demanding = [each.name for each in job.companions if each.private_tmp]
-    programs = [*filter(None, [job.program]), *(Path(each.command[0]) for each in job.companions)]
+    programs = [*filter(None, [job.program]), *job.placed.values()]
+    programs += [Path(each.command[0]) for each in job.companions]
     searched = [Path(each) for value in job.environment.values() for each in value.split(":")]
     with (
         spare_domain("--network host")
@@ -157,6 +172,7 @@ def _command_prefix(job: Job, box: Sandbox, folder: Path, addresses: Sequence[st
             job.dds, job.settings, job.suite, box.domain, folder, job.access, addresses
         )
     return [
+        *job.enter,
         *FIRST_VICTIM,
         *(realtime.raise_limit() if zenoh.locks_memory(job.settings) else ()),
         *box.enter,

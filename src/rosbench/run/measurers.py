@@ -2,7 +2,7 @@
 
 from rosbench.meters.perf import Perf
 from rosbench.model.result import Trial
-from rosbench.run import ddsperf, own_trial, startup
+from rosbench.run import ddsperf, findings, memory_limit, own_trial, startup, stress
 from rosbench.run.launch import Job
 from rosbench.run.trial import run_trial
 from rosbench.run.window import Surroundings
@@ -11,6 +11,15 @@ from rosbench.suite import catalog
 
 def measure(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
     """Fills in `trial`."""
+    with (
+        stress.beside(trial, job),
+        memory_limit.applied(trial, job, around.system) as limited,
+        findings.faults_as_status(trial),
+    ):
+        _measure(trial, limited, perf, around)
+
+
+def _measure(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
     if job.own:
         own_trial.run_trial(trial, job, perf, around)
     elif job.settings.exit_on:

@@ -17,7 +17,7 @@ def kills_as_status(trial: Trial, system: System, own_nodes: bool) -> Iterator[N
     """
     before = memory.kills(system)
     yield
-    if (count := memory.kills(system) - before) <= 0:
+    if (count := memory.kills(system) - before) <= 0 or "oom_kills" in trial.evidence:
         return
     killed = f"the kernel killed {'a process' if count == 1 else f'{count} processes'}"
     if trial.status != "failed" and not own_nodes:

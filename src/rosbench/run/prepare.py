@@ -8,12 +8,14 @@ from pathlib import Path
 
 from rosbench.build import apt, portable
 from rosbench.build.libraries import perf_package
+from rosbench.build.probes import Probe
 from rosbench.build.toolbox import Toolbox
 from rosbench.errors import SetupError
 from rosbench.host.clocks import Clocks
 from rosbench.host.privilege import identity_for
 from rosbench.meters import perf
 from rosbench.model.access import CLOSED, Access
+from rosbench.model.graph import Graph
 from rosbench.model.layout import needed_of_a_probe, processes
 from rosbench.model.result import VariantResult
 from rosbench.model.suite import ZENOH, Settings, Suite
@@ -24,7 +26,7 @@ from rosbench.run.companion import Companion
 from rosbench.run.launch import Job
 from rosbench.run.options import Options
 from rosbench.run.plan import Plan, countable, runnable, schedule, with_studies
-from rosbench.suite import catalog
+from rosbench.suite import catalog, placement
 from rosbench.suite.tables import AROUND_OWN_NODES
 
 _UTILITIES = ("choom", "nsenter", "setpriv", "taskset")
@@ -63,7 +65,8 @@ def build_probes(suite: Suite, variants: list[VariantResult], toolbox: Toolbox) 
     if missing := [each for each in _UTILITIES if not shutil.which(each)]:
         raise SetupError(f"{missing[0]} is not on the PATH. Install util-linux.")
     for variant in runnable(variants):
-        graph, used = suite.graph_of(variant.name), [variant.settings]
+        graph = suite.graph_of(variant.name)
+        used = [variant.settings, *placement.elsewhere(graph, variant.settings)]
         if variant.settings.runs_own_nodes:
             toolbox.ros = toolbox.ros or toolbox.installed_ros or portable.find()
             used += [AROUND_OWN_NODES] if processes(graph, variant.settings) else []
@@ -71,7 +74,7 @@ def build_probes(suite: Suite, variants: list[VariantResult], toolbox: Toolbox) 
             # ROS's own ddsperf finds iceoryx's libraries only through ROS's environment.
             toolbox.ros = toolbox.ros or toolbox.installed_ros
         for settings in (each for each in used if not catalog.stacks()[each.stack].tool):
-            probe = toolbox.probe(settings.stack, catalog.needs_call_probe(suite, variant.name))
+            probe = _probe(settings, graph, toolbox)
             lacking = [
                 *(needed_of_a_probe(settings.layout) - set(probe.layouts)),
                 *({settings.executor} - {None, *probe.executors}),
@@ -84,7 +87,8 @@ def build_probes(suite: Suite, variants: list[VariantResult], toolbox: Toolbox) 
             elif reason := type_check.why_not(graph, probe, toolbox):
                 variant.reason = reason
             elif not graph.played_topics:
-                variant.notes += type_check.notes(graph, probe, toolbox)
+                notes = type_check.notes(graph, probe, toolbox)
+                variant.notes += [each for each in notes if each not in variant.notes]
         if not runnable([variant]):
             variant.notes = []
 
@@ -107,7 +111,7 @@ def make_jobs(plan: Plan, toolbox: Toolbox, folder: Path) -> dict[str, Job]:
     )
     jobs = {}
     for variant in variants:
-        settings = variant.settings
+        settings, wiring = variant.settings, wirings[variant.name]
         dds = dds_of(settings)
         environment = dict(ros_environment) if dds else {}
         if settings.stack == ros1.STACK:
@@ -122,9 +126,8 @@ def make_jobs(plan: Plan, toolbox: Toolbox, folder: Path) -> dict[str, Job]:
         else:
             if settings.allocator != "system":
                 environment["LD_PRELOAD"] = str(toolbox.allocators[settings.allocator])
-            calls = catalog.needs_call_probe(plan.suite, variant.name)
-            program = outside.program(settings) or toolbox.probe(settings.stack, calls).path
-        wiring, companions = wirings[variant.name], beside[variant.name]
+            program = outside.program(settings) or _probe(settings, wiring.graph, toolbox).path
+        others = placement.elsewhere(wiring.graph, settings)
         jobs[variant.name] = Job(
             suite=plan.suite,
             settings=settings,
@@ -135,11 +138,18 @@ def make_jobs(plan: Plan, toolbox: Toolbox, folder: Path) -> dict[str, Job]:
             identity=own.identity if own else identity,
             cpus=plan.cpus,
             dds=dds,
-            companions=companions,
+            companions=beside[variant.name],
             access=plan.access,
             own=own,
+            placed={each.stack: _probe(each, wiring.graph, toolbox).path for each in others},
         )
     return jobs
+
+
+def _probe(settings: Settings, graph: Graph, toolbox: Toolbox) -> Probe:
+    """Those around the user's own nodes make no calls."""
+    calls = not graph.own_nodes and catalog.stacks()[settings.stack].needs_call_probe(graph)
+    return toolbox.probe(settings.stack, calls)
 
 
 def _companions(settings: Settings, wiring: Wiring, toolbox: Toolbox) -> Iterator[Companion]:

@@ -90,6 +90,8 @@ def why_it_would_starve(settings: Settings, wiring: Wiring, cores: int) -> str |
 def gather(settings: Settings, views: Collection[ProcessView]) -> Evidence:
     policies = {policy for view in views for policy in view.scheduling}
     evidence: Evidence = {"scheduling": "+".join(sorted(policies))}
+    if settings.pinned:
+        evidence["pinned_to"] = "+".join(sorted({view.cpus for view in views}))
     if settings.lock_memory:
         evidence["locked_mib"] = round(sum(view.locked_mib for view in views), 1)
         evidence["locked_percent"] = round(min(view.locked_percent for view in views), 1)
@@ -103,6 +105,9 @@ def contradictions(suite: Suite, settings: Settings, evidence: Evidence) -> Iter
     compared = any(each.settings.priority for each in suite.variants)
     if compared and not settings.priority and ":" in used:
         yield f"no priority is set, but the threads ran with {used}. Start rosbench without chrt"
+    cores = str(evidence.get("pinned_to"))
+    if settings.pinned and not cores.replace("+", "").isdigit():
+        yield f"pinned is on, but a probe could run on the cores {cores}"
     locked = float(evidence.get("locked_percent", 0))
     if settings.lock_memory and locked < _LEAST_LOCKED_PERCENT:
         yield f"lock_memory is on, but a probe had only {locked:g}% of its memory locked"

@@ -37,7 +37,8 @@ def run_trial(trial: Trial, job: Job, around: Surroundings) -> None:
         group.start(time.monotonic_ns(), time.monotonic_ns() + _UNTIL_STOPPED_NS)
 
         stamps = launched.home / "stamps.jsonl"
-        command = [str(job.program), "--once", str(launched.folder / f"{timed}.json"), str(stamps)]
+        program = job.program_on(job.wiring.graph.nodes[timed].stack)
+        command = [str(program), "--once", str(launched.folder / f"{timed}.json"), str(stamps)]
         run = functools.partial(hyperfine.time_runs, launched, timed, command, suite.timeout_s)
         began_ns = time.monotonic_ns()
         hyperfine.run(launched, timed, command, suite.timeout_s)

@@ -63,9 +63,10 @@ def _attach(job: Job, stack: contextlib.ExitStack) -> Tracer:
     pooled = settings.executor in ("multi-threaded", "thread-per-node")
     # Calls and spins are stamped outside the functions that are watched.
     only_topics = not job.wiring.clients and settings.spin == "blocking"
-    if pooled and only_topics and job.program and can_watch_callbacks(job.program):
+    program = None if job.placed else job.program
+    if pooled and only_topics and program and can_watch_callbacks(program):
         with contextlib.suppress(TraceError):
-            return stack.enter_context(tracer(delay_ns, job.program))
+            return stack.enter_context(tracer(delay_ns, program))
     return stack.enter_context(tracer(delay_ns))
 
 

@@ -7,17 +7,23 @@ from collections.abc import Iterator
 from rosbench.errors import ProbeError
 from rosbench.meters import pacing
 from rosbench.meters.calls import calls_between, calls_in, count_calls
+from rosbench.meters.collectors import measure_collectors
+from rosbench.meters.control import measure_control
+from rosbench.meters.delivery import Window
 from rosbench.meters.messages import Traffic, measure_messages, pool_hit_percent
+from rosbench.meters.payloads import count_checks
 from rosbench.meters.perf import Perf, PerfMeter
-from rosbench.meters.records import Kind
+from rosbench.meters.records import Kind, Log
+from rosbench.model.layout import processes
 from rosbench.model.metrics import Readings
 from rosbench.model.result import Trial
 from rosbench.model.suite import PACED_SPINS, RECORDER
-from rosbench.run import bag, evidence, findings, readiness, ros1
+from rosbench.run import bag, evidence, findings, interop, readiness, ros1
 from rosbench.run.launch import Job, Launched, launch
 from rosbench.run.probe_group import ProbeGroup
 from rosbench.run.verdict import mark_if_stalled, remedy_for_loss
 from rosbench.run.window import Observation, Surroundings, await_silence, longest_s, observe
+from rosbench.suite import catalog, placement
 
 _EXIT_S = 2
 
@@ -52,6 +58,8 @@ def _run(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
         trial.evidence |= connections.evidence()
         overflowed = [probe.name for probe in group.probes if probe.buffer.overflowed()]
         group.stop(timeout_s)
+        # What a probe records after a receipt or a mark is sure to be there only now.
+        whole = group.read_log()
         if job.settings.log_per_callback:
             trial.evidence |= evidence.of_logging(group)
         if not box.private:  # namespaces take what DDS leaves in /dev/shm with them
@@ -65,6 +73,7 @@ def _run(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
         pacing.measure_pacing(seen.log, job.wiring, seen.window, traffic.deliveries, readings)
     if any(each.settings.spin in PACED_SPINS for each in suite.variants):
         traffic.distributions["age"] = pacing.age_ns(seen.log, job.wiring, seen.window)
+    _measure_languages(trial, job, whole, seen.window, traffic, readings)
     trial.evidence |= evidence.gather(job, said, seen, traffic.deliveries, box.private)
     trial.evidence |= perf_evidence
     if "lookup_us" in trial.evidence:
@@ -84,10 +93,24 @@ def _run(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
         return
     faults = [f"the record buffer of probe '{name}' overflowed" for name in overflowed]
     faults += evidence.contradictions(job, trial.evidence)
+    faults += interop.contradictions(job.wiring, whole, trial.evidence, trial.metrics)
     if faults:
         trial.status, trial.reason = "invalid", "; ".join(faults)
     elif silence := _silence(trial, job, seen, traffic):
         trial.status, trial.reason = "failed", silence
+
+
+def _measure_languages(
+    trial: Trial, job: Job, log: Log, window: Window, traffic: Traffic, readings: Readings
+) -> None:
+    graph, stacks = job.wiring.graph, catalog.stacks()
+    nodes, used = processes(graph, job.settings), placement.by_process(graph, job.settings)
+    collecting = [nodes[name] for name, each in used.items() if stacks[each.stack].collector]
+    traffic.distributions |= measure_collectors(log, job.wiring, window, readings, collecting)
+    steps, proof = measure_control(log, job.wiring, window, readings)
+    traffic.distributions |= steps
+    trial.evidence |= proof
+    count_checks(log, job.wiring, traffic.deliveries, readings)
 
 
 def _silence(trial: Trial, job: Job, seen: Observation, traffic: Traffic) -> str | None:

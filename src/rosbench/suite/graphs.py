@@ -10,7 +10,7 @@ from graphlib import CycleError
 from rosbench.errors import suggest
 from rosbench.model.graph import Callback, Graph
 from rosbench.model.wiring import WiredCallback, Wiring, trigger_order
-from rosbench.suite import bounds, copies, own_nodes, paths, services, topics
+from rosbench.suite import bounds, copies, own_nodes, paths, placement, services, topics
 from rosbench.suite.explain import Location
 from rosbench.suite.source import Problem, refuse
 from rosbench.suite.walk import callbacks_of
@@ -59,6 +59,7 @@ def _with_rates(graph: Graph) -> Graph:
 def _check_parts(graph: Graph) -> Iterator[Problem]:
     yield from topics.check(graph)
     yield from own_nodes.check(graph)
+    yield from placement.check(graph)
     yield from services.check_declarations(graph)
     for name, node in graph.nodes.items():
         if not (node.callbacks or node.own or node.bag):
@@ -67,6 +68,8 @@ def _check_parts(graph: Graph) -> Iterator[Problem]:
         # How often one of the user's nodes publishes may be the very question.
         if callback.rate_hz or callback.trigger or not graph.nodes[str(at[1])].own:
             yield from _check_timing(at, callback)
+        if callback.control and not callback.rate_hz:
+            yield Problem((*at, "control"), "a control loop runs on a timer. Give it rate_hz.")
         for key in ("trigger", "latest", "publish"):
             yield from _check_names((*at, key), getattr(callback, key), graph, "topics")
         yield from _check_names((*at, "call"), callback.call, graph, "services")

@@ -20,7 +20,10 @@ DDS_VARIABLES = (
 """A pattern for those that each trial sets, or leaves unset, for itself."""
 
 # A probe sets these up or proves them from the inside.
-_FOR_PROBES = ("timer_slack_us", "transport", "exit_on", "priority", "lock_memory")
+_FOR_PROBES = (
+    *("timer_slack_us", "transport", "exit_on", "priority", "lock_memory"),
+    *("pinned", "malloc_arenas", "memory_limit_bytes"),
+)
 
 
 def check(graph: Graph) -> Iterator[Problem]:

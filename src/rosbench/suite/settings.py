@@ -1,83 +1,26 @@
-"""A variant's settings: its parent's, with its own on top, checked against its stack."""
+"""Checking a variant's settings against its stack and its graph."""
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, get_args
 
 from rosbench.errors import suggest
 from rosbench.model import layout
 from rosbench.model.graph import Graph
-from rosbench.model.stack import Option, Stack
+from rosbench.model.stack import Stack
 from rosbench.model.suite import (
-    COMMAND,
-    COMPONENTS,
     CYCLONE_DDS,
     FAST_DDS,
     PACED_SPINS,
     ZENOH,
     Settings,
-    VariantEntry,
 )
 from rosbench.model.wiring import Wiring
-from rosbench.suite import bounds, catalog, outside, own_nodes, topics
+from rosbench.suite import bounds, catalog, outside, own_nodes, placement, topics
+from rosbench.suite.inheritance import inherit as inherit
+from rosbench.suite.inheritance import lacked_options, shares_buffers
 from rosbench.suite.tables import AROUND_OWN_NODES
 
 _LOANING_TRANSPORTS = {FAST_DDS: "data-sharing", CYCLONE_DDS: "shared-memory"}
-
-
-def inherit(entry: VariantEntry, parent: Settings | None) -> Settings:
-    """An inherited setting that means nothing after the entry's change is dropped."""
-    own = entry.model_dump(include=set(Settings.model_fields), exclude_unset=True)
-    if given := [key for key in (COMMAND, COMPONENTS) if own.get(key)]:
-        own.setdefault("stack", given[0])
-    values: dict[str, Any] = (parent or Settings()).model_dump() | own
-    stack = catalog.stacks().get(values["stack"])
-    if stack is None:
-        return Settings(**values)
-
-    def reset(key: str, value: object) -> None:
-        if own.get(key) is None:
-            values[key] = value
-
-    for key in {COMMAND, COMPONENTS} - {values["stack"]}:
-        reset(key, None)
-    if stack.own_nodes:
-        for key in ("timer_slack_us", "transport", "priority", "lock_memory"):
-            reset(key, Settings.model_fields[key].default)
-    else:
-        reset("directory", None)
-        reset("environment", {})
-    if values["stack"] == COMPONENTS and (parent is None or parent.stack != COMPONENTS):
-        reset("layout", "single")
-    if values["layout"] not in layout.of_stack(stack):
-        reset("layout", stack.layouts[0])
-    if values["executor"] not in stack.executors:
-        reset("executor", next(iter(stack.executors), None))
-    if values["executor"] != "multi-threaded":
-        reset("threads", None)
-    if not stack.ros_packages and not stack.own_nodes:
-        reset("rmw", None)
-    elif stack.ros_packages and values["rmw"] is None:
-        values["rmw"] = FAST_DDS
-    for key in _lacked_options(stack):
-        reset(key, Settings.model_fields[key].default)
-    if not _shares_buffers(stack, values["intra_process"]) or values["layout"] == "grouped":
-        reset("pooled", False)
-    if values["spin"] not in stack.spins or values["layout"] != "per-node":
-        reset("spin", "blocking")
-    if values["spin"] not in PACED_SPINS:
-        reset("spin_hz", None)
-    elif values["spin_hz"] is None:
-        values["spin_hz"] = 1.0
-    if not stack.ros_packages or values["layout"] == "single":
-        reset("transport", None)
-    if not stack.ros_packages or stack.own_nodes or values["layout"] == "single":
-        reset("containers", 1)
-    if not stack.loanable_types:
-        reset("allocation", "heap")
-    if own.get("priority"):
-        reset("timer_slack_us", None)
-    return Settings(**values)
 
 
 def in_folder(settings: Settings, suite_path: Path) -> Settings:
@@ -135,7 +78,9 @@ def faults_with(graph: Graph, settings: Settings) -> Iterator[tuple[str, str]]:
         yield from _grouping_faults(wiring, settings)
     if settings.record and not graph.topics:
         yield "record", f"{graph.name} has no topic to record. Remove 'record'."
-    yield from topics.faults_with(graph, settings)
+    yield from placement.faults_with(graph, settings)
+    for each in (settings, *placement.elsewhere(graph, settings)):
+        yield from topics.faults_with(graph, each)
     nodes = graph.nodes.values()
     if stack.loanable_types and any(node.idle.subscriptions for node in nodes):
         yield "stack", f"{settings.stack} has no idle subscriptions. Remove them from the graph."
@@ -221,14 +166,6 @@ def _spin_faults(settings: Settings, stack: Stack) -> Iterator[tuple[str, str]]:
         yield "spin_hz", f"only these spins have a rate: {', '.join(PACED_SPINS)}. Remove spin_hz."
 
 
-def _lacked_options(stack: Stack) -> list[str]:
-    return [each for each in get_args(Option) if each not in stack.options]
-
-
-def _shares_buffers(stack: Stack, intra_process: bool) -> bool:
-    return "pooled" in stack.options and (intra_process or "intra_process" not in stack.options)
-
-
 def _faults_on(settings: Settings, stack: Stack) -> Iterator[tuple[str, str]]:
     for key, known in (("layout", layout.of_stack(stack)), ("executor", stack.executors)):
         value = getattr(settings, key)
@@ -236,15 +173,22 @@ def _faults_on(settings: Settings, stack: Stack) -> Iterator[tuple[str, str]]:
             yield key, f"{settings.stack} has no {key} '{value}'. {suggest(value, known)}"
     if settings.threads and settings.executor != "multi-threaded":
         yield "threads", "only the multi-threaded executor takes 'threads'. Remove it."
+    if settings.malloc_arenas and settings.allocator != "system":
+        yield (
+            "malloc_arenas",
+            f"{settings.allocator} has no arenas of glibc's. Remove one of the two.",
+        )
+    if settings.memory_limit_bytes and settings.containers > 1:
+        yield "memory_limit_bytes", "one limit cannot hold in two containers. Remove it."
     if settings.priority and settings.timer_slack_us:
         yield "timer_slack_us", "the kernel gives no slack to a thread with a 'priority'. Keep one."
     if settings.rmw and not (stack.ros_packages or stack.own_nodes):
         yield "rmw", f"{settings.stack} does not use ROS 2. Remove 'rmw'."
-    if lacked := [key for key in _lacked_options(stack) if getattr(settings, key)]:
+    if lacked := [key for key in lacked_options(stack) if getattr(settings, key)]:
         for key in lacked:
             able = " or ".join(n for n, each in catalog.stacks().items() if key in each.options)
             yield key, f"{settings.stack} does not take '{key}'. Remove it, or use {able}."
-    elif settings.pooled and not _shares_buffers(stack, settings.intra_process):
+    elif settings.pooled and not shares_buffers(stack, settings.intra_process):
         yield "pooled", "only a buffer that was not copied can be handed back. Set intra_process."
     elif settings.intra_process and settings.layout == "per-node":
         yield "intra_process", "intra_process needs the nodes in one process. Set 'layout: single'."

@@ -9,7 +9,7 @@ from rosbench.model.message_types import IMAGE
 from rosbench.model.suite import Settings
 from rosbench.model.topic import Qos, Topic
 from rosbench.model.wiring import Endpoint, WiredCallback, Wiring
-from rosbench.suite import catalog
+from rosbench.suite import catalog, placement
 
 Row = dict[str, Any]
 
@@ -51,11 +51,12 @@ class ProcessTable:
 
 def compile_tables(wiring: Wiring, settings: Settings, namespace: str) -> list[ProcessTable]:
     groups = processes(wiring.graph, settings)
-    if settings.runs_own_nodes:
-        settings = AROUND_OWN_NODES
+    own = dict.fromkeys(groups, AROUND_OWN_NODES)
+    if not settings.runs_own_nodes:
+        own = placement.by_process(wiring.graph, settings)
     paced = set(wiring.graph.nodes_without_timers)
     return [
-        _process(name, nodes, wiring, settings, namespace, name in paced)
+        _process(name, nodes, wiring, own[name], namespace, name in paced)
         for name, nodes in groups.items()
     ]
 

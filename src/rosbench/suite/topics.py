@@ -16,14 +16,17 @@ from rosbench.model.message_types import (
     takes_size,
 )
 from rosbench.model.stack import Stack
-from rosbench.model.suite import Settings
+from rosbench.model.suite import ZENOH, Settings
 from rosbench.model.topic import Topic
-from rosbench.suite import catalog, qos
+from rosbench.model.wiring import Wiring
+from rosbench.suite import catalog, placement, qos
 from rosbench.suite.explain import Location
 from rosbench.suite.source import Problem
 
 _TYPE_NAME = re.compile(r"[a-z][a-z0-9_]{0,99}/[A-Z][A-Za-z0-9]{0,99}")
 _PACKAGES = {each.partition("/")[0] for each in BUILT_IN_TYPES}
+_VERIFIABLE = (IMAGE, "sensor_msgs/Imu")
+_OF_ROS_STACKS = ("verify", "allow_incompatible")
 # Real types, though they look like slips.
 _LOOK_ALIKES = ("sensor_msgs/PointCloud",)
 
@@ -34,6 +37,12 @@ def check(graph: Graph) -> Iterator[Problem]:
             yield Problem(("topics", name, "type"), fault)
         else:
             yield from _check_size(("topics", name), topic)
+        if topic.verify and topic.type not in _VERIFIABLE:
+            listed = " and ".join(_VERIFIABLE)
+            yield Problem(("topics", name, "verify"), f"only {listed} can be verified. Remove it.")
+        for key in _OF_ROS_STACKS:
+            if getattr(topic, key) and graph.own_nodes:
+                yield Problem(("topics", name, key), f"{key} needs probes at both ends. Remove it.")
     yield from qos.check(graph)
 
 
@@ -52,12 +61,27 @@ def faults_with(graph: Graph, settings: Settings) -> Iterator[tuple[str, str]]:
             f"rclcpp's intra_process cannot carry a generic topic, as '{name}' ({topic.type}) is"
         )
         yield "intra_process", f"{cannot}. Use a standard type of its size, or 'stack: rcl'."
+    for key in _OF_ROS_STACKS:
+        name = next((name for name, each in graph.topics.items() if getattr(each, key)), "")
+        if name and not placement.speaks_ros(stack):
+            yield "stack", f"{settings.stack} has no '{key}', which '{name}' sets. Use rcl."
+    allowed = any(each.allow_incompatible for each in graph.topics.values())
+    if allowed and any(Wiring(graph).barred.values()):
+        yield from _barring_faults(settings)
     yield from qos.faults_with(graph, settings, stack)
     if settings.pooled and not _has_image_with_reader(graph):
         yield (
             "pooled",
             f"pooled reuses the buffers of {IMAGE}, and no node of {graph.name} reads one.",
         )
+
+
+def _barring_faults(settings: Settings) -> Iterator[tuple[str, str]]:
+    if settings.rmw == ZENOH:
+        yield "rmw", f"{ZENOH} matches ends whatever their QoS, so none is incompatible. Use DDS."
+    for key in ("intra_process", "record", "exit_on"):
+        if getattr(settings, key):
+            yield key, f"{key} does not go with a subscription that cannot match. Remove it."
 
 
 @functools.lru_cache(maxsize=1024)

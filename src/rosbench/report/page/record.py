@@ -65,7 +65,8 @@ def host_facts(host: Host) -> Facts:
             "memory": memory,
             "memory limit": host.memory_limit_mib and f"{host.memory_limit_mib:,.0f} MiB",
             "system": host.os,
-            "kernel": host.kernel,
+            "kernel": host.kernel
+            + {True: ", PREEMPT_RT", False: ", not PREEMPT_RT", None: ""}[host.preempt_rt],
             "virtualization": host.virtualization + ", in a container" * host.container,
         }
     )

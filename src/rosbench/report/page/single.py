@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rosbench.model.result import Result
-from rosbench.report import claims, figures, footnotes, own_nodes, startup
+from rosbench.report import claims, figures, footnotes, interop, own_nodes, startup
 from rosbench.report.budgets import budgets_table, own_checks
 from rosbench.report.columns import timed_distributions
 from rosbench.report.comparisons import comparisons_table
@@ -109,7 +109,9 @@ def _tables(result: Result) -> Iterator[Block]:
             yield Table(["variant", *(each.heading for each in columns)], rows)
     checks = own_checks(result)
     more = (comparisons_table(result), budgets_table(checks) if checks else None)
-    yield from map(from_terminal, (*own_nodes.tables(result), *filter(None, more)))
+    yield from map(
+        from_terminal, (*own_nodes.tables(result), *interop.tables(result), *filter(None, more))
+    )
     if len(result.variants) > 1 and not all(each.settings.exit_on for each in result.variants):
         yield Text(_TWO_RATIOS, "note")
     # Published figures have a section of their own.

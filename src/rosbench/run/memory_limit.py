@@ -1,0 +1,44 @@
+"""A trial under `memory_limit_bytes`."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import replace
+
+from rosbench.errors import HostError, ProbeError
+from rosbench.host.memory_group import MemoryGroup, memory_group
+from rosbench.host.system import System, read_int
+from rosbench.model.result import Trial
+from rosbench.run.launch import Job
+
+
+@contextlib.contextmanager
+def applied(trial: Trial, job: Job, system: System) -> Iterator[Job]:
+    """Yields the job whose processes run under the limit."""
+    if not (size := job.settings.memory_limit_bytes):
+        yield job
+        return
+    with contextlib.ExitStack() as stack:
+        try:
+            group = stack.enter_context(memory_group(system, size))
+        except HostError as error:
+            raise ProbeError(str(error)) from None
+        yield replace(job, enter=group.enter)
+        _read_back(trial, group)
+
+
+def _read_back(trial: Trial, group: MemoryGroup) -> None:
+    limit_mib = round((read_int(group.limit_file) or 0) / 2**20, 1)
+    trial.evidence["memory_limit_mib"] = limit_mib
+    if kills := group.kills():
+        trial.evidence["oom_kills"] = kills
+        seen = f". In the trial, {trial.reason}" if trial.reason else ""
+        trial.status = "failed"
+        trial.reason = (
+            f"out of memory: the kernel killed a process at the limit of {limit_mib:g} MiB. "
+            f"Raise memory_limit_bytes, or use fewer processes or smaller queues{seen}"
+        )
+    elif trial.metrics:
+        peak = group.peak_bytes()
+        trial.metrics["peak_memory_mib"] = peak and round(peak / 2**20, 4)
+        if peak is None:
+            trial.absent["peak_memory_mib"] = "a control group has its peak from Linux 5.19 on"
