@@ -25,7 +25,7 @@ class Stack(Spec):
     """The names that a suite may use. A built probe says which of them this ROS gives it."""
 
     summary: str
-    tool: Literal["ddsperf", "bash"] | None = None
+    tool: Literal["ddsperf", "cyclictest", "bash"] | None = None
     """An outside program that runs in place of a probe, so that nothing is built."""
     own_nodes: bool = False
     """It runs the user's nodes. Probes on rcl feed them and listen to them."""

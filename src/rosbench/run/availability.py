@@ -15,7 +15,18 @@ from rosbench.model.layout import processes
 from rosbench.model.result import NOT_RUN, VariantResult
 from rosbench.model.suite import FAST_DDS, ROUDI, Settings, Suite, Variant
 from rosbench.model.wiring import Wiring
-from rosbench.run import containers, dds, kept, own_nodes, realtime, ros1, roudi, stress, zenoh
+from rosbench.run import (
+    containers,
+    cyclictest_threads,
+    dds,
+    kept,
+    own_nodes,
+    realtime,
+    ros1,
+    roudi,
+    stress,
+    zenoh,
+)
 from rosbench.run.outside import HYPERFINE
 from rosbench.suite import catalog, placement
 from rosbench.suite.tables import AROUND_OWN_NODES
@@ -125,6 +136,8 @@ class Availability:
             wiring = Wiring(self._suite.graph_of(variant.name))
             if reason := realtime.why_it_would_starve(settings, wiring, len(self._clocks.cpus)):
                 return reason
+        if settings.stack == "cyclictest" and (reason := cyclictest_threads.why_not(settings)):
+            return reason
         return realtime.why_not(settings)
 
     def _why_no_stack(self, variant: Variant) -> str | None:

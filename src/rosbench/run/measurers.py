@@ -2,7 +2,7 @@
 
 from rosbench.meters.perf import Perf
 from rosbench.model.result import Trial
-from rosbench.run import ddsperf, findings, memory_limit, own_trial, startup, stress
+from rosbench.run import cyclictest, ddsperf, findings, memory_limit, own_trial, startup, stress
 from rosbench.run.launch import Job
 from rosbench.run.trial import run_trial
 from rosbench.run.window import Surroundings
@@ -24,6 +24,8 @@ def _measure(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
         own_trial.run_trial(trial, job, perf, around)
     elif job.settings.exit_on:
         startup.run_trial(trial, job, around)
+    elif job.settings.stack == "cyclictest":
+        cyclictest.run_trial(trial, job, perf, around)
     elif catalog.stacks()[job.settings.stack].tool:
         ddsperf.run_trial(trial, job, perf, around)
     else:
