@@ -3,7 +3,7 @@
 import numpy as np
 
 from rosbench.meters.delivery import Integers, Window, joined, look_up
-from rosbench.meters.messages import periods_in
+from rosbench.meters.messages import ticks_due
 from rosbench.meters.records import Kind, Log
 from rosbench.model.metrics import Readings
 from rosbench.model.result import Evidence
@@ -19,7 +19,7 @@ def measure_control(
         return {}, {}
     durations, due, kept, ticked, echoed = [], 0, 0, 0, 0
     for loop in loops:
-        first, end = periods_in(window, loop)
+        first, end = ticks_due(loop, window)
         ticks, steps = log.of(Kind.TICK, loop.id), log.of(Kind.CONTROL, loop.id)
         # A tick records when the oldest unserved one was due, which after a skip is not its own.
         skipped = np.diff(ticks["id"], prepend=-1) - 1

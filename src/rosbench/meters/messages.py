@@ -38,12 +38,12 @@ def measure_messages(log: Log, wiring: Wiring, window: Window, readings: Reading
     arrivals = [each.arrived_ns for each in traffic.deliveries]
     readings.series |= follow("latency", latency, arrivals, window)
     traffic.distributions |= {"latency": latency, **chains}
-    totals = Counter(_counts([], 1) | {"sent": 0})
+    totals = Counter(count_fates([], 1) | {"sent": 0})
     for topic, delivered in by_topic.items():
         sent, _ = topic_records(log, Kind.PUBLISH, wiring, topic)
         counts = {"sent": sum(int(np.count_nonzero(window.holds(each["time"]))) for each in sent)}
         if delivered:
-            counts |= _counts(delivered, 1e9 / wiring.topic_rates[topic])
+            counts |= count_fates(delivered, 1e9 / wiring.topic_rates[topic])
             # Deliveries come topic by topic, so each topic's samples are a part of the whole.
             own, latency = np.split(latency, [counts["received"]])
             traffic.distributions[f"latency.topic.{topic}"] = own
@@ -51,7 +51,7 @@ def measure_messages(log: Log, wiring: Wiring, window: Window, readings: Reading
         readings.values.update({f"{name}.topic.{topic}": n for name, n in counts.items()})
     readings.values.update(totals)
 
-    timers = [_ticks(log, each, window) for each in wiring.callbacks if each.period_ns]
+    timers = [ticks_of(log, each, window) for each in wiring.callbacks if each.period_ns]
     readings.values["skipped_ticks"] = sum(skipped for skipped, _ in timers)
     traffic.distributions["timer_lateness"] = joined([lateness for _, lateness in timers])
     ticks = len(traffic.distributions["timer_lateness"])
@@ -95,7 +95,7 @@ def _chains(
         yield f"latency.chain.{name}", latency
 
 
-def _counts(delivered: list[Delivery], period_ns: float) -> dict[str, int]:
+def count_fates(delivered: list[Delivery], period_ns: float) -> dict[str, int]:
     late, too_late = (
         sum(int(np.count_nonzero(each.latency_ns > limit)) for each in delivered)
         for limit in (min(share * period_ns, most) for share, most in (_LATE, _TOO_LATE))
@@ -110,7 +110,7 @@ def _counts(delivered: list[Delivery], period_ns: float) -> dict[str, int]:
     }
 
 
-def periods_in(window: Window, timer: WiredCallback) -> tuple[int, int]:
+def ticks_due(timer: WiredCallback, window: Window) -> tuple[int, int]:
     """The numbers of the first tick that is due in the window, and of the first after it."""
     origin = window.start_ns + timer.phase_ns
     first, end = (
@@ -119,12 +119,12 @@ def periods_in(window: Window, timer: WiredCallback) -> tuple[int, int]:
     return first, end
 
 
-def _ticks(log: Log, timer: WiredCallback, window: Window) -> tuple[int, Integers]:
+def ticks_of(log: Log, timer: WiredCallback, window: Window) -> tuple[int, Integers]:
     """How many of the ticks due in the window never ran, and how late the others were.
 
     Lateness is against the oldest tick not yet served, so a stall shows at its full length.
     """
-    first, end = periods_in(window, timer)
+    first, end = ticks_due(timer, window)
     lateness, count = np.empty(log.count(Kind.TICK, timer.id), np.int64), 0
     for ticks in log.batches(Kind.TICK, timer.id):
         late = (ticks["time"] - ticks["detail"])[(ticks["id"] >= first) & (ticks["id"] < end)]

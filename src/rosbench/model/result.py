@@ -12,6 +12,7 @@ from rosbench.model.image import Image
 from rosbench.model.profile import Profile
 from rosbench.model.series import Series
 from rosbench.model.shard import MergedRun, Shard
+from rosbench.model.soak import Soak
 from rosbench.model.suite import Settings, Suite
 from rosbench.model.trace import Trace
 
@@ -63,6 +64,7 @@ class Trial(Record):
     """By the name of the metric that each follows through the window."""
     warnings: dict[str, str] = {}
     """What spoiled this trial, by kind."""
+    soak: Soak | None = None
 
 
 class Estimate(Record):
