@@ -39,7 +39,7 @@ def column_groups(result: Result) -> list[list[Column]]:
     return groups + [[each] for each in extra if not each.is_blank]
 
 
-def estimate_of(variant: VariantResult, metric: str, divisor: int = 1) -> Estimate | None:
+def estimate_of(variant: VariantResult, metric: str, divisor: float = 1) -> Estimate | None:
     """An invalid variant's figures stay out of the table, where they would pass for a gain."""
     if variant.status != "ok" or (found := variant.summary.get(metric)) is None:
         return None
@@ -47,12 +47,12 @@ def estimate_of(variant: VariantResult, metric: str, divisor: int = 1) -> Estima
     return found.model_copy(update={key: each and each / divisor for key, each in values.items()})
 
 
-def metric_column(result: Result, heading: str, metric: str, divisor: int = 1) -> Column:
+def metric_column(result: Result, heading: str, metric: str, divisor: float = 1) -> Column:
     estimates = (estimate_of(each, metric, divisor) for each in result.variants)
     return Column(heading, list(map(figures.median, estimates)))
 
 
-def leading_columns(result: Result, heading: str, metric: str, divisor: int = 1) -> list[Column]:
+def leading_columns(result: Result, heading: str, metric: str, divisor: float = 1) -> list[Column]:
     """The main figure, or the status in its place, and its interval."""
     estimates = [estimate_of(each, metric, divisor) for each in result.variants]
     cells = [

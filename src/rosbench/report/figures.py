@@ -16,6 +16,8 @@ def number(value: float | None) -> str:
     if value is None:
         return ABSENT
     size = abs(value)
+    if size < 0.1:  # such as tens of nanoseconds, in µs. A result keeps four decimals
+        return f"{value:.4f}".removesuffix("0").removesuffix("0")
     return f"{value:.{0 if size >= 99.95 else 1 if size >= 9.995 else 2}f}"
 
 
@@ -46,6 +48,11 @@ def duration(seconds: float) -> str:
     if minutes >= 60:
         return f"{minutes // 60} h {minutes % 60} min"
     return f"{minutes} min {rest} s" if minutes else f"{rest} s"
+
+
+def time_unit(microseconds: float) -> tuple[str, float]:
+    """The one that suits that time, and how many µs it has."""
+    return ("ns", 0.001) if microseconds < 1 else ("us", 1) if microseconds < 1000 else ("ms", 1000)
 
 
 def plural(count: int, noun: str) -> str:

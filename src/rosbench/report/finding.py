@@ -8,7 +8,15 @@ from collections.abc import Iterator
 from rosbench.model.result import Estimate, Result, VariantResult
 from rosbench.report import figures
 from rosbench.report.budgets import own_checks
-from rosbench.report.measures import CPU, PROCESS_TIME, ROUND_TRIP, Measure
+from rosbench.report.measures import (
+    CPU,
+    OPERATION,
+    PROCESS_TIME,
+    ROUND_TRIP,
+    Measure,
+    operation_time,
+    work_of,
+)
 from rosbench.report.rungs import is_ladder, stand_in
 from rosbench.report.shards import ran_together, shard_lines
 from rosbench.stats.comparison import by_round, paired_ratio
@@ -17,9 +25,10 @@ from rosbench.stats.interval import LEAST_TRIALS
 # What a few rounds without an interval must all show, to count as a difference.
 _LEAST_CHANGE = 1.1
 _PHRASES = {
-    CPU: "uses {} of one core",
-    PROCESS_TIME: "takes {} from start to exit",
-    ROUND_TRIP: "answers a call in {}",
+    CPU.metric: "uses {} of one core",
+    PROCESS_TIME.metric: "takes {} from start to exit",
+    ROUND_TRIP.metric: "answers a call in {}",
+    OPERATION.metric: "takes {}",
 }
 
 
@@ -38,6 +47,8 @@ def finding(result: Result) -> str:
     if not (groups := _comparable(result)):
         return f"{figures.plural(len(working), 'variant')} ran, with no figure for CPU or time."
     measure, group = max(groups, key=lambda each: len(each[1]))
+    if measure == OPERATION:
+        measure = operation_time(group)
     floors = [each for each in group if is_floor(each)]
     if len(floors) == len(group):
         floors = []
@@ -45,7 +56,9 @@ def finding(result: Result) -> str:
     if result.observation:
         return _lead(measure, first, []).replace(f"`{first.name}`", "What was observed", 1) + "."
     graphs = {result.suite.graph_of(each.name).name for each in working}
-    where = f", on the graph `{result.suite.graph_of(first.name).name}`" * (len(graphs) > 1)
+    where = f", on the graph `{result.suite.graph_of(first.name).name}`" * (
+        len(graphs) > 1 and not first.settings.benchmark
+    )
     lead = f"{_lead(measure, first, others)}{where}."
     more = list(_largest_step(result, measure, [first, *others])) if is_ladder(result) else []
     if not more and (asked := _largest_comparison(result, measure, group)):
@@ -79,7 +92,9 @@ def _comparable(result: Result) -> list[tuple[Measure, list[VariantResult]]]:
     for each in result.variants:
         calls = ROUND_TRIP if ROUND_TRIP.of(each) else CPU
         measure = PROCESS_TIME if each.settings.exit_on else calls
-        if measure.of(each):
+        if OPERATION.of(each):
+            groups[OPERATION, work_of(each), each.settings.stack].append(each)
+        elif measure.of(each):
             groups[measure, graph_of[each.name], each.settings.exit_on].append(each)
     return [
         (measure, [each for each in found if ran_together(result, found[0].name, each.name)])
@@ -105,14 +120,15 @@ def _size(ratio: Estimate) -> float:
 
 def _lead(measure: Measure, first: VariantResult, others: list[VariantResult]) -> str:
     clear = [(each, found) for each in others if (found := _effect(measure.metric, each, first))]
+    phrase = _PHRASES[measure.metric]
     if not clear:
         interval = figures.interval(measure.of(first))
         within = "" if interval == figures.ABSENT else f" (95% interval {interval}{measure.sign})"
         alike = ", and no other variant can be told apart from it" if others else ""
-        return f"`{first.name}` {_PHRASES[measure].format(measure.figure(first))}{within}{alike}"
+        return f"`{first.name}` {phrase.format(measure.figure(first))}{within}{alike}"
     variant, ratio = max(clear, key=lambda each: _size(each[1]))
     change, interval = _change(ratio, measure.noun)
-    does = _PHRASES[measure].format(measure.figure(variant))
+    does = phrase.format(measure.figure(variant))
     base = f"`{first.name}` takes {measure.figure(first)}"
     return f"`{variant.name}` {does} where {base}: {change}{interval}"
 
@@ -156,7 +172,7 @@ def _largest_comparison(result: Result, measure: Measure, group: list[VariantRes
 
 def _in_words(metric: str) -> str:
     quantity, _, part = metric.partition(".")
-    words = re.sub(r"_(percent|us|mib)$", "", quantity).replace("cpu", "CPU").replace("_", " ")
+    words = re.sub(r"^op_|_(percent|us|mib)$", "", quantity).replace("cpu", "CPU").replace("_", " ")
     if words.endswith(" p50"):
         words = f"median {words.removesuffix(' p50')}"
     return f"{words} in {part.replace('.', ' ', 1)}" if part else words

@@ -1,7 +1,7 @@
 """The metrics by which variants are set against each other, with their words."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rosbench.model.metrics import statistic_of
 from rosbench.model.result import Estimate, Result, VariantResult
@@ -14,7 +14,7 @@ class Measure:
     title: str
     metric: str
     unit: str
-    divisor: int = 1
+    divisor: float = 1
     noun: str = "time"
     """As in '20% less time'."""
 
@@ -35,9 +35,22 @@ CPU = Measure("CPU", "cpu_percent", "% of one core", noun="CPU")
 PROCESS_TIME = Measure("Process time", "process_time_p50_us", "ms", 1000)
 MEMORY = Measure("RSS", "rss_mib", "MiB", noun="memory")
 ROUND_TRIP = Measure("Median round trip", "round_trip_p50_us", "µs")
+OPERATION = Measure("Time of one operation", "op_time_us", "µs")
+
+
+def operation_time(variants: Iterable[VariantResult]) -> Measure:
+    """In the unit that suits the fastest of them."""
+    times = (found.median for each in variants if (found := OPERATION.of(each)))
+    unit, divisor = figures.time_unit(min(filter(None, times), default=1))
+    return replace(OPERATION, unit=unit.replace("u", "µ"), divisor=divisor)
+
+
+def work_of(variant: VariantResult) -> str:
+    """What its microbenchmark does. Only the ways of one work are set against each other."""
+    return (variant.settings.benchmark or "").partition("/")[0]
 
 
 def costs_and_times(results: Iterable[Result]) -> list[Measure]:
     timed = {name: text for each in results for text, name in timed_distributions(each).items()}
     medians = (Measure(f"Median {t}", statistic_of(name, "p50"), "µs") for name, t in timed.items())
-    return [CPU, PROCESS_TIME, *medians]
+    return [CPU, PROCESS_TIME, OPERATION, *medians]
