@@ -182,7 +182,9 @@ class _Resolver:
         parent = self._parent(entry)
         if entry.graph is not None:
             return entry.graph
-        return parent.reference if parent else self._file.graph
+        if settings.inherit(entry, parent.settings if parent else None).benchmark:
+            return None  # the suite's graph is for its other variants
+        return (parent and parent.reference) or self._file.graph
 
     def _as_written(self, problem: Problem) -> Problem:
         """Moves a fault in a resolved variant to the entry or the matrix that made it."""
