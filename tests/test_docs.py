@@ -74,6 +74,7 @@ def test_every_metric_is_documented():
     quantities = {quantity_of(name) for name in store.load(EXAMPLE).variants[0].summary}
     assert quantities <= set(QUANTITIES)
     quoted = quoted_in("method.md", "calls.md", "spinning.md", "startup.md", "ros1.md")
+    quoted |= quoted_in("languages.md", "throughput.md", "primitives.md", "soak.md")
     # A distribution's name stands for all its statistics.
     statistic = re.compile(r"_(p\d+_us|max_us|samples)$")
     assert {statistic.sub("", each) for each in QUANTITIES} <= {
