@@ -6,7 +6,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 
 from rosbench.cli import output
 from rosbench.model.result import Result, Trial
-from rosbench.report import figures, startup
+from rosbench.report import benchmarks, figures, startup
 from rosbench.report.table import print_result
 from rosbench.run.plan import Plan, Step
 
@@ -72,6 +72,8 @@ class RunProgress:
             outcome = f"{trial.status}: {(trial.reason or '').splitlines()[0]}"
         elif self._live:
             return
+        elif "op_time_us" in trial.metrics:
+            outcome = f"{benchmarks.outcome(trial)}, {self._left()} left"
         elif "runs" in trial.metrics:
             outcome = f"{startup.outcome(trial)}, {self._left()} left"
         else:

@@ -18,7 +18,7 @@ from rosbench.model.result import Pairing, Result, TrialKind, VariantResult
 from rosbench.model.suite import Gate
 from rosbench.stats.comparison import by_round
 
-DEFAULT_METRICS = ("cpu_percent", "lost", "timeouts", "process_time_p50_us")
+DEFAULT_METRICS = ("cpu_percent", "lost", "timeouts", "process_time_p50_us", "op_time_us")
 
 
 def compare_results(

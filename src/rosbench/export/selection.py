@@ -11,6 +11,7 @@ from rosbench.report.columns import timed_distributions
 from rosbench.report.markdown import printable
 
 _OF_START_UP = ("process_time_p50_us", "startup_p50_us", "discovery_p50_us", "shutdown_p50_us")
+_OF_A_BENCHMARK = ("op_time_us", "op_cpu_us", "ops_per_s", "encoded_bytes", "allocations_per_op")
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def headline_metrics(result: Result) -> list[str]:
     wanted = [
         "cpu_percent",
         *(statistic_of(name, each) for name in timed for each in ("p50", "p99")),
-        *("rss_mib", "pss_mib", *_OF_START_UP, *suite.columns),
+        *("rss_mib", "pss_mib", *_OF_START_UP, *_OF_A_BENCHMARK, *suite.columns),
         *(each.metric for each in suite.comparisons),
         *(each.metric for each in suite.budgets),
     ]

@@ -179,7 +179,7 @@ def _interleavable(base: Result) -> list[str]:
         each.name
         for each in runnable(base.variants)
         if each.settings.runs_own_nodes
-        or not (each.settings.exit_on or catalog.stacks()[each.settings.stack].tool)
+        or not (each.settings.times_itself or catalog.stacks()[each.settings.stack].tool)
     ]
 
 

@@ -56,11 +56,13 @@ class Stack(Spec):
     """ROS packages that its calls need. If there are any, calls are in a second probe."""
     exits: list[Exit] = ["start", "message", "reply"]
     """What `exit_on` may be. A probe that has 'lifecycle' does nothing else."""
+    benchmarks: list[str] = []
+    """What it runs in place of graphs, each as WORK/WAY. The ways of one work are comparable."""
 
     @property
     def runs_any_graph(self) -> bool:
         """It has a probe that keeps the whole contract."""
-        return self.tool is None and not self.own_nodes and "lifecycle" not in self.exits
+        return not (self.tool or self.own_nodes or self.benchmarks or "lifecycle" in self.exits)
 
     def carrier_of(self, service: Service) -> Carrier:
         return service.carrier if service.carrier in self.calls else "topics"

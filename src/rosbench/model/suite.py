@@ -135,6 +135,11 @@ class Settings(Spec):
     def runs_own_nodes(self) -> bool:
         return self.stack in (COMMAND, COMPONENTS)
 
+    @property
+    def times_itself(self) -> bool:
+        """Its processes run to their end, with no window for meters or perf to watch."""
+        return bool(self.exit_on or self.benchmark)
+
 
 class PublishedFigure(Spec):
     """Somebody else's figure, from other hardware."""
@@ -249,7 +254,7 @@ class Gate(Spec):
             BeforeValidator(_as_gated_metric, json_schema_input_type=str | GatedMetric),
         ]
     ] = []
-    """By default CPU, lost messages, timed-out calls and process time, where a variant has them."""
+    """By default CPU, losses, timeouts and a process's or operation's time, where there are any."""
     threshold_percent: Threshold = 5
     """A change for the worse is a regression only if it is larger than this."""
     variants: list[str] = []

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 from rosbench.model.metrics import TRANSITIONS
 from rosbench.model.result import Result, Trial
-from rosbench.model.suite import Exit
-from rosbench.report import figures
+from rosbench.model.suite import Settings
+from rosbench.report import benchmarks, figures
 from rosbench.report.columns import Column, column_groups, leading_columns, metric_column
 
 _WHOLE = "process_time_p50_us"
@@ -20,16 +20,18 @@ _PARTS = {
 
 def sections(result: Result) -> Iterator[tuple[Result, list[list[Column]]]]:
     """Each kind of variant that the result has, with its groups of columns."""
-    if (steady := _only(result, lambda exit_on: exit_on is None)).variants:
+    if (steady := _only(result, lambda each: not each.times_itself)).variants:
         yield steady, column_groups(steady)
-    if (timed := _only(result, bool)).variants:
+    if (micro := _only(result, lambda each: bool(each.benchmark))).variants:
+        yield micro, benchmarks.column_groups(micro)
+    if (timed := _only(result, lambda each: bool(each.exit_on))).variants:
         parts = [metric_column(timed, heading, metric, 1000) for heading, metric in _PARTS.items()]
         extra = (
             metric_column(timed, each.replace("_", "\n", 1), each) for each in timed.suite.columns
         )
         asked = [[each] for each in extra if not each.is_blank]
         yield timed, [leading_columns(timed, "process\nms", _WHOLE, 1000), parts, *asked]
-    managed = _only(result, lambda exit_on: exit_on == "lifecycle")
+    managed = _only(result, lambda each: each.exit_on == "lifecycle")
     if any(each.status == "ok" for each in managed.variants):
         names = {"transition": "transition", "first time": "first_transition"}
         names |= {each: f"transition_{each}" for each in TRANSITIONS}
@@ -44,6 +46,6 @@ def outcome(trial: Trial) -> str:
     return f"{figures.number((trial.metrics[_WHOLE] or 0) / 1000)} ms a process"
 
 
-def _only(result: Result, wanted: Callable[[Exit | None], bool]) -> Result:
-    variants = [each for each in result.variants if wanted(each.settings.exit_on)]
+def _only(result: Result, wanted: Callable[[Settings], bool]) -> Result:
+    variants = [each for each in result.variants if wanted(each.settings)]
     return result.model_copy(update={"variants": variants})

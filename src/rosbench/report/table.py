@@ -61,6 +61,8 @@ def method_line(result: Result) -> str:
             f"{figures.plural(suite.repeats, 'trial')} of {suite.duration_s:g} s, "
             f"each after {suite.warmup_s:g} s of warm-up"
         )
+    if all(each.settings.benchmark for each in result.variants):
+        return f"Medians of {method}. Times are of one operation."
     return f"Medians of {method}. CPU is in percent of one core."
 
 

@@ -104,7 +104,8 @@ class Findings:
     def _by_headline(self) -> dict[str, list[str]]:
         names = defaultdict(list)
         for name, each in self._was.items():
-            names["process_time_p50_us" if each.settings.exit_on else "cpu_percent"].append(name)
+            usual = "process_time_p50_us" if each.settings.exit_on else "cpu_percent"
+            names["op_time_us" if each.settings.benchmark else usual].append(name)
         return names
 
     def _pairs(self) -> list[_Pair]:

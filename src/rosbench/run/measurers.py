@@ -2,7 +2,16 @@
 
 from rosbench.meters.perf import Perf
 from rosbench.model.result import Trial
-from rosbench.run import cyclictest, ddsperf, findings, memory_limit, own_trial, startup, stress
+from rosbench.run import (
+    benchmark,
+    cyclictest,
+    ddsperf,
+    findings,
+    memory_limit,
+    own_trial,
+    startup,
+    stress,
+)
 from rosbench.run.launch import Job
 from rosbench.run.trial import run_trial
 from rosbench.run.window import Surroundings
@@ -22,6 +31,8 @@ def measure(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
 def _measure(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
     if job.own:
         own_trial.run_trial(trial, job, perf, around)
+    elif job.settings.benchmark:
+        benchmark.run_trial(trial, job, around)
     elif job.settings.exit_on:
         startup.run_trial(trial, job, around)
     elif job.settings.stack == "cyclictest":

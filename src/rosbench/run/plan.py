@@ -76,8 +76,8 @@ def with_studies(steps: list[Step], names: list[str], kinds: Iterable[StudyKind]
 
 
 def countable(steps: list[Step], variants: list[VariantResult]) -> list[Step]:
-    """perf attaches to running processes, so those that hyperfine times get no counters trial."""
-    timed = {each.name for each in variants if each.settings.exit_on}
+    """perf attaches to running processes, so those that run to their end get no counters trial."""
+    timed = {each.name for each in variants if each.settings.times_itself}
     return [each for each in steps if each.kind == "timing" or each.variant not in timed]
 
 

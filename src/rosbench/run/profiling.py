@@ -80,7 +80,7 @@ class _Profiling:
 
     def _take(self, variant: VariantResult, job: Job, run: RunTrial) -> tuple[Profile, Stacks]:
         """Raises HostError."""
-        if job.settings.exit_on:
+        if job.settings.times_itself:
             raise HostError("perf attaches to running processes, and these are timed to their exit")
         measured_percent = _measured_percent(variant)
         # A bag, the disk under a recorder, and the user's nodes are known to last the usual time.

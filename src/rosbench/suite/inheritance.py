@@ -58,6 +58,8 @@ def inherit(entry: VariantEntry, parent: Settings | None) -> Settings:
         reset("transport", None)
     if not stack.ros_packages or stack.own_nodes or values["layout"] == "single":
         reset("containers", 1)
+    if not stack.benchmarks:
+        reset("benchmark", None)
     if not stack.loanable_types:
         reset("allocation", "heap")
     if values["allocator"] != "system":

@@ -15,7 +15,7 @@ from rosbench.model.suite import (
     Settings,
 )
 from rosbench.model.wiring import Wiring
-from rosbench.suite import bounds, catalog, outside, own_nodes, placement, topics
+from rosbench.suite import benchmarks, bounds, catalog, outside, own_nodes, placement, topics
 from rosbench.suite.inheritance import inherit as inherit
 from rosbench.suite.inheritance import lacked_options, shares_buffers
 from rosbench.suite.tables import AROUND_OWN_NODES
@@ -35,7 +35,8 @@ def faults(settings: Settings) -> Iterator[tuple[str, str]]:
     """Each key that is at fault, with a message."""
     stacks = catalog.stacks()
     if settings.stack in stacks:
-        if found := list(own_nodes.faults(settings, stacks[settings.stack])):
+        stack = stacks[settings.stack]
+        if found := [*own_nodes.faults(settings, stack), *benchmarks.faults(settings, stack)]:
             yield from found
             return
         yield from _faults_on(settings, stacks[settings.stack])
@@ -49,6 +50,9 @@ def faults(settings: Settings) -> Iterator[tuple[str, str]]:
 def faults_with(graph: Graph, settings: Settings) -> Iterator[tuple[str, str]]:
     """Like `faults`, for settings that have none by themselves."""
     stack = catalog.stacks()[settings.stack]
+    if settings.benchmark:
+        yield from benchmarks.faults_with(graph)
+        return
     yield from bounds.faults_with(graph, settings)
     if graph.own_nodes or stack.own_nodes:
         yield from own_nodes.faults_with(graph, settings)

@@ -29,7 +29,7 @@ _APART = "Each part is a median by itself, so they need not add up to the whole.
 
 
 def cpu(result: Result) -> Iterator[Figure]:
-    variants = [each for each in result.variants if not each.settings.exit_on]
+    variants = [each for each in result.variants if not each.settings.times_itself]
     if not any(map(CPU.of, variants)):
         return
     split = {each.name: _by_process(each) for each in variants}

@@ -10,7 +10,16 @@ from rosbench.report.budgets import budgets_table, own_checks
 from rosbench.report.columns import timed_distributions
 from rosbench.report.comparisons import comparisons_table
 from rosbench.report.finding import finding, limits
-from rosbench.report.page import costs, over_time, record, studies, swept, tails, workload
+from rosbench.report.page import (
+    costs,
+    operations,
+    over_time,
+    record,
+    studies,
+    swept,
+    tails,
+    workload,
+)
 from rosbench.report.page.blocks import (
     Article,
     Block,
@@ -55,6 +64,7 @@ def article(saved: Saved, title: str | None = None) -> Article:
     context += [] if result.observation else [figures.software_line(result)]
     sections: list[tuple[str, Iterator[Block] | list[Block]]] = [
         ("Cost", [*costs.calls(result), *costs.process_time(result), *costs.cpu(result)]),
+        ("Time of one operation", operations.charts(result)),
         ("Without figures", _faults(result)),
         ("Figures", _folded_if_long(result, "tables", _tables(result))),
         ("Published against measured", _claims(result)),
