@@ -10,6 +10,7 @@
 #include "handle.hpp"
 #include "loop.hpp"
 #include "rosbench/messages.hpp"
+#include "rosbench/qos_watch.hpp"
 
 namespace rosbench {
 
@@ -33,6 +34,8 @@ class MiddlewarePublisher : public PreparingPublisher<T>, public RclPublisher {
     check(rcl_publisher_get_subscription_count(handle_.get(), &count), "counting subscriptions");
     return count;
   }
+
+  QosWatch watch_qos() const override { return qos_watch_of(*handle_.get()); }
 
   void send() override {
     check(rcl_publish(handle_.get(), this->take_prepared().get(), nullptr), "publishing");
@@ -70,6 +73,8 @@ class MiddlewareReader : public Endpoint {
     check(rcl_subscription_get_publisher_count(handle_.get(), &count), "counting publishers");
     return count;
   }
+
+  QosWatch watch_qos() const override { return qos_watch_of(*handle_.get()); }
 
  private:
   bool take() {

@@ -3,6 +3,7 @@
 #include <rclcpp/serialization.hpp>
 
 #include "rosbench/messages.hpp"
+#include "rosbench/qos_watch.hpp"
 
 namespace rosbench {
 namespace {
@@ -19,6 +20,7 @@ class TypedPublisher : public PreparingPublisher<T> {
         publisher_(node.create_publisher<T>(topic.name, rclcpp_qos(topic))) {}
 
   std::size_t matched() const override { return publisher_->get_subscription_count(); }
+  QosWatch watch_qos() const override { return qos_watch_of(*publisher_->get_publisher_handle()); }
 
   void send() override { publisher_->publish(this->take_prepared()); }
 
@@ -41,6 +43,9 @@ class TypedSubscription : public Endpoint {
   }
 
   std::size_t matched() const override { return subscription_->get_publisher_count(); }
+  QosWatch watch_qos() const override {
+    return qos_watch_of(*subscription_->get_subscription_handle());
+  }
 
  private:
   typename rclcpp::Subscription<T>::SharedPtr subscription_;
@@ -57,6 +62,7 @@ class TypedPublisher<void> : public PreparingPublisher<void> {
   }
 
   std::size_t matched() const override { return publisher_->get_subscription_count(); }
+  QosWatch watch_qos() const override { return qos_watch_of(*publisher_->get_publisher_handle()); }
 
   void send() override {
     serializer_.serialize_message(take_prepared().get(), &wire_);
@@ -86,6 +92,9 @@ class TypedSubscription<void> : public Endpoint {
   }
 
   std::size_t matched() const override { return subscription_->get_publisher_count(); }
+  QosWatch watch_qos() const override {
+    return qos_watch_of(*subscription_->get_subscription_handle());
+  }
 
  private:
   OwnType type_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "load.hpp"
+
 namespace rosbench {
 
 namespace {
@@ -35,6 +37,9 @@ Node::Node(NodeRow row, Recorder& recorder)
     if (callback.triggers.size() > 1) {
       callbacks_[index].join.emplace(callback.triggers.size(), depth);
     }
+    if (Load::wanted_by(callback)) {
+      callbacks_[index].load = std::make_unique<Load>(callback, recorder);
+    }
     for (const std::size_t subscription : callback.latest) {
       subscriptions_[subscription].keeps_latest = true;
     }
@@ -50,6 +55,8 @@ Node::Node(NodeRow row, Recorder& recorder)
     }
   }
 }
+
+Node::~Node() = default;
 
 void Node::start(const Schedule& schedule) {
   stop_ = schedule.stop;
@@ -73,7 +80,7 @@ void Node::on_tick(std::size_t callback, Nanos due) {
   state.next_sequence = sequence + 1;
   state.next_due = due + row.period_ns;
   log("tick", sequence);
-  run(row, sequence, nullptr);
+  run(callback, sequence, nullptr);
 }
 
 void Node::on_message(std::size_t subscription, Message message) {
@@ -82,9 +89,13 @@ void Node::on_message(std::size_t subscription, Message message) {
     on_carried(state, message.id);
     return;
   }
-  recorder_.record(Kind::kReceive,
-                   {now(), message.id, address(message.buffer), row_.subscriptions[subscription].id,
-                    static_cast<std::uint16_t>(message.intra_process)});
+  const EndpointRow& row = row_.subscriptions[subscription];
+  recorder_.record(Kind::kReceive, {now(), message.id, address(message.buffer), row.id,
+                                    static_cast<std::uint16_t>(message.intra_process)});
+  if (message.verify != nullptr) {
+    const std::uint64_t faults = message.verify(message.owner.get(), row.topic);
+    recorder_.record(Kind::kChecked, {now(), message.id, faults, row.id, 0});
+  }
   handle(Kind::kReceive, "message", message.id);
   for (const Trigger& each : state.triggers) {
     trigger(each, message);
@@ -112,7 +123,8 @@ void Node::trigger(const Trigger& trigger, const Message& message) {
   const CallbackRow& row = row_.callbacks[trigger.callback];
   CallbackState& state = callbacks_[trigger.callback];
   if (!state.join) {
-    run(row, row.inherit_sequence ? sequence_of(message.id) : state.next_sequence++, &message);
+    run(trigger.callback, row.inherit_sequence ? sequence_of(message.id) : state.next_sequence++,
+        &message);
     return;
   }
   const Join::Outcome outcome = state.join->add(trigger.input, message);
@@ -120,15 +132,19 @@ void Node::trigger(const Trigger& trigger, const Message& message) {
     recorder_.record(Kind::kUnmatched, {now(), message.id, outcome.discarded, row.id, 0});
   }
   if (outcome.complete != nullptr) {
-    run(row, sequence_of(message.id), outcome.complete->data());
+    run(trigger.callback, sequence_of(message.id), outcome.complete->data());
     std::fill(outcome.complete->begin(), outcome.complete->end(), Message{});
   }
 }
 
 // `causes` holds one message for each of the callback's triggers.
-void Node::run(const CallbackRow& callback, std::uint32_t sequence, const Message* causes) {
+void Node::run(std::size_t which, std::uint32_t sequence, const Message* causes) {
+  const CallbackRow& callback = row_.callbacks[which];
   if (callback.work_ns > 0) {
     burn_cpu(callback.work_ns);
+  }
+  if (const auto& load = callbacks_[which].load) {
+    load->run(sequence);
   }
   // One for all that it publishes, as a stereo camera's two images have.
   const bool stamped =

@@ -32,7 +32,7 @@ void Node::on_request(std::size_t server, MessageId id) {
 
 void Node::work_for(std::size_t server) {
   const std::size_t callback = row_.servers[server].callback;
-  run(row_.callbacks[callback], callbacks_[callback].next_sequence++, nullptr);
+  run(callback, callbacks_[callback].next_sequence++, nullptr);
 }
 
 void Node::on_accepted(std::size_t client, MessageId id) {

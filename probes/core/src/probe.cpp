@@ -19,7 +19,7 @@ namespace {
 constexpr int kContract = 1;
 constexpr std::chrono::milliseconds kPollInterval{5};
 
-void await_matches(const Session& session, const Channel& channel) {
+void await_matches(Session& session, const Channel& channel) {
   for (std::vector<std::string> reported;; std::this_thread::sleep_for(kPollInterval)) {
     const auto unmatched = session.unmatched();
     if (unmatched.empty()) {

@@ -25,13 +25,13 @@ Recorder::Recorder(int fd) {
   }
   std::memset(memory, 0, bytes_);
   capacity_ = (bytes_ - kHeaderBytes) / sizeof(Record);
-  count_ = static_cast<std::atomic<std::uint64_t>*>(memory);
+  header_ = static_cast<Header*>(memory);
   records_ = reinterpret_cast<Record*>(static_cast<char*>(memory) + kHeaderBytes);
 }
 
 Recorder::~Recorder() {
   if (records_ != nullptr) {
-    munmap(count_, bytes_);
+    munmap(header_, bytes_);
   }
 }
 

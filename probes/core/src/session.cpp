@@ -31,18 +31,25 @@ Session::Session(const Table& table, Recorder& recorder, const StackFactory& fac
   }
 }
 
+void Session::link(const std::string& label, const std::string& key, const EndpointRow& row,
+                   std::unique_ptr<Endpoint> endpoint) {
+  if (row.barred > 0) {
+    clashes_.push_back({label + row.topic.name, "incompatible." + key + "." + row.topic.name,
+                        endpoint->watch_qos(), ""});
+  }
+  links_.push_back({label + row.topic.name, row.peers, std::move(endpoint)});
+}
+
 void Session::connect_topics(Node& node) {
   const NodeRow& row = node.row();
   for (const EndpointRow& each : row.publishers) {
     auto publisher = stack_->advertise(node, each);
     node.attach(*publisher);
-    links_.push_back(
-        {row.name + "'s publisher of " + each.topic.name, each.peers, std::move(publisher)});
+    link(row.name + "'s publisher of ", "offered." + row.name, each, std::move(publisher));
   }
   for (std::size_t index = 0; index < row.subscriptions.size(); ++index) {
-    const EndpointRow& each = row.subscriptions[index];
-    links_.push_back({row.name + "'s subscription to " + each.topic.name, each.peers,
-                      stack_->subscribe(node, index)});
+    link(row.name + "'s subscription to ", "requested." + row.name, row.subscriptions[index],
+         stack_->subscribe(node, index));
   }
 }
 
@@ -64,13 +71,21 @@ void Session::connect_services(Node& node) {
   }
 }
 
-std::vector<std::string> Session::unmatched() const {
+std::vector<std::string> Session::unmatched() {
   std::vector<std::string> found;
   for (const Link& link : links_) {
     if (const std::size_t matched = link.peers > 0 ? link.endpoint->matched() : 0;
         matched < link.peers) {
       found.push_back(link.label + " (" + std::to_string(matched) + " of " +
                       std::to_string(link.peers) + " matched)");
+    }
+  }
+  for (Clash& clash : clashes_) {
+    if (clash.policy.empty()) {
+      clash.policy = clash.watch();
+    }
+    if (clash.policy.empty()) {
+      found.push_back(clash.label + " (no incompatible QoS reported)");
     }
   }
   return found;
@@ -80,6 +95,11 @@ std::map<std::string, std::string> Session::evidence() const {
   auto evidence = stack_->evidence();
   for (const Link& link : links_) {
     evidence.merge(link.endpoint->evidence());
+  }
+  for (const Clash& clash : clashes_) {
+    if (!clash.policy.empty()) {
+      evidence[clash.key] = clash.policy;
+    }
   }
   evidence["timer_slack_us"] = std::to_string(prctl(PR_GET_TIMERSLACK) / 1000);
   evidence["spin"] = name_of(table_.spin);

@@ -20,8 +20,8 @@ class Session {
   Stack& stack() { return *stack_; }
   std::deque<Node>& nodes() { return nodes_; }
 
-  // A line for each endpoint that lacks a peer.
-  std::vector<std::string> unmatched() const;
+  // A line for each endpoint that lacks a peer, or the report of a barred one.
+  std::vector<std::string> unmatched();
   std::map<std::string, std::string> evidence() const;
   void start(const Schedule& schedule);
 
@@ -32,6 +32,16 @@ class Session {
     std::unique_ptr<Endpoint> endpoint;
   };
 
+  // An endpoint that has peers of incompatible QoS.
+  struct Clash {
+    std::string label;
+    std::string key;  // in the evidence
+    QosWatch watch;
+    std::string policy;
+  };
+
+  void link(const std::string& label, const std::string& key, const EndpointRow& row,
+            std::unique_ptr<Endpoint> endpoint);
   void connect_topics(Node& node);
   void connect_services(Node& node);
 
@@ -39,6 +49,7 @@ class Session {
   std::deque<Node> nodes_;
   std::unique_ptr<Stack> stack_;
   std::vector<Link> links_;
+  std::vector<Clash> clashes_;
 };
 
 }  // namespace rosbench

@@ -82,8 +82,12 @@ void from_json(const nlohmann::json& json, TopicRow& row) {
   read_field(json, "real_stamps", row.real_stamps);
   read_field(json, "local", row.local);
   read_field(json, "pooled", row.pooled);
+  read_field(json, "verify", row.verify);
   if (row.depth == 0) {
     throw std::out_of_range("depth: must be at least 1");
+  }
+  if (row.verify && row.type != "sensor_msgs/Image" && row.type != "sensor_msgs/Imu") {
+    throw std::invalid_argument("verify: " + row.type + " has no pattern");
   }
 }
 
@@ -91,6 +95,7 @@ void from_json(const nlohmann::json& json, EndpointRow& row) {
   read_field(json, "id", row.id);
   read_field(json, "topic", row.topic);
   read_field(json, "peers", row.peers);
+  read_field(json, "barred", row.barred);
 }
 
 void from_json(const nlohmann::json& json, ServiceRow& row) {
@@ -114,6 +119,12 @@ void from_json(const nlohmann::json& json, CallbackRow& row) {
   read_field(json, "latest", row.latest);
   read_field(json, "publish", row.publish);
   read_field(json, "call", row.call);
+  read_field(json, "control", row.control);
+  read_field(json, "garbage_bytes", row.garbage_bytes);
+  read_field(json, "leak_bytes", row.leak_bytes);
+  if (row.control && row.period_ns <= 0) {
+    throw std::invalid_argument("control: needs a timer");
+  }
 }
 
 void from_json(const nlohmann::json& json, NodeRow& row) {

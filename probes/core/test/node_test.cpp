@@ -1,6 +1,7 @@
 #include "rosbench/node.hpp"
 
 #include <gtest/gtest.h>
+#include <malloc.h>
 
 #include <optional>
 #include <tuple>
@@ -297,6 +298,50 @@ TEST_F(NodeTest, BusyWorkUsesAtLeastTheCpuTimeAskedBeforeThePublish) {
   ASSERT_EQ(kinds(), (std::vector{Kind::kTick, Kind::kPublish}));
   // Half, because the two clocks need not run at quite the same rate.
   EXPECT_GE(recorder[1].time - recorder[0].time, row.work_ns / 2);
+}
+
+TEST_F(NodeTest, AControlStepIsRecordedUnderItsPeriodsNumberBeforeThePublish) {
+  CallbackRow row = timer();
+  row.period_ns = 1'000'000;
+  row.control = true;
+  start({row});
+  node->start({0, kNanosPerSecond});
+  tick({0, 5'000'000});
+  ASSERT_EQ(recorder.count(), 6U);
+  EXPECT_EQ(static_cast<int>(recorder[4].kind.load()), 13);
+  EXPECT_EQ(Entry(recorder[4].id, recorder[4].detail, recorder[4].source),
+            Entry(5, 858, kCallback));
+  EXPECT_EQ(recorder[4].flags, 1);
+}
+
+TEST_F(NodeTest, GarbageIsBoundedAndALeakIsNot) {
+  const auto growth = [&](std::size_t CallbackRow::*bytes) {
+    CallbackRow row = triggered_by({0});
+    row.publish.clear();
+    row.*bytes = 4096;
+    start({row});
+    std::size_t before = 0;
+    for (std::uint32_t sequence = 0; sequence < 400; ++sequence) {
+      before = sequence == 300 ? mallinfo2().uordblks : before;
+      node->on_message(0, make_message(kLeft, sequence));
+    }
+    return static_cast<double>(mallinfo2().uordblks) - static_cast<double>(before);
+  };
+  EXPECT_NEAR(growth(&CallbackRow::garbage_bytes), 0, 4096);
+  EXPECT_GE(growth(&CallbackRow::leak_bytes), 100 * 4096);
+}
+
+TEST_F(NodeTest, AVerifiedMessageIsCheckedAfterItsReceipt) {
+  start({});
+  Message message = make_message(kLeft, 4);
+  message.verify = [](const void* payload, const TopicRow& topic) -> std::uint64_t {
+    return *static_cast<const std::uint8_t*>(payload) + topic.depth;
+  };
+  node->on_message(1, message);
+  ASSERT_EQ(recorder.count(), 2U);
+  EXPECT_EQ(static_cast<int>(recorder[1].kind.load()), 14);
+  EXPECT_EQ(Entry(recorder[1].id, recorder[1].detail, recorder[1].source),
+            Entry(message.id, kFillByte + 2, kFirstSubscription + 1));
 }
 
 }  // namespace

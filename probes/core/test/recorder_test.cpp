@@ -71,6 +71,22 @@ TEST(Recorder, KeepsTheFirstRecordsAndGoesOnCountingWhenItIsFull) {
   EXPECT_EQ(read_at<std::int64_t>(file, bytes_for(2)), 0) << "it wrote past the last whole record";
 }
 
+TEST(Recorder, ReusesOnlyTheSlotsThatTheHarnessHasTaken) {
+  const RecordFile file(bytes_for(3));
+  Recorder recorder(file.fd());
+  const std::uint64_t taken = 2;
+  for (std::uint64_t id = 0; id < 7; ++id) {
+    if (id == 3) {
+      ASSERT_EQ(pwrite(file.fd(), &taken, sizeof(taken), 8), 8);
+    }
+    recorder.record(Kind::kPublish, {1, id, 0, 0, 0});
+  }
+  EXPECT_EQ(recorder.count(), 7U);
+  EXPECT_EQ(recorder[0].id, 3U);
+  EXPECT_EQ(recorder[1].id, 4U);
+  EXPECT_EQ(recorder[2].id, 2U);
+}
+
 TEST(Recorder, LosesAndMixesNothingWhenManyThreadsRecordAtOnce) {
   constexpr std::uint32_t kThreads = 8;
   constexpr std::uint32_t kEach = 20'000;

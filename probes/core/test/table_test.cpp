@@ -19,21 +19,22 @@ constexpr const char* kTable = R"({
   "tape": "",
   "nodes": [{
     "name": "camera", "clients": [], "servers": [],
-    "publishers": [{"id": 7, "peers": 2, "topic": {
+    "publishers": [{"id": 7, "peers": 2, "barred": 3, "topic": {
       "name": "image", "type": "sensor_msgs/Image", "bytes": 307200, "width": 640, "height": 480,
       "depth": 5, "reliable": false, "local": true, "pooled": false, "keep_all": false,
-        "transient_local": false, "manual_liveliness": false, "real_stamps": false}}],
+        "transient_local": false, "manual_liveliness": false, "real_stamps": false, "verify": true}}],
     "subscriptions": [
-      {"id": 8, "peers": 1, "topic": {
+      {"id": 8, "peers": 1, "barred": 0, "topic": {
         "name": "imu", "type": "sensor_msgs/Imu", "bytes": 0, "width": 0, "height": 0,
         "depth": 10, "reliable": true, "local": false, "pooled": false, "keep_all": false,
-        "transient_local": false, "manual_liveliness": false, "real_stamps": false}},
-      {"id": 9, "peers": 1, "topic": {
+        "transient_local": false, "manual_liveliness": false, "real_stamps": false, "verify": false}},
+      {"id": 9, "peers": 1, "barred": 0, "topic": {
         "name": "odom", "type": "nav_msgs/Odometry", "bytes": 0, "width": 0, "height": 0,
         "depth": 1, "reliable": true, "local": false, "pooled": false, "keep_all": false,
-        "transient_local": false, "manual_liveliness": false, "real_stamps": false}}],
+        "transient_local": false, "manual_liveliness": false, "real_stamps": false, "verify": false}}],
     "callbacks": [{
       "id": 4, "period_ns": 5000000000, "phase_ns": 250, "work_ns": 1000,
+      "control": true, "garbage_bytes": 640, "leak_bytes": 32,
       "inherit_sequence": true, "triggers": [1, 0], "latest": [1], "publish": [0], "call": []}]}]})";
 
 Table parse(const std::string& text) {
@@ -74,6 +75,8 @@ TEST(Table, ReadsEveryFieldOfAnEndpoint) {
   const EndpointRow& publisher = node.publishers.at(0);
   EXPECT_EQ(publisher.id, 7U);
   EXPECT_EQ(publisher.peers, 2U);
+  EXPECT_EQ(publisher.barred, 3U);
+  EXPECT_TRUE(publisher.topic.verify);
   EXPECT_EQ(publisher.topic.name, "image");
   EXPECT_EQ(publisher.topic.type, "sensor_msgs/Image");
   EXPECT_EQ(publisher.topic.bytes, 307200U);
@@ -91,6 +94,9 @@ TEST(Table, ReadsEveryFieldOfACallback) {
   EXPECT_EQ(callback.period_ns, 5'000'000'000);
   EXPECT_EQ(callback.phase_ns, 250);
   EXPECT_EQ(callback.work_ns, 1000);
+  EXPECT_TRUE(callback.control);
+  EXPECT_EQ(callback.garbage_bytes, 640U);
+  EXPECT_EQ(callback.leak_bytes, 32U);
   EXPECT_TRUE(callback.inherit_sequence);
   EXPECT_EQ(callback.triggers, (Indices{1, 0}));
   EXPECT_EQ(callback.latest, Indices{1});
@@ -116,6 +122,11 @@ TEST(Table, NamesANegativeCount) {
 
 TEST(Table, NamesADepthOfZero) {
   EXPECT_TRUE(says(error_after(R"("depth": 10)", R"("depth": 0)"), "depth"));
+}
+
+TEST(Table, RefusesAControlLoopWithoutATimerAndAPatternInAnotherType) {
+  EXPECT_TRUE(says(error_after("5000000000", "0"), "control: needs a timer"));
+  EXPECT_TRUE(says(error_after("sensor_msgs/Image", "nav_msgs/Path"), "verify: nav_msgs/Path"));
 }
 
 TEST(Table, NamesTheNodeAndTheFieldOfAnIndexThatIsOutOfRange) {

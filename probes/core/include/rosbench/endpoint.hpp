@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <map>
+#include <stdexcept>
 #include <string>
 
 #include "rosbench/clock.hpp"
@@ -12,12 +14,20 @@ namespace rosbench {
 
 using Evidence = std::map<std::string, std::string>;
 
+// Polls the middleware for the last QoS policy that was incompatible. Empty if none is reported.
+using QosWatch = std::function<std::string()>;
+
 // A publisher, subscription, client or server.
 class Endpoint {
  public:
   virtual ~Endpoint() = default;
   virtual std::size_t matched() const = 0;
   virtual Evidence evidence() const { return {}; }
+  // The endpoint outlives the result.
+  virtual QosWatch watch_qos() const {
+    throw std::invalid_argument(
+        "barred: this endpoint has no middleware to report incompatible QoS");
+  }
 };
 
 class Publisher : public Endpoint {

@@ -18,11 +18,17 @@ constexpr std::uint32_t sequence_of(MessageId id) { return static_cast<std::uint
 // Not zero, so that no allocator can stand in for the write with fresh pages.
 constexpr std::uint8_t kFillByte = 128;
 
+struct TopicRow;
+
+// Counts what is wrong in a message of a verified topic.
+using Verifier = std::uint64_t (*)(const void* message, const TopicRow& topic);
+
 struct Message {
   MessageId id = 0;
   const void* buffer = nullptr;  // equal at both ends when nothing was copied
   bool intra_process = false;
   std::shared_ptr<const void> owner;  // null in an empty slot
+  Verifier verify = nullptr;          // takes `owner`
 };
 
 }  // namespace rosbench

@@ -17,6 +17,8 @@
 
 namespace rosbench {
 
+class Load;
+
 struct Schedule {
   Nanos start = 0;  // a timer's first tick is due at start + phase
   Nanos stop = 0;   // ticks due from here on do nothing
@@ -32,6 +34,9 @@ using Watcher = std::function<void(Kind kind, MessageId id)>;
 class Node {
  public:
   Node(NodeRow row, Recorder& recorder);
+  ~Node();
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
 
   const NodeRow& row() const { return row_; }
 
@@ -75,6 +80,7 @@ class Node {
     std::uint32_t next_sequence = 0;
     Nanos next_due = 0;
     std::optional<Join> join;
+    std::unique_ptr<Load> load;
   };
   struct Trigger {
     std::size_t callback;
@@ -96,7 +102,7 @@ class Node {
   void log(const char* what, std::uint32_t number) const;
   void handle(Kind kind, const char* what, MessageId id);
   void trigger(const Trigger& trigger, const Message& message);
-  void run(const CallbackRow& callback, std::uint32_t sequence, const Message* causes);
+  void run(std::size_t which, std::uint32_t sequence, const Message* causes);
   void call(std::size_t client);
   void work_for(std::size_t server);
   void on_carried(const SubscriptionState& state, MessageId id);

@@ -21,7 +21,9 @@ enum class Kind : std::uint16_t {
   kAccepted,
   kReply,
   kPruned,
-  kSpin
+  kSpin,
+  kControl,
+  kChecked
 };
 
 struct Event {
@@ -54,13 +56,14 @@ class Recorder {
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
 
-  // Safe from any thread. Once the buffer is full only the count grows, which shows the overflow.
+  // Safe from any thread. While the ring is full only the count grows, which shows the overflow.
   void record(Kind kind, const Event& event) noexcept {
-    const std::uint64_t index = count_->fetch_add(1, std::memory_order_relaxed);
-    if (index >= capacity_) {
+    const std::uint64_t index = header_->count.fetch_add(1, std::memory_order_relaxed);
+    // Acquired, so that the harness has zeroed the slot before it is written again.
+    if (index >= header_->taken.load(std::memory_order_acquire) + capacity_) {
       return;
     }
-    Record& slot = records_[index];
+    Record& slot = records_[index < capacity_ ? index : index % capacity_];
     slot.time = event.time;
     slot.id = event.id;
     slot.detail = event.detail;
@@ -69,15 +72,20 @@ class Recorder {
     slot.kind.store(kind, std::memory_order_release);
   }
 
-  std::uint64_t count() const { return count_->load(); }
+  std::uint64_t count() const { return header_->count.load(); }
   std::size_t capacity() const { return capacity_; }
   const Record& operator[](std::size_t index) const { return records_[index]; }
 
  private:
+  struct Header {
+    std::atomic<std::uint64_t> count{0};
+    std::atomic<std::uint64_t> taken{0};  // only the harness writes it
+  };
+
   std::size_t bytes_ = 0;
   std::size_t capacity_ = 0;
-  std::atomic<std::uint64_t> unshared_count_{0};
-  std::atomic<std::uint64_t>* count_ = &unshared_count_;
+  Header unshared_header_;
+  Header* header_ = &unshared_header_;
   Record* records_ = nullptr;
 };
 

@@ -26,6 +26,7 @@ struct TopicRow {
   bool real_stamps = false;
   bool local = false;   // every endpoint of the topic is in this process
   bool pooled = false;  // subscribers hand its buffers back for reuse
+  bool verify = false;  // publishers write a pattern, and subscribers check it
 
   // The most messages that wait for a reader. 0 is no limit.
   std::size_t backlog() const { return keep_all ? 0 : depth; }
@@ -35,7 +36,8 @@ struct TopicRow {
 struct EndpointRow {
   std::uint32_t id = 0;  // unique among the graph's endpoints of its kind
   TopicRow topic;
-  std::size_t peers = 0;  // endpoints of the other kind that must match
+  std::size_t peers = 0;   // endpoints of the other kind that must match
+  std::size_t barred = 0;  // and those that cannot, because their QoS is incompatible
 };
 
 // What takes a request to its server and brings the reply back.
@@ -63,6 +65,9 @@ struct CallbackRow {
   std::vector<std::size_t> latest;    // indices into NodeRow::subscriptions
   std::vector<std::size_t> publish;   // indices into NodeRow::publishers
   std::vector<std::size_t> call;      // indices into NodeRow::clients
+  bool control = false;               // a timer's: each run is one step of a control loop
+  std::size_t garbage_bytes = 0;
+  std::size_t leak_bytes = 0;
 };
 
 struct NodeRow {

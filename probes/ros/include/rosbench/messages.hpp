@@ -12,6 +12,7 @@
 #include "rosbench/message.hpp"
 #include "rosbench/node.hpp"
 #include "rosbench/own_type.hpp"
+#include "rosbench/pattern.hpp"
 #include "rosbench/pool.hpp"
 #include "rosbench/standard_types.hpp"
 #include "rosbench/table.hpp"
@@ -63,6 +64,12 @@ class StandardType {
     if constexpr (kImage) {
       message->data = std::move(used);
     }
+    if constexpr (kHasPattern) {
+      if (topic_.verify) {
+        write_pattern(*message, id, topic_);
+        return message;
+      }
+    }
     fill(*message, topic_);
     if constexpr (kTwist) {
       // Exact for fewer than 2^21 publishers. A real node would take it for a speed.
@@ -93,7 +100,8 @@ class StandardType {
         pool->hand_back({message, &message->data});
       }
     }
-    return {id_of(*message), buffer_of(message.get()), intra_process, std::move(message)};
+    return {id_of(*message), buffer_of(message.get()), intra_process, std::move(message),
+            verifier()};
   }
 
   static Evidence evidence() { return {}; }
@@ -102,6 +110,18 @@ class StandardType {
   static constexpr bool kImage = std::is_same_v<T, sensor_msgs::msg::Image>;
   static constexpr bool kTwist = std::is_same_v<T, geometry_msgs::msg::Twist>;
   static constexpr bool kString = std::is_same_v<T, std_msgs::msg::String>;
+  static constexpr bool kHasPattern = kImage || std::is_same_v<T, sensor_msgs::msg::Imu>;
+
+  Verifier verifier() const {
+    if constexpr (kHasPattern) {
+      if (topic_.verify) {
+        return [](const void* message, const TopicRow& topic) {
+          return faults_in(*static_cast<const T*>(message), topic);
+        };
+      }
+    }
+    return nullptr;
+  }
 
   MessageId id_of(const T& message) const {
     if constexpr (kTwist) {
