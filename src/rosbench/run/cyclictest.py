@@ -98,6 +98,8 @@ def run_trial(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
 
     trial.phases.warmup_s, trial.phases.window_s = suite.warmup_s, suite.duration_s
     readings.values |= {"events": len(lateness), "skipped_ticks": end - first - len(lateness)}
+    if len(lateness):
+        readings.values["timer_lateness_mean_us"] = float(lateness.mean()) / 1000
     findings.add_footprint(readings, cpu_percent, [(name, view)], perf)
     findings.record(trial, readings, {"timer_lateness": lateness}, conditions)
     if mark_if_stalled(

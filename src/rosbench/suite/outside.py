@@ -1,4 +1,4 @@
-"""Refusing what hyperfine, ddsperf or cyclictest could not measure as written."""
+"""Refusing what an outside tool, or a search for the highest rate, could not measure as written."""
 
 from collections.abc import Iterator
 
@@ -11,16 +11,22 @@ from rosbench.suite import catalog
 _UNPROVEN = (
     *("allocator", "transport", "allocation", "spin", "record", "log_per_callback"),
     *("tcp_nodelay", "persistent", "priority", "lock_memory", "containers"),
+    *("pinned", "malloc_arenas"),
 )
 # ddsperf reports once a second, and keeps this many samples for each report's percentiles.
 _DDSPERF_HZ = (1, 20_000)
 # cyclictest keeps 16,384 samples for its other thread to print, and counts whole microseconds.
 _CYCLICTEST_HZ = (1, 10_000)
 _ONLY_FOR_PROBES = ("allocator", "malloc_arenas", "memory_limit_bytes", "soak")
+_SCHEDULING = ("timer_slack_us", "priority", "lock_memory", "pinned")
+_WORK = ("work_us", "control", "garbage_bytes", "leak_bytes")
 
 
 def faults(graph: Graph, settings: Settings, stack: Stack) -> Iterator[tuple[str, str]]:
     """The first key that is at fault, with a message."""
+    if settings.highest_rate and (refusal := _why_no_search(settings, stack)):
+        yield "highest_rate", refusal
+        return
     if settings.exit_on:
         found = _exit_fault(settings, stack) or _timed_node_fault(graph, settings)
     elif settings.stack == "cyclictest":
@@ -37,6 +43,14 @@ def faults(graph: Graph, settings: Settings, stack: Stack) -> Iterator[tuple[str
 
 def _changed(settings: Settings, *keys: str) -> str | None:
     return next((key for key in keys if getattr(settings, key) != getattr(Settings(), key)), None)
+
+
+def _why_no_search(settings: Settings, stack: Stack) -> str | None:
+    if not stack.runs_any_graph:
+        return f"{settings.stack} cannot search for a rate. Remove 'highest_rate'."
+    if key := _changed(settings, "exit_on", "soak", "record"):
+        return f"a search for the highest rate does not go with '{key}'. Keep one."
+    return None
 
 
 def _exit_fault(settings: Settings, stack: Stack) -> tuple[str, str] | None:
@@ -85,7 +99,7 @@ def _driven_by(nodes: list[str], graph: Graph) -> set[str]:
 
 
 def _ddsperf_fault(graph: Graph, settings: Settings) -> tuple[str, str] | None:
-    if key := _changed(settings, *_ONLY_FOR_PROBES, "timer_slack_us", "priority", "lock_memory"):
+    if key := _changed(settings, *_ONLY_FOR_PROBES, *_SCHEDULING):
         return key, f"ddsperf does not take '{key}'. Remove it."
     if lack := _what_ddsperf_lacks(graph):
         return "stack", f"ddsperf cannot mimic {graph.name}: {lack}."
@@ -100,8 +114,8 @@ def _what_ddsperf_lacks(graph: Graph) -> str | None:
     shape = (len(nodes), len(callbacks), len(rates), len(servers), len(graph.services))
     if graph.topics or shape != (2, 2, 1, 1, 1):
         return "it has one client on a timer, one server and no topics, as topic-round-trip does"
-    if any(each.work_us for each in callbacks):
-        return "it does no work. Remove work_us"
+    if lack := _lack_of_work(callbacks):
+        return lack
     if any(node.idle.subscriptions or node.idle.timers for node in nodes):
         return "it has no idle entities. Remove them"
     if not _DDSPERF_HZ[0] <= rates[0] <= _DDSPERF_HZ[1]:
@@ -124,9 +138,13 @@ def _what_cyclictest_lacks(graph: Graph) -> str | None:
     (timer,) = node.callbacks
     if node.stack:
         return "it runs the node itself. Remove the node's stack"
-    bare = Callback(rate_hz=timer.rate_hz, period_ms=timer.period_ms, phase_ms=timer.phase_ms)
-    if work := [key for key, value in timer if value != getattr(bare, key)]:
-        return f"it does no work. Remove {work[0]}"
+    if lack := _lack_of_work([timer]):
+        return lack
     if not _CYCLICTEST_HZ[0] <= (timer.rate_hz or 0) <= _CYCLICTEST_HZ[1]:
         return "it runs at rates from {} to {} Hz".format(*_CYCLICTEST_HZ)
     return None
+
+
+def _lack_of_work(callbacks: list[Callback]) -> str | None:
+    key = next((key for each in callbacks for key in _WORK if getattr(each, key)), None)
+    return key and f"it does no work. Remove {key}"
