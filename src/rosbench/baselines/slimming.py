@@ -13,6 +13,7 @@ COUNTS = ("sent", "received", "calls", "replies")
 _ALWAYS_KEPT = {
     *DEFAULT_METRICS,
     *COUNTS,
+    "highest_rate_per_s",
     *("duplicated", "reordered", "skipped_ticks", "cpu_per_event_us", "rss_mib", "pss_mib", "runs"),
     *(statistic_of(of, each) for of in ("latency", "round_trip") for each in ("p50", "p99")),
 }

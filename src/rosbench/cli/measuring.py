@@ -8,6 +8,7 @@ from rosbench.cli.ending import new_folder, print_and_exit
 from rosbench.cli.progress import RunProgress
 from rosbench.host.system import format_cpus
 from rosbench.model import store
+from rosbench.model.rate_search import RateSearch
 from rosbench.model.result import NOT_RUN, Result, VariantResult
 from rosbench.model.suite import Component, Method, Suite
 from rosbench.report import figures
@@ -58,11 +59,13 @@ def _print_plan(plan: Plan) -> None:
         f"{counters}, of {suite.warmup_s:g} s warm-up "
         f"and a {suite.duration_s:g} s window, on cores {format_cpus(plan.cpus)}."
     )
+    if any(each.settings.highest_rate for each in plan.variants):
+        output.out.print("With highest_rate, a trial is a search, which takes that for each step.")
     for kind in dict.fromkeys(step.study for step in plan.steps if step.study):
         output.out.print(f"Then one more each, apart from the measured ones, {_STUDIES[kind]}.")
     output.out.print(
         f"In all: {figures.plural(len(plan.steps), 'trial')}, about "
-        f"{figures.duration(len(plan.steps) * plan.trial_s)}, apart from any set-up."
+        f"{figures.duration(plan.total_s)}, apart from any set-up."
     )
 
 
@@ -88,6 +91,8 @@ def print_variants(variants: list[VariantResult]) -> None:
 
 
 def _plain(value: object) -> str:
+    if isinstance(value, RateSearch):
+        return "{" + ", ".join(f"{key}: {limit:g}" for key, limit in value) + "}"
     if isinstance(value, list):
         return repr(
             " ".join(each.plugin if isinstance(each, Component) else each for each in value)

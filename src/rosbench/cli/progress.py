@@ -6,7 +6,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 
 from rosbench.cli import output
 from rosbench.model.result import Result, Trial
-from rosbench.report import benchmarks, figures, startup
+from rosbench.report import benchmarks, figures, rates, startup
 from rosbench.report.table import print_result
 from rosbench.run.plan import Plan, Step
 
@@ -29,6 +29,8 @@ class RunProgress:
         self._done = self._total = 0
         self._label = ""
         self._planned_trial_s = self._began = self._ends = 0.0
+        self._planned_s: dict[Step, float] = {}
+        self._planned_so_far_s = 0.0
 
     def __enter__(self) -> "RunProgress":
         return self
@@ -41,10 +43,12 @@ class RunProgress:
         output.say(message)
 
     def began(self, plan: Plan) -> None:
-        self._planned_trial_s, self._began = plan.trial_s, time.monotonic()
+        self._planned_s = {each: plan.seconds_of(each) for each in plan.steps}
+        self._planned_trial_s = plan.total_s / len(plan.steps) if plan.steps else plan.trial_s
+        self._began = time.monotonic()
         self.started = True
         if plan.steps:
-            length = figures.duration(len(plan.steps) * plan.trial_s)
+            length = figures.duration(plan.total_s)
             output.say(f"{plan.suite.name}: {figures.plural(len(plan.steps), 'trial')}, {length}")
         if self._live:
             self._bar.start()
@@ -55,8 +59,10 @@ class RunProgress:
         self._label = f"{step.variant} ({extra})" if extra else step.variant
         now = time.monotonic()
         # The plan's figure counts as one trial more, which steadies the first estimates.
-        each_s = (now - self._began + self._planned_trial_s) / (self._done + 1)
-        self._ends = now + remaining * each_s
+        mean_s = self._planned_trial_s
+        pace = (now - self._began + mean_s) / (self._planned_so_far_s + mean_s)
+        self._ends = now + remaining * mean_s * pace
+        self._planned_so_far_s += self._planned_s.get(step, mean_s)
         self.heartbeat()
 
     def heartbeat(self) -> None:
@@ -76,6 +82,8 @@ class RunProgress:
             outcome = f"{benchmarks.outcome(trial)}, {self._left()} left"
         elif "runs" in trial.metrics:
             outcome = f"{startup.outcome(trial)}, {self._left()} left"
+        elif trial.steps:
+            outcome = f"{rates.outcome(trial)}, {self._left()} left"
         else:
             cpu = figures.number(trial.metrics["cpu_percent"])
             outcome = f"{cpu}% CPU, {self._left()} left"

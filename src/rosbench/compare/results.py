@@ -12,6 +12,7 @@ from rosbench.compare.comparable import (
 )
 from rosbench.compare.metric import Samples, judge_metric
 from rosbench.compare.statuses import check_something_compared, left_out, shortfall, status_changes
+from rosbench.model import rate_search
 from rosbench.model.judgement import Finding, Judgement, outcome_of
 from rosbench.model.metrics import FROM_COUNTERS_TRIALS, INSTRUCTIONS_PER_MESSAGE, quantity_of
 from rosbench.model.result import Pairing, Result, TrialKind, VariantResult
@@ -98,7 +99,9 @@ def _samples(
     base: VariantResult, head: VariantResult, gate: Gate, pairing: Pairing | None
 ) -> Iterator[Samples]:
     thresholds = {each.metric: each.threshold_percent for each in gate.metrics}
-    thresholds = thresholds or dict.fromkeys(DEFAULT_METRICS)
+    # The other figures of a search are each at another rate.
+    usual = [rate_search.METRIC] if base.settings.highest_rate else DEFAULT_METRICS
+    thresholds = thresholds or dict.fromkeys(usual)
     if pairing and base.name in pairing.counted:
         thresholds.setdefault(INSTRUCTIONS_PER_MESSAGE)
     for metric, threshold in thresholds.items():

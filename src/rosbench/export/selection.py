@@ -50,7 +50,7 @@ def headline_metrics(result: Result) -> list[str]:
     variants = [each for each in result.variants if each.name in described]
     timed = timed_distributions(result.model_copy(update={"variants": variants})).values()
     wanted = [
-        "cpu_percent",
+        *("cpu_percent", "highest_rate_per_s"),
         *(statistic_of(name, each) for name in timed for each in ("p50", "p99")),
         *("rss_mib", "pss_mib", *_OF_START_UP, *_OF_A_BENCHMARK, *suite.columns),
         *(each.metric for each in suite.comparisons),

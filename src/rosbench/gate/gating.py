@@ -178,6 +178,7 @@ def _interleavable(base: Result) -> list[str]:
     return [
         each.name
         for each in runnable(base.variants)
+        if not each.settings.highest_rate
         if each.settings.runs_own_nodes
         or not (each.settings.times_itself or catalog.stacks()[each.settings.stack].tool)
     ]

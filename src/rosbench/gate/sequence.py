@@ -69,7 +69,7 @@ class Sequence:
                 each.name,
                 (each, ready[each.name]),
                 Wiring(base.suite.graph_of(each.name)),
-                counters and not each.settings.times_itself,
+                counters and not (each.settings.times_itself or each.settings.highest_rate),
             )
             for each in runnable(base.variants)
             if each.name in ready

@@ -50,6 +50,9 @@ def measure_messages(log: Log, wiring: Wiring, window: Window, readings: Reading
         totals.update(counts)
         readings.values.update({f"{name}.topic.{topic}": n for name, n in counts.items()})
     readings.values.update(totals)
+    if expected := totals["received"] + totals["lost"]:
+        readings.values["sent_per_s"] = totals["sent"] * 1e9 / (window.close_ns - window.open_ns)
+        readings.values["lost_percent"] = 100 * totals["lost"] / expected
 
     timers = [ticks_of(log, each, window) for each in wiring.callbacks if each.period_ns]
     readings.values["skipped_ticks"] = sum(skipped for skipped, _ in timers)

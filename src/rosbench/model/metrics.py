@@ -50,6 +50,7 @@ QUANTITIES = (
     *("bag_messages", "bag_missing", "bag_mib"),
     *("events", "skipped_ticks", "unmatched_sets", "rss_growth_mib"),
     *("calls", "replies", "timeouts", "pruned", "first_call_us", "lookup_us"),
+    *("sent_per_s", "lost_percent"),
     *("spins", "batch_median", "batch_max", "backlog"),
     *("runs", "rate_per_s", "probes_cpu_percent"),
     *("gc_cycles", "allocations_per_message", "allocated_bytes_per_message"),
@@ -63,7 +64,7 @@ QUANTITIES = (
 # Of every other quantity, less is better.
 _MORE_IS_BETTER = {
     *("sent", "received", "events", "calls", "replies", "runs", "rate_per_s"),
-    *("verified", "highest_rate_per_s", "ops_per_s"),
+    *("verified", "sent_per_s", "highest_rate_per_s", "ops_per_s"),
     *("bag_messages", "pool_hit_percent", *(f"{of}_samples" for of in DISTRIBUTIONS)),
 }
 

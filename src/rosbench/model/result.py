@@ -10,6 +10,7 @@ from rosbench.model.budgets import BudgetCheck
 from rosbench.model.host import Conditions, Host
 from rosbench.model.image import Image
 from rosbench.model.profile import Profile
+from rosbench.model.rate_search import RateStep
 from rosbench.model.series import Series
 from rosbench.model.shard import MergedRun, Shard
 from rosbench.model.soak import Soak
@@ -64,6 +65,8 @@ class Trial(Record):
     """By the name of the metric that each follows through the window."""
     warnings: dict[str, str] = {}
     """What spoiled this trial, by kind."""
+    steps: list[RateStep] = []
+    """Of a search for the highest rate, in order. The trial's figures are those of the best."""
     soak: Soak | None = None
 
 

@@ -32,7 +32,7 @@ class Column:
 
 def column_groups(result: Result) -> list[list[Column]]:
     """A group stays together when the table is split."""
-    groups = [_cpu_columns(result), *_time_groups(result), _memory_columns(result)]
+    groups = [_cpu_columns(result), *time_groups(result), _memory_columns(result)]
     recorded = any(each.settings.record for each in result.variants)
     metrics = dict.fromkeys([*(_OF_A_BAG if recorded else ()), *result.suite.columns])
     extra = (metric_column(result, _two_lines(each), each) for each in metrics)
@@ -155,7 +155,7 @@ def timed_distributions(result: Result) -> dict[str, str]:
     return found
 
 
-def _time_groups(result: Result) -> Iterator[list[Column]]:
+def time_groups(result: Result) -> Iterator[list[Column]]:
     for heading, name in timed_distributions(result).items():
         group = [_median_and_tail(result, heading, name)]
         if name.startswith("round_trip"):

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from rosbench.model.result import Estimate, Result, VariantResult
-from rosbench.report import figures
+from rosbench.report import figures, rates
 from rosbench.report.budgets import own_checks
 from rosbench.report.measures import (
     CPU,
@@ -44,6 +44,8 @@ def finding(result: Result) -> str:
     if result.host.emulated:
         ran = figures.plural(len(working), "variant")
         return f"{ran} ran under emulation, which shows that the software works and times nothing."
+    if searched := rates.finding(result):
+        return searched
     if not (groups := _comparable(result)):
         return f"{figures.plural(len(working), 'variant')} ran, with no figure for CPU or time."
     measure, group = max(groups, key=lambda each: len(each[1]))

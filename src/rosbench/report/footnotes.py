@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rosbench.model.metrics import statistic_of
 from rosbench.model.result import Result, Status
-from rosbench.report import figures
+from rosbench.report import figures, rates
 from rosbench.report.columns import MOST_TIMED, chains_and_services, timed_distributions
 from rosbench.report.style import STATUS_STYLES
 from rosbench.stats.interval import LEAST_TRIALS
@@ -68,6 +68,7 @@ def remarks(result: Result) -> Iterator[str]:
             yield f"{first}. The rest are in the result, and 'columns' adds any."
     for name in dict.fromkeys(_chains_through_timers(result)):
         yield f"{name} includes the wait for a timer, which the graph fixes."
+    yield from rates.remarks(result)
     backlogs = ((each.name, each.summary.get("backlog")) for each in result.variants)
     if behind := [name for name, backlog in backlogs if backlog and backlog.median]:
         yield f"{', '.join(behind)}: ever further behind, so the age grows with the window."

@@ -33,6 +33,7 @@ class Measure:
 
 CPU = Measure("CPU", "cpu_percent", "% of one core", noun="CPU")
 PROCESS_TIME = Measure("Process time", "process_time_p50_us", "ms", 1000)
+HIGHEST_RATE = Measure("Highest rate", "highest_rate_per_s", "a second", noun="rate")
 MEMORY = Measure("RSS", "rss_mib", "MiB", noun="memory")
 ROUND_TRIP = Measure("Median round trip", "round_trip_p50_us", "µs")
 OPERATION = Measure("Time of one operation", "op_time_us", "µs")
@@ -53,4 +54,4 @@ def work_of(variant: VariantResult) -> str:
 def costs_and_times(results: Iterable[Result]) -> list[Measure]:
     timed = {name: text for each in results for text, name in timed_distributions(each).items()}
     medians = (Measure(f"Median {t}", statistic_of(name, "p50"), "µs") for name, t in timed.items())
-    return [CPU, PROCESS_TIME, OPERATION, *medians]
+    return [CPU, PROCESS_TIME, OPERATION, HIGHEST_RATE, *medians]

@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from rosbench.model.result import Result
-from rosbench.report import figures, interop, own_nodes, startup
+from rosbench.report import figures, interop, own_nodes, rates
 from rosbench.report.budgets import print_budgets
 from rosbench.report.columns import Column
 from rosbench.report.comparisons import comparisons_table
@@ -27,7 +27,7 @@ def print_result(
     if not brief:
         for index, line in enumerate(_heading(result)):
             console.print(Text(line, "bold" if index == 0 else ""))
-    for part, groups in startup.sections(result):
+    for part, groups in rates.sections(result):
         names = Column("variant", [each.name for each in part.variants])
         for index, columns in enumerate(_fit(groups, console.width - names.width)):
             if index and all(each.is_blank for each in columns):
@@ -36,7 +36,7 @@ def print_result(
             console.print(_table(part, names, columns))
     console.print()
     if not brief:
-        for table in (*own_nodes.tables(result), *interop.tables(result)):
+        for table in (*own_nodes.tables(result), *rates.tables(result), *interop.tables(result)):
             console.print(table, "")
         if comparisons := comparisons_table(result):
             console.print(comparisons, "")

@@ -104,6 +104,9 @@ class Findings:
     def _by_headline(self) -> dict[str, list[str]]:
         names = defaultdict(list)
         for name, each in self._was.items():
+            if each.settings.highest_rate:
+                names["highest_rate_per_s"].append(name)
+                continue
             usual = "process_time_p50_us" if each.settings.exit_on else "cpu_percent"
             names["op_time_us" if each.settings.benchmark else usual].append(name)
         return names

@@ -1,5 +1,7 @@
 """Which kind of trial measures a variant."""
 
+import functools
+
 from rosbench.meters.perf import Perf
 from rosbench.model.result import Trial
 from rosbench.run import (
@@ -9,6 +11,7 @@ from rosbench.run import (
     findings,
     memory_limit,
     own_trial,
+    rate_trial,
     startup,
     stress,
 )
@@ -20,6 +23,13 @@ from rosbench.suite import catalog
 
 def measure(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
     """Fills in `trial`."""
+    if job.settings.highest_rate:
+        rate_trial.run_trial(trial, job, around, functools.partial(_once, perf=perf, around=around))
+    else:
+        _once(trial, job, perf, around)
+
+
+def _once(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
     with (
         stress.beside(trial, job),
         memory_limit.applied(trial, job, around.system) as limited,

@@ -1,5 +1,6 @@
 """The trials of a run, in order, and how long they should take."""
 
+import functools
 import random
 import shutil
 from collections.abc import Iterable
@@ -10,6 +11,7 @@ from rosbench.errors import InputError
 from rosbench.host.memory import free_bytes
 from rosbench.host.system import System
 from rosbench.model.access import Access
+from rosbench.model.rate_search import RateSearch
 from rosbench.model.result import NOT_RUN, StudyKind, TrialKind, VariantResult
 from rosbench.model.suite import Suite
 from rosbench.model.wiring import Wiring
@@ -50,6 +52,19 @@ class Plan:
     def trial_s(self) -> float:
         return self.suite.warmup_s + self.suite.duration_s + _DISCOVERY_AND_OVERHEAD_S
 
+    def seconds_of(self, step: Step) -> float:
+        """A search takes a trial's time for each of its steps."""
+        search = self._searches.get(step.variant)
+        return self.trial_s * (search.usual_steps if search and not step.study else 1)
+
+    @property
+    def total_s(self) -> float:
+        return sum(map(self.seconds_of, self.steps))
+
+    @functools.cached_property
+    def _searches(self) -> dict[str, RateSearch | None]:
+        return {each.name: each.settings.highest_rate for each in self.variants}
+
 
 def runnable(variants: list[VariantResult]) -> list[VariantResult]:
     return [each for each in variants if each.reason == NOT_RUN]
@@ -78,6 +93,7 @@ def with_studies(steps: list[Step], names: list[str], kinds: Iterable[StudyKind]
 def countable(steps: list[Step], variants: list[VariantResult]) -> list[Step]:
     """perf attaches to running processes, so those that run to their end get no counters trial."""
     timed = {each.name for each in variants if each.settings.times_itself}
+    timed |= {each.name for each in variants if each.settings.highest_rate}  # its rate varies
     return [each for each in steps if each.kind == "timing" or each.variant not in timed]
 
 

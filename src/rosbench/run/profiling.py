@@ -82,6 +82,8 @@ class _Profiling:
         """Raises HostError."""
         if job.settings.times_itself:
             raise HostError("perf attaches to running processes, and these are timed to their exit")
+        if job.settings.highest_rate:
+            raise HostError("a search runs at many rates. Profile a variant at the one it found")
         measured_percent = _measured_percent(variant)
         # A bag, the disk under a recorder, and the user's nodes are known to last the usual time.
         may_stretch = not (job.own or job.settings.record or job.wiring.graph.played_topics)

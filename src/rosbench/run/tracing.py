@@ -52,6 +52,8 @@ def _why_not(job: Job) -> str | None:
         return "it times whole processes, and has no messages' latency to split"
     if catalog.stacks()[settings.stack].tool:
         return f"{settings.stack} does not record each message. Trace a probe's variant"
+    if settings.highest_rate:
+        return "a search runs at many rates. Trace a variant at the one it found"
     if not job.wiring.subscriptions and not job.wiring.clients:
         return "its graph has no subscription and no call"
     return None

@@ -4,9 +4,11 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from rosbench.model import rate_search
 from rosbench.model.result import DISTURBED, Trial, VariantResult
 from rosbench.model.suite import ZENOH, Suite
 from rosbench.model.wiring import Wiring
+from rosbench.stats import highest_rate
 from rosbench.stats.summary import summarize
 
 _NOTABLE_SHORTFALL = 0.01
@@ -14,7 +16,7 @@ _POLLING_PERCENT = 75
 STALL = "stall"
 # The load is steady for a second past the window, so a reading that is a little late is still good.
 _LATE_S = 0.5
-_DISTURBANCES = {
+DISTURBANCES = {
     "steal": "the hypervisor took CPU time",
     "load": "other programs were busy",
     "throttling": "the CPU was throttled",
@@ -32,6 +34,8 @@ def judge(variant: VariantResult, suite: Suite, wiring: Wiring) -> None:
         return
     timing = [each for each in trials if each.kind == "timing" and each.metrics]
     variant.summary = summarize(trials)
+    if searches := [each for each in timing if each.steps]:
+        variant.summary[rate_search.METRIC] = highest_rate.over_trials(searches)
     variant.evidence = timing[-1].evidence if timing else {}
     if bad := next((each for each in trials if each.status != "ok"), None):
         variant.status = "failed" if bad.status == "failed" else "invalid"
@@ -79,6 +83,8 @@ def set_aside_if_short(trial: Trial, suite: Suite, wiring: Wiring) -> None:
 
 
 def warn_of_gaps(trial: Trial, wiring: Wiring) -> None:
+    if trial.steps:
+        return  # a search has judged each of its steps
     window_s = trial.phases.window_s
     rates = _rates(wiring)
     if slow := [name for name, rate in rates.items() if 0 < rate * window_s < 1]:
@@ -135,7 +141,7 @@ def _total(trials: list[Trial], metric: str) -> int:
 
 
 def _disturbance(trial: Trial) -> str | None:
-    return next((text for kind, text in _DISTURBANCES.items() if kind in trial.warnings), None)
+    return next((text for kind, text in DISTURBANCES.items() if kind in trial.warnings), None)
 
 
 def _overloads(wiring: Wiring) -> list[str]:
@@ -150,6 +156,7 @@ def _overloads(wiring: Wiring) -> list[str]:
 
 def _delivery_faults(trials: list[Trial], suite: Suite, wiring: Wiring) -> list[str]:
     trials = [each for each in trials if "runs" not in each.metrics]  # those count no messages
+    trials = [each for each in trials if not each.steps]  # a search has limits of its own
     checks = (_losses, _timeouts, _gaps_in_bag, _shortfalls)
     return [fault for check in checks for fault in check(trials, suite, wiring)]
 

@@ -21,6 +21,7 @@ DDS_VARIABLES = (
 
 # A probe sets these up or proves them from the inside.
 _FOR_PROBES = (
+    "highest_rate",
     *("timer_slack_us", "transport", "exit_on", "priority", "lock_memory"),
     *("pinned", "malloc_arenas", "memory_limit_bytes"),
 )

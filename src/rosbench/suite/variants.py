@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from rosbench.errors import suggest
 from rosbench.model.graph import Graph
 from rosbench.model.suite import Settings, Variant, VariantEntry
-from rosbench.suite import dotted, overlaps, settings
+from rosbench.suite import dotted, overlaps, rate_search, settings
 from rosbench.suite.changes import Change
 from rosbench.suite.drafts import Draft, Drafts
 from rosbench.suite.source import Problem, ProblemsError, refuse, validate
@@ -44,6 +44,7 @@ class Maker:
         entry, heritage = draft.entry, self._inherit(draft)
         named = {(each.kind, each.key) for each in heritage.changes}
         general = [c for c in self._changes if not c.variant and (c.kind, c.key) not in named]
+        general = [c for c in general if rate_search.is_for(c, heritage.settings, self._drafts)]
         own = [each.key for each in heritage.changes if each.variant == entry.name]
         fit = Fit({*entry.model_fields_set, *entry.parameters, *own})
         graph, changed_graph = self._graph(draft, [*general, *heritage.changes], fit)
@@ -141,6 +142,8 @@ def _with(before: Settings, changes: list[Change]) -> Settings:
     if not changes:
         return before
     data = before.model_dump(include={each.key.partition(".")[0] for each in changes})
+    if data.get(rate_search.KEY, {}) is None:
+        data[rate_search.KEY] = {}  # setting one of its limits makes a search of the variant
     for each in changes:
         dotted.put(data, each.key, each.value)
     return settings.inherit(validate(VariantEntry, data | {"name": "changed"}), before)

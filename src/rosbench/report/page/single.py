@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rosbench.model.result import Result
-from rosbench.report import claims, figures, footnotes, interop, own_nodes, startup
+from rosbench.report import claims, figures, footnotes, interop, own_nodes, rates
 from rosbench.report.budgets import budgets_table, own_checks
 from rosbench.report.columns import timed_distributions
 from rosbench.report.comparisons import comparisons_table
@@ -15,6 +15,7 @@ from rosbench.report.page import (
     operations,
     over_time,
     record,
+    searches,
     studies,
     swept,
     tails,
@@ -62,8 +63,10 @@ def article(saved: Saved, title: str | None = None) -> Article:
     result = saved.result
     context = [result.suite.description, figures.host_line(result.host)]
     context += [] if result.observation else [figures.software_line(result)]
+    fixed = rates.part(result, searching=False)
     sections: list[tuple[str, Iterator[Block] | list[Block]]] = [
-        ("Cost", [*costs.calls(result), *costs.process_time(result), *costs.cpu(result)]),
+        ("Highest rate", searches.blocks(result)),
+        ("Cost", [*costs.calls(result), *costs.process_time(result), *costs.cpu(fixed)]),
         ("Time of one operation", operations.charts(result)),
         ("Without figures", _faults(result)),
         ("Figures", _folded_if_long(result, "tables", _tables(result))),
@@ -109,7 +112,7 @@ def _faults(result: Result) -> Iterator[Block]:
 
 
 def _tables(result: Result) -> Iterator[Block]:
-    for part, groups in startup.sections(result):
+    for part, groups in rates.sections(result):
         rest = [column for group in groups[1:] for column in group if not column.is_blank]
         for columns in filter(None, (groups[0], rest)):
             rows = [
