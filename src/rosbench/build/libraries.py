@@ -36,9 +36,12 @@ def find_perf() -> Path | None:
 
 
 def perf_package() -> str:
+    return "linux-tools-generic" if is_ubuntu() else "linux-perf"
+
+
+def is_ubuntu() -> bool:
     release = Path("/etc/os-release")
-    ubuntu = release.exists() and "ubuntu" in release.read_text().lower()
-    return "linux-tools-generic" if ubuntu else "linux-perf"
+    return release.exists() and "ubuntu" in release.read_text().lower()
 
 
 def first_line(*command: str) -> str | None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from rosbench import resources
-from rosbench.build import apt, portable
+from rosbench.build import apt, go, portable
 from rosbench.build.libraries import first_line
 from rosbench.build.ros import PORTABLE, Ros
 from rosbench.build.steps import Say, cache_folder, run_step
@@ -33,6 +33,8 @@ class Probe:
     layouts: list[str]
     executors: list[str]
     types: list[str]
+    runtime: str | None = None
+    """The version of Go that is linked into it."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,7 @@ class ProbeBuilder:
         digest.update(os.environ.get(HEADERS_VARIABLE, "").encode())
         for each in ros_packages:
             digest.update(repr(ros and (each, ros.prefix_of(each), ros.version(each))).encode())
+        self._ros_digest = digest.hexdigest()[:12]
         for path in _source_files():
             digest.update(str(path).encode() + (resources.sources() / path).read_bytes())
         name = f"probes-{ros.distribution if ros else 'no-ros'}-{digest.hexdigest()[:12]}"
@@ -89,17 +92,23 @@ class ProbeBuilder:
                     stamp.write_text(first_line(compiler(), "--version") or "")
         path = self.folder / "build" / "bin" / f"probe-{name}"
         said = self._describe(path)
-        return Probe(path, stamp.read_text(), said["layouts"], said["executors"], said["types"])
+        supported = said["layouts"], said["executors"], said["types"]
+        return Probe(path, stamp.read_text(), *supported, said.get("runtime"))
 
     def commands(self, stacks: list[str], calls: bool) -> list[list[str]]:
         """They compile the sources in the folder."""
         options = [f"-DROSBENCH_STACKS={';'.join(stacks)}", f"-DROSBENCH_CALLS={calls}"]
-        options += cmake_options(self._ros)
+        options += self.options(stacks)
         build = str(self.folder / "build")
         return [
             ["cmake", "-S", str(self.folder / "probes"), "-B", build, *options],
             ["cmake", "--build", build, "--parallel", str(_jobs())],
         ]
+
+    def options(self, stacks: list[str]) -> list[str]:
+        """They tell CMake where ROS and the other tools of those stacks are."""
+        for_go = go.cmake_options(self._ros_digest) if go.STACK in stacks else []
+        return cmake_options(self._ros) + for_go
 
     def _compile(self, stack: str, calls: bool) -> None:
         # CMake ties a build to one source folder, and several checkouts share this cache.

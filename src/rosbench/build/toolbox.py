@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from rosbench import advice
-from rosbench.build import apt, dds, portable
+from rosbench.build import apt, dds, go, portable
 from rosbench.build.libraries import ALLOCATORS, find_library, find_perf, first_line, perf_package
 from rosbench.build.probes import Probe, ProbeBuilder, TypeFacts, install_toolchain, probe_name
 from rosbench.build.ros import Ros, find_installed
@@ -62,7 +62,13 @@ class Toolbox:
             built = stack.tool or self.builder().has(name)
             return None if built else self._why_no_dds(stack.dds)
         packages = [*stack.ros_packages, *(stack.call_packages if calls else ())]
-        return next(filter(None, map(self.why_no_package, packages)), None)
+        reason = next(filter(None, map(self.why_no_package, packages)), None)
+        if name == go.STACK and not reason and not self.builder().has(probe_name(name, calls)):
+            return self.why_no_go()
+        return reason
+
+    def why_no_go(self) -> str | None:
+        return self._why_not(go.find, go.package(), go.LACK)
 
     def why_no_debian_package(self, package: str, mark: str) -> str | None:
         """`mark` is a file that it installs, or a program that it puts on the PATH."""
@@ -175,6 +181,8 @@ class Toolbox:
         """Of what has been asked for so far, and of `others`, which are ROS packages."""
         compilers = sorted({probe.compiler for probe in self.probes.values()})
         found = {"c++": ", ".join(compilers)} if compilers else {}
+        if runtimes := sorted({each.runtime for each in self.probes.values() if each.runtime}):
+            found["go"] = ", ".join(each.removeprefix("go") for each in runtimes)
         if self.ros:
             packages = sorted(self._packages_in_use | others)
             found |= {each: self.ros.version(each) or "" for each in packages}

@@ -1,0 +1,3 @@
+module rosbench/probe
+
+go 1.19

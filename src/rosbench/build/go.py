@@ -1,0 +1,43 @@
+"""A Go toolchain that is new enough for the Go probe."""
+
+import re
+import shutil
+from pathlib import Path
+
+from rosbench import resources
+from rosbench.build.libraries import first_line, is_ubuntu
+
+STACK = "go"
+OLDEST = (1, 19)
+"""The first with GOMEMLIMIT."""
+LACK = f"Go {OLDEST[0]}.{OLDEST[1]} or later is not installed"
+
+# Go's own installer and the packages that have a version in their name leave it off the PATH.
+_FOLDERS = ("usr/local/go/bin", "usr/lib/go-*/bin")
+
+
+def find(root: Path = Path("/")) -> Path | None:
+    """The one on the PATH if that will do, and otherwise the newest."""
+    if (chosen := shutil.which("go")) and _version(Path(chosen)) >= OLDEST:
+        return Path(chosen).absolute()
+    others = (path for folder in _FOLDERS for path in root.glob(f"{folder}/go"))
+    return max((each for each in others if _version(each) >= OLDEST), key=_version, default=None)
+
+
+def package() -> str:
+    """Ubuntu 22.04's golang-go is too old. It and 24.04 both have this one."""
+    return "golang-1.22-go" if is_ubuntu() else "golang-go"
+
+
+def cmake_options(ros_digest: str) -> list[str]:
+    """All build folders share one cache, so that Go's own library is compiled once."""
+    return [
+        f"-DROSBENCH_GO={find()}",
+        f"-DROSBENCH_GO_CACHE={resources.cache_dir() / 'go-build'}",
+        f"-DROSBENCH_ROS_DIGEST={ros_digest}",
+    ]
+
+
+def _version(program: Path) -> tuple[int, ...]:
+    found = re.search(r"\bgo(\d+)\.(\d+)", first_line(str(program), "version") or "")
+    return tuple(map(int, found.groups())) if found else ()
