@@ -13,7 +13,6 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "src"))
 
 from rosbench import resources
 from rosbench.build import apt, portable
-from rosbench.build.probes import cmake_options
 from rosbench.build.steps import run_step
 from rosbench.build.toolbox import Toolbox
 from rosbench.cli.output import say
@@ -34,6 +33,7 @@ def main() -> None:
     key = hashlib.sha256(f"{sources} {ros!r} {sys.argv[1:]}".encode()).hexdigest()[:12]
     build = resources.cache_dir() / f"cpp-tests-{key}"
     options = [f"-DROSBENCH_STACKS={';'.join(stacks)}", "-DROSBENCH_TESTS=ON"]
+    options += toolbox.builder().options(stacks)
     calling = [name for name in stacks if catalog.stacks()[name].call_packages]
     calls = bool(calling) and not any(toolbox.why_no_stack(name, calls=True) for name in calling)
     options.append(f"-DROSBENCH_CALLS={calls and not sys.argv[1:]}")
@@ -42,7 +42,7 @@ def main() -> None:
     environment = ros.environment if ros else {}
     run_step(
         "configuring the C++ tests",
-        ["cmake", "-S", str(sources), "-B", str(build), *options, *cmake_options(ros)],
+        ["cmake", "-S", str(sources), "-B", str(build), *options],
         os.environ | environment,
     )
     assignments = shlex.join(f"{name}={value}" for name, value in environment.items())

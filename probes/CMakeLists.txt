@@ -19,6 +19,7 @@ add_compile_options(-Wall -Wextra -Wpedantic)
 
 include(cmake/AddProbe.cmake)
 include(cmake/EventQueue.cmake)
+include(cmake/Go.cmake)
 include(cmake/Interfaces.cmake)
 add_subdirectory(core)
 if(ROSBENCH_CALLS)

@@ -1,6 +1,5 @@
 # CMake finds ROS, and the go command does the rest. It knows what is stale, so it always runs.
-find_program(ROSBENCH_GO go REQUIRED)
-set(ROSBENCH_GO_CACHE ${CMAKE_CURRENT_BINARY_DIR}/cache CACHE PATH "Go's build cache")
+rosbench_find_go()
 set(ROSBENCH_ROS_DIGEST 0 CACHE STRING "Changes with ROS's headers")
 
 add_library(go-headers INTERFACE)  # its include folders are those that cgo needs
@@ -61,8 +60,10 @@ function(add_go_probe name)
   set(includes "$<JOIN:$<TARGET_PROPERTY:go-headers,INTERFACE_INCLUDE_DIRECTORIES>,:>")
   list(JOIN folders : folders)
   list(JOIN tags , tags)
-  list(TRANSFORM preloaded REPLACE .+ "'\\0'")
-  list(JOIN preloaded " " preloaded)
+  foreach(words IN ITEMS preloaded ROSBENCH_GO_COMMAND)
+    list(TRANSFORM ${words} REPLACE .+ "'\\0'")
+    list(JOIN ${words} " " ${words})
+  endforeach()
   file(READ go.sh.in script)
   string(CONFIGURE "${script}" script @ONLY)
   set(go ${CMAKE_CURRENT_BINARY_DIR}/go-${name})

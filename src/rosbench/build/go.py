@@ -1,4 +1,4 @@
-"""A Go toolchain that is new enough for the Go probe."""
+"""A Go toolchain that is new enough for the probes that are written in Go."""
 
 import re
 import shutil
@@ -7,13 +7,16 @@ from pathlib import Path
 from rosbench import resources
 from rosbench.build.libraries import first_line, is_ubuntu
 
-STACK = "go"
 OLDEST = (1, 19)
 """The first with GOMEMLIMIT."""
 LACK = f"Go {OLDEST[0]}.{OLDEST[1]} or later is not installed"
 
 # Go's own installer and the packages that have a version in their name leave it off the PATH.
 _FOLDERS = ("usr/local/go/bin", "usr/lib/go-*/bin")
+
+
+def builds(stack: str) -> bool:
+    return (resources.sources() / "probes" / stack / "go.mod").is_file()
 
 
 def find(root: Path = Path("/")) -> Path | None:

@@ -107,7 +107,7 @@ class ProbeBuilder:
 
     def options(self, stacks: list[str]) -> list[str]:
         """They tell CMake where ROS and the other tools of those stacks are."""
-        for_go = go.cmake_options(self._ros_digest) if go.STACK in stacks else []
+        for_go = go.cmake_options(self._ros_digest) if any(map(go.builds, stacks)) else []
         return cmake_options(self._ros) + for_go
 
     def _compile(self, stack: str, calls: bool) -> None:

@@ -63,7 +63,7 @@ class Toolbox:
             return None if built else self._why_no_dds(stack.dds)
         packages = [*stack.ros_packages, *(stack.call_packages if calls else ())]
         reason = next(filter(None, map(self.why_no_package, packages)), None)
-        if name == go.STACK and not reason and not self.builder().has(probe_name(name, calls)):
+        if go.builds(name) and not reason and not self.builder().has(probe_name(name, calls)):
             return self.why_no_go()
         return reason
 
