@@ -23,6 +23,7 @@ _RCLCPP_EXECUTORS = {
 _RCLPY_EXECUTORS = {
     "single-threaded": "SingleThreadedExecutor",
     "multi-threaded": "MultiThreadedExecutor",
+    "events": "EventsExecutor",
 }
 
 _UNIQUE_PTR = """\
@@ -143,9 +144,10 @@ def _rcl(settings: Settings, nodes: list[str]) -> list[str]:
 
 def _rclpy(settings: Settings, nodes: list[str]) -> list[str]:
     executor = _RCLPY_EXECUTORS[str(settings.executor)]
+    module = "experimental" if settings.executor == "events" else "executors"
     return [
         "import rclpy",
-        f"from rclpy.executors import {executor}",
+        f"from rclpy.{module} import {executor}",
         "",
         "rclpy.init()",
         "nodes = [",
