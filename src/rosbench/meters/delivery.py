@@ -56,11 +56,11 @@ def joined(parts: list[Integers]) -> Integers:
 def look_up(keys: Integers, wanted: Integers) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
     """Which of `wanted` are among `keys`, and where each of those first is."""
     order = np.argsort(keys, kind="stable")
-    found, places = _search(keys[order], wanted)
+    found, places = search(keys[order], wanted)
     return found, order[places]
 
 
-def _search(ordered: Integers, wanted: Integers) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
+def search(ordered: Integers, wanted: Integers) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
     if not len(ordered):
         return np.zeros(len(wanted), bool), np.empty(0, np.intp)
     if len(wanted):  # mostly, messages come in order and none is missing
@@ -96,7 +96,7 @@ class ById:
 
     def find(self, ids: Integers) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
         """Like `look_up`."""
-        return _search(self["id"], ids)
+        return search(self["id"], ids)
 
 
 def topic_records(
@@ -154,12 +154,12 @@ def _match(subscription: Endpoint, sent: ById, received: Iterable[Records], most
     count = duplicated = reordered = zero_copy = 0
     for batch in received:
         found, places = sent.find(batch["id"])
-        fresh = ~seen[places] & _first_of_each(places)
+        fresh = ~seen[places] & first_of_each(places)
         found[found], places = fresh, places[fresh]
         seen[places] = True
         first, sent_ns = _only(batch, found), sent["time"][places]
         duplicated += len(fresh) - len(first)
-        reordered += _overtaken(sent["source"][places], sent_ns, newest)
+        reordered += overtaken(sent["source"][places], sent_ns, newest)
         in_place = (first["flags"] != 0) & (first["detail"] == sent["detail"][places])
         zero_copy += int(np.count_nonzero(in_place))
         part, count = slice(count, count + len(first)), count + len(first)
@@ -185,7 +185,7 @@ def _rises(values: Integers) -> bool:
     return bool((values[1:] > values[:-1]).all())
 
 
-def _first_of_each(values: NDArray[np.intp]) -> NDArray[np.bool_]:
+def first_of_each(values: NDArray[np.intp]) -> NDArray[np.bool_]:
     if _rises(values):
         return np.ones(len(values), bool)
     first = np.zeros(len(values), bool)
@@ -193,7 +193,7 @@ def _first_of_each(values: NDArray[np.intp]) -> NDArray[np.bool_]:
     return first
 
 
-def _overtaken(publishers: Integers, sent_ns: Integers, newest: dict[int, int]) -> int:
+def overtaken(publishers: Integers, sent_ns: Integers, newest: dict[int, int]) -> int:
     """Messages that arrived after one which the same publisher sent later.
 
     They are in order of arrival. `newest` carries each publisher's latest from batch to batch.

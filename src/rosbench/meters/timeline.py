@@ -7,6 +7,7 @@ from rosbench.meters.delivery import Integers, Window
 from rosbench.meters.records import BATCH
 from rosbench.model.metrics import statistic_of
 from rosbench.model.series import MOST_STEPS, Series
+from rosbench.stats.distribution import Accumulator
 
 # Of a graph's chains, and of its services. A series for each of thousands would fill the result.
 MOST_FOLLOWED = 5
@@ -33,6 +34,28 @@ def follow(
         for key, quantile in _QUANTILES.items():
             rank = int(np.ceil(quantile * len(inside))) - 1
             values[key].append(round(int(inside[rank]) / 1000, 2) if len(inside) else None)
+    return _series(name, values, window)
+
+
+class Follower:
+    """Like `follow`, for samples that come a few at a time."""
+
+    def __init__(self, window: Window) -> None:
+        self._window = window
+        self._steps = [Accumulator() for _ in range(MOST_STEPS)]
+
+    def add(self, samples_ns: Integers, times_ns: Integers) -> None:
+        steps = _steps(times_ns, self._window)
+        for step in np.flatnonzero(np.bincount(steps)):
+            self._steps[step].add(samples_ns[steps == step])
+
+    def series(self, name: str) -> dict[str, Series]:
+        found = [each.statistics_us() for each in self._steps]
+        values = {key: [each.get(key) for each in found] for key in _QUANTILES}
+        return _series(name, values, self._window) if any(found) else {}
+
+
+def _series(name: str, values: dict[str, list[float | None]], window: Window) -> dict[str, Series]:
     step_s = round((window.close_ns - window.open_ns) / 1e9 / MOST_STEPS, 6)
     return {
         statistic_of(name, key): Series(first_s=step_s / 2, step_s=step_s, values=found)

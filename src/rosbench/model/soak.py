@@ -7,6 +7,7 @@ from rosbench.model.series import Series
 
 LONGEST_S = 72 * 3600
 LEAK_PERCENT = 5
+SHORTEST_JUDGED_S = 10
 CHECK_EVERY_S = 15 * 60
 HARNESS = "the harness"
 """Stands among the names of processes, none of which has a space."""

@@ -59,12 +59,23 @@ def move_aside(folder: Path) -> Path | None:
         return None
     page_of(path).unlink(missing_ok=True)  # it would pass for the new result's, and can be remade
     names = (folder / f"result.{number}.json" for number in itertools.count(1))
-    return path.rename(next(name for name in names if not name.exists()))
+    moved = path.rename(next(name for name in names if not name.exists()))
+    if checkpoints_of(path).exists():
+        checkpoints_of(path).replace(checkpoints_of(moved))
+    return moved
 
 
 def page_of(file: Path) -> Path:
     """Where a result's report goes: report.html for result.json, and NAME.html for another."""
-    return file.with_name(re.sub(r"^result(?=\.|$)", "report", file.stem) + ".html")
+    return _beside(file, "report", ".html")
+
+
+def checkpoints_of(file: Path) -> Path:
+    return _beside(file, "checkpoints", ".jsonl")
+
+
+def _beside(file: Path, word: str, suffix: str) -> Path:
+    return file.with_name(re.sub(r"^result(?=\.|$)", word, file.stem) + suffix)
 
 
 def save(result: Result, path: Path) -> None:
