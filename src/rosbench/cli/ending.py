@@ -12,6 +12,7 @@ from rosbench.cli import output
 from rosbench.cli.paging import report_line
 from rosbench.model.result import Result, Status
 from rosbench.report import figures
+from rosbench.report.soak import soaks
 from rosbench.report.table import print_result
 
 
@@ -47,6 +48,8 @@ def _verdict(result: Result) -> tuple[str, int]:
     )
     if checks := [each.status for each in result.budgets]:
         counts += "; budgets: " + ", ".join(f"{n} {each}" for each, n in Counter(checks).items())
+    leaks = (f"in {each.name}, {leak}" for each in soaks(result) for leak in each.soak.leaks)
+    counts = "; ".join([counts, *leaks])
     if result.faulty or any(each.fails for each in result.budgets):
         return f"FAILED: {counts}.", 1
     if "ok" not in statuses:

@@ -15,11 +15,18 @@ from rosbench.report import figures
 from rosbench.run import workflow
 from rosbench.run.options import Options
 from rosbench.run.plan import Plan
+from rosbench.run.runner import Listener
 
 _STUDIES = {"profile": "under perf record, and longer for a light load", "trace": "under eBPF"}
 
 
-def run_and_print(suite: Suite, options: Options, out: Path | None, dry_run: bool) -> None:
+def run_and_print(
+    suite: Suite,
+    options: Options,
+    out: Path | None,
+    dry_run: bool,
+    listener: Listener | None = None,
+) -> None:
     if dry_run:
         plan = workflow.plan_only(suite, options, output.say)
         if shard := options.shard_of(suite):
@@ -29,18 +36,24 @@ def run_and_print(suite: Suite, options: Options, out: Path | None, dry_run: boo
             _print_plan(plan)
         return
     folder = out or new_folder(suite.name)
-    print_and_exit(measure_with_progress(suite, options, folder), folder / store.FILE_NAME)
+    print_and_exit(
+        measure_with_progress(suite, options, folder, listener), folder / store.FILE_NAME
+    )
 
 
-def measure_with_progress(suite: Suite, options: Options, folder: Path) -> Result:
+def measure_with_progress(
+    suite: Suite, options: Options, folder: Path, listener: Listener | None = None
+) -> Result:
     path = folder / store.FILE_NAME
     progress = RunProgress()
     try:
         with progress:
-            return workflow.measure(suite, options, folder, progress)
+            return workflow.measure(suite, options, folder, progress, listener)
     except KeyboardInterrupt:
         if progress.started and path.exists():
-            output.say(f"the finished trials are in {path}")
+            soaks = any(each.settings.soak for each in suite.variants)
+            kept = "what was measured is" if soaks else "the finished trials are"
+            output.say(f"{kept} in {path}")
         raise
 
 

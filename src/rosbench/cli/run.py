@@ -1,7 +1,10 @@
 """`rosbench run` and `rosbench setup`."""
 
+import contextlib
 import dataclasses
 import os
+import re
+from collections.abc import Iterator
 from typing import Annotated
 
 import typer
@@ -13,8 +16,12 @@ from rosbench.model.suite import Suite
 from rosbench.run import workflow
 from rosbench.run.access import read_access
 from rosbench.run.options import FLAGS, Options
+from rosbench.run.runner import Listener
 from rosbench.run.studies import chosen_studies
 from rosbench.suite.load import load_graphs, load_suite
+from rosbench.suite.source import read_option
+
+_LOOPBACK = "127.0.0.1"
 
 SuiteArgument = Annotated[
     str | None,
@@ -54,7 +61,9 @@ def run(
         typer.Option(metavar="I/N", help="Run part I of N, for `merge` to join with the others."),
     ] = None,
     repeats: arguments.Repeats = None,
-    duration: arguments.Duration = None,
+    duration: Annotated[
+        str | None, typer.Option(metavar="S", help="The length of each measured window.")
+    ] = None,
     warmup: arguments.Warmup = None,
     cpus: arguments.Cpus = None,
     quick: arguments.Quick = False,
@@ -68,14 +77,29 @@ def run(
     devices: arguments.Devices = None,
     network: arguments.Network = "none",
     dds_config: arguments.DdsConfig = None,
+    metrics_port: Annotated[
+        int | None,
+        typer.Option(
+            metavar="PORT", min=0, max=65535, help="Serve live Prometheus metrics. 0 is any port."
+        ),
+    ] = None,
+    metrics_address: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help=f"Where to serve them. By default {_LOOPBACK}."),
+    ] = None,
 ) -> None:
     """Run a suite, print its table and write its result."""
     loaded = _load(suite, graph, assignments)
     chosen = ",".join(only) if only else None
     access = read_access(devices or (), network, dds_config or ())
     studies = chosen_studies(profile, trace)
-    options = Options(chosen, repeats, duration, warmup, cpus, quick, seed, access, shard, studies)
-    run_and_print(loaded, _deferring_to(assignments or [], loaded, options), out, dry_run)
+    seconds = None if duration is None else _window_s(duration, loaded)
+    options = Options(chosen, repeats, seconds, warmup, cpus, quick, seed, access, shard, studies)
+    options = _deferring_to(assignments or [], loaded, options)
+    if metrics_address is not None and metrics_port is None:
+        raise InputError("--metrics-address needs --metrics-port. Add that.")
+    with _serving(metrics_address or _LOOPBACK, None if dry_run else metrics_port) as listener:
+        run_and_print(loaded, options, out, dry_run, listener)
 
 
 def setup(
@@ -91,6 +115,25 @@ def _load(suite: str | None, graphs: list[str] | None, assignments: list[str] | 
         suite = os.environ.get("ROSBENCH_SUITE") or None
     name = workflow.default_suite(output.say) if suite is None else suite
     return load_suite(name, graph, assignments or (), output.say)
+
+
+def _window_s(text: str, suite: Suite) -> float:
+    """Elsewhere 30m may be milliseconds, and is refused. No soak is that short."""
+    if all(each.settings.soak for each in suite.variants):
+        text = re.sub(r"(?<=[0-9])\s*m$", "min", text)
+    return read_option("--duration", text, "time_s")
+
+
+@contextlib.contextmanager
+def _serving(address: str, port: int | None) -> Iterator[Listener | None]:
+    if port is None:
+        yield None
+        return
+    from rosbench.export import live  # only a run that serves pays for the import
+
+    with live.serving(address, port) as (metrics, url):
+        output.say(f"serving metrics at {url}")
+        yield metrics
 
 
 def _deferring_to(assignments: list[str], suite: Suite, options: Options) -> Options:

@@ -10,6 +10,7 @@ from pathlib import Path
 from rosbench.errors import InputError
 from rosbench.host.memory import free_bytes
 from rosbench.host.system import System
+from rosbench.meters.ring import RING_S
 from rosbench.model.access import Access
 from rosbench.model.rate_search import RateSearch
 from rosbench.model.result import NOT_RUN, StudyKind, TrialKind, VariantResult
@@ -94,6 +95,7 @@ def countable(steps: list[Step], variants: list[VariantResult]) -> list[Step]:
     """perf attaches to running processes, so those that run to their end get no counters trial."""
     timed = {each.name for each in variants if each.settings.times_itself}
     timed |= {each.name for each in variants if each.settings.highest_rate}  # its rate varies
+    timed |= {each.name for each in variants if each.settings.soak}  # it would run twice as long
     return [each for each in steps if each.kind == "timing" or each.variant not in timed]
 
 
@@ -109,6 +111,8 @@ def check_room(suite: Suite, names: list[str], system: System, folder: Path | No
     for variant in variants:
         wiring, settings = wirings[variant.graph], variant.settings
         seconds = longest_s(suite, wiring)
+        if settings.soak:  # its buffers hold no more, and a queue that grows is its finding
+            seconds = min(seconds, RING_S)
         tape.check_length(suite, wiring.graph)
         if settings.record:
             bag.check_space(wiring, seconds)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -12,9 +13,11 @@ from rosbench.host.thermal import Thermal
 from rosbench.meters.perf import Perf, warnings_for
 from rosbench.model import store
 from rosbench.model.result import Phases, Result, StudyKind, Trial, VariantResult
+from rosbench.model.soak import Checkpoint
 from rosbench.model.suite import Suite
 from rosbench.run import findings, measurers, verdict
 from rosbench.run.cautions import cautions
+from rosbench.run.checkpoints import Checkpoints
 from rosbench.run.launch import Job
 from rosbench.run.out_of_memory import kills_as_status
 from rosbench.run.plan import Plan, Step
@@ -41,6 +44,14 @@ class Observer(Protocol):
         """Called only if more rounds follow."""
 
 
+class Listener(Protocol):
+    """Follows a run's figures as they come."""
+
+    def saved(self, result: Result) -> None: ...
+
+    def pulse(self, variant: str, checkpoint: Checkpoint) -> None: ...
+
+
 class Runner:
     def __init__(
         self,
@@ -56,7 +67,12 @@ class Runner:
         self._around = Surroundings(system, Thermal(system), observer.heartbeat)
 
     def run(
-        self, plan: Plan, result: Result, path: Path, go_on: Callable[[Step], bool] | None = None
+        self,
+        plan: Plan,
+        result: Result,
+        path: Path,
+        go_on: Callable[[Step], bool] | None = None,
+        listener: Listener | None = None,
     ) -> None:
         """A variant whose trial fails or shows a fallback gets no more trials.
 
@@ -65,13 +81,20 @@ class Runner:
         began = time.monotonic()
         variants = {each.name: each for each in result.variants}
         pending, file = list(plan.steps), store.ResultFile(path)
-        self._observer.began(plan)
-        while True:
-            result.complete = all(each.study for each in pending)
+
+        def save() -> None:
             result.elapsed_s = round(time.monotonic() - began, 2)
             result.warnings = cautions(result)
             result.budgets = check_budgets(result)
             file.save(result)
+            if listener:
+                listener.saved(result)
+
+        checkpoints = Checkpoints(path, save, self._observer.say)
+        self._observer.began(plan)
+        while True:
+            result.complete = all(each.study for each in pending)
+            save()
             if not pending or (go_on and not go_on(pending[0])):
                 return
             self._observer.trial_began(pending[0], len(pending))
@@ -79,7 +102,8 @@ class Runner:
             if step.study:
                 self._observer.study_ended(step, self._study(step, step.study, variants))
                 continue
-            trial = self.add_trial(step, variants[step.variant], plan.suite)
+            around = self._keeping(step, variants[step.variant], checkpoints, listener)
+            trial = self.add_trial(step, variants[step.variant], plan.suite, around)
             if trial.status == "spoiled":  # at the end of its round, when the trouble may be over
                 pending.insert(sum(each.round == step.round for each in pending), step)
             elif trial.status != "ok":
@@ -88,14 +112,32 @@ class Runner:
             if step.round == 1 and pending and pending[0].round > 1 and plan.suite.repeats > 1:
                 self._observer.first_round_ended(result)
 
-    def add_trial(self, step: Step, variant: VariantResult, suite: Suite) -> Trial:
+    def add_trial(
+        self, step: Step, variant: VariantResult, suite: Suite, around: Surroundings | None = None
+    ) -> Trial:
         """Runs one, and brings the variant's verdict up to date."""
         job = self._jobs[step.variant]
-        trial = self.run_trial(step)
-        verdict.set_aside_if_spoiled(trial, variant.trials, suite, job.wiring)
-        variant.trials.append(trial)
-        verdict.judge(variant, suite, job.wiring)
+        trial = self._run(step, job, around or self._around, self._perf)
+        if not job.settings.soak:  # which is too long to run again unasked
+            verdict.set_aside_if_spoiled(trial, variant.trials, suite, job.wiring)
+        _enter(trial, variant, suite, job)
         return trial
+
+    def _keeping(
+        self, step: Step, variant: VariantResult, kept: Checkpoints, listener: Listener | None
+    ) -> Surroundings:
+        """In which a soak's trial is part of the result from its first checkpoint on."""
+        job = self._jobs[step.variant]
+        pulse = partial(listener.pulse, step.variant) if listener else None
+
+        def keep(trial: Trial, checkpoint: Checkpoint) -> None:
+            verdict.warn_of_gaps(trial, job.wiring)
+            _enter(trial, variant, job.suite, job)
+            kept.keep(step, trial, checkpoint)
+            if pulse:
+                pulse(checkpoint)
+
+        return replace(self._around, keep=keep, pulse=pulse)
 
     def _study(self, step: Step, kind: StudyKind, variants: Mapping[str, VariantResult]) -> str:
         def run(job: Job, instrument: Instrument, /, perf: Perf | None = None) -> Trial:
@@ -148,3 +190,9 @@ class Runner:
             findings.faults_as_status(trial),
         ):
             measurers.measure(trial, job, perf, around)
+
+
+def _enter(trial: Trial, variant: VariantResult, suite: Suite, job: Job) -> None:
+    if not variant.trials or variant.trials[-1] is not trial:
+        variant.trials.append(trial)
+    verdict.judge(variant, suite, job.wiring)

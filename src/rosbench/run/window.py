@@ -24,7 +24,9 @@ from rosbench.meters.process import (
 )
 from rosbench.meters.records import Log
 from rosbench.model.host import Conditions
+from rosbench.model.result import Trial
 from rosbench.model.series import MOST_STEPS, Series
+from rosbench.model.soak import Checkpoint
 from rosbench.model.suite import PACED_SPINS, Suite
 from rosbench.model.wiring import Wiring
 from rosbench.run.launch import Job
@@ -34,7 +36,8 @@ from rosbench.run.studies import Instrument, no_instrument
 # Time for every probe to hear the start and set its timers.
 _LEAD_NS = 50_000_000
 # After the window, looks at whether every message has arrived. The rest are lost.
-_DRAIN_LOOKS_NS = (10_000_000, 100_000_000, 400_000_000, 1_000_000_000)
+DRAIN_LOOKS_NS = (10_000_000, 100_000_000, 400_000_000, 1_000_000_000)
+LOST_AFTER_NS = DRAIN_LOOKS_NS[-1]
 _SETTLE_NS = 200_000_000
 _HEARTBEAT_NS = 5_000_000_000
 
@@ -52,6 +55,10 @@ class Surroundings:
     cue: Callable[[], int] = time.monotonic_ns
     """Called once the probes are ready. They start shortly after the time that it returns."""
     instrument: Instrument = no_instrument
+    keep: Callable[[Trial, Checkpoint], None] = lambda trial, checkpoint: None
+    """Called at each of a soak's checkpoints, with its trial brought up to date."""
+    pulse: Callable[[Checkpoint], None] | None = None
+    """Called after each of its drains in between."""
 
 
 @dataclass(frozen=True)
@@ -99,7 +106,7 @@ class Meters:
 
 def longest_s(suite: Suite, wiring: Wiring) -> float:
     """How long the probes may be at work."""
-    extra_ns = _LEAD_NS + _patience_ns(suite, wiring) + _DRAIN_LOOKS_NS[-1]
+    extra_ns = _LEAD_NS + _patience_ns(suite, wiring) + LOST_AFTER_NS
     return suite.warmup_s + suite.duration_s + extra_ns / 1e9
 
 
@@ -218,7 +225,7 @@ def drain_messages(
     group: ProbeGroup, window: Window, is_drained: Callable[[Log], bool]
 ) -> tuple[int, Log]:
     """Until the window's messages are in or given up. Returns the last look's time and log."""
-    for delay_ns in _DRAIN_LOOKS_NS:
+    for delay_ns in DRAIN_LOOKS_NS:
         group.sleep_until(window.close_ns + delay_ns)
         looked_ns, log = time.monotonic_ns(), group.read_log()
         if is_drained(log):

@@ -19,12 +19,12 @@ from rosbench.model import store
 from rosbench.model.host import Host
 from rosbench.model.result import Result, StudyKind, VariantResult
 from rosbench.model.suite import Suite
-from rosbench.run import preflight, prepare, profiling, tracing
+from rosbench.run import preflight, prepare, profiling, soak_limits, tracing
 from rosbench.run.launch import Job
 from rosbench.run.options import Options
 from rosbench.run.plan import Plan, check_room
 from rosbench.run.provenance import describe_run
-from rosbench.run.runner import Observer, Runner
+from rosbench.run.runner import Listener, Observer, Runner
 from rosbench.run.studies import Study
 from rosbench.suite import catalog
 
@@ -121,11 +121,18 @@ def open_session(
         yield Session(plan, runner, toolbox, host, options.quick, jobs, perf)
 
 
-def measure(suite: Suite, options: Options, folder: Path, observer: Observer) -> Result:
+def measure(
+    suite: Suite,
+    options: Options,
+    folder: Path,
+    observer: Observer,
+    listener: Listener | None = None,
+) -> Result:
     with open_session(suite, options, folder, observer) as session:
         result = session.new_result(session.plan)
         result.shard = options.shard_of(suite)
-        session.runner.run(session.plan, result, make_way(folder, observer.say))
+        path = make_way(folder, observer.say)
+        session.runner.run(session.plan, result, path, listener=listener)
     return result
 
 
@@ -141,6 +148,7 @@ def _checked(
 ) -> tuple[System, Suite, list[str]]:
     require_linux()
     system, suite, names = System(), options.applied_to(suite), options.selection(suite)
+    soak_limits.check(suite, names, options.studies)
     check_room(suite, names, system, folder)
     return system, suite, names
 
