@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from rosbench.export.cautions import cautions, missing_figures, statuses
 from rosbench.export.selection import estimates_of, figures_of
 from rosbench.model.result import Estimate, Result
-from rosbench.report import figures
+from rosbench.report import figures, soak
 from rosbench.report.comparisons import comparisons_table
 from rosbench.report.markdown import escape, table
 from rosbench.report.rerun import Ending
@@ -25,6 +25,7 @@ def render(result: Result, metrics: list[str]) -> str:
         escape(_method(result)),
         escape(" ".join(shard_lines(result))),
         *_variants(result, metrics),
+        *soak.as_markdown(result),
         _comparisons(result),
         _budgets(result),
         "\n".join(f"- {line}" for line in map(escape, _notes(result, metrics)) if line),

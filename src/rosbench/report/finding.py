@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from rosbench.model.result import Estimate, Result, VariantResult
-from rosbench.report import figures, rates
+from rosbench.report import figures, rates, soak
 from rosbench.report.budgets import own_checks
 from rosbench.report.measures import (
     CPU,
@@ -38,6 +38,8 @@ def is_floor(variant: VariantResult) -> bool:
 
 def finding(result: Result) -> str:
     """Names stand between backticks, because many read as plain words."""
+    if soaked := soak.finding(result):
+        return soaked
     working = [each for each in result.variants if each.status == "ok"]
     if not working:
         return "Nothing was measured, because no variant gave valid figures."

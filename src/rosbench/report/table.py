@@ -16,6 +16,7 @@ from rosbench.report.footnotes import footnotes
 from rosbench.report.layers import print_layers
 from rosbench.report.rerun import ending
 from rosbench.report.shards import shard_lines
+from rosbench.report.soak import print_soaks
 from rosbench.report.style import STATUS_STYLES, new_table
 from rosbench.report.traces import print_traces
 
@@ -40,6 +41,7 @@ def print_result(
             console.print(table, "")
         if comparisons := comparisons_table(result):
             console.print(comparisons, "")
+        print_soaks(console, result)
         print_layers(console, result, path)
         print_traces(console, result)
         print_budgets(console, result)

@@ -12,6 +12,7 @@ from rosbench.run import (
     memory_limit,
     own_trial,
     rate_trial,
+    soak,
     startup,
     stress,
 )
@@ -49,5 +50,7 @@ def _measure(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
         cyclictest.run_trial(trial, job, perf, around)
     elif catalog.stacks()[job.settings.stack].tool:
         ddsperf.run_trial(trial, job, perf, around)
+    elif job.settings.soak:
+        soak.run_trial(trial, job, perf, around)
     else:
         run_trial(trial, job, perf, around)

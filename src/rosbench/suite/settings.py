@@ -15,7 +15,16 @@ from rosbench.model.suite import (
     Settings,
 )
 from rosbench.model.wiring import Wiring
-from rosbench.suite import benchmarks, bounds, catalog, outside, own_nodes, placement, topics
+from rosbench.suite import (
+    benchmarks,
+    bounds,
+    catalog,
+    outside,
+    own_nodes,
+    placement,
+    soaking,
+    topics,
+)
 from rosbench.suite.inheritance import inherit as inherit
 from rosbench.suite.inheritance import lacked_options, shares_buffers
 from rosbench.suite.tables import AROUND_OWN_NODES
@@ -50,6 +59,7 @@ def faults(settings: Settings) -> Iterator[tuple[str, str]]:
 def faults_with(graph: Graph, settings: Settings) -> Iterator[tuple[str, str]]:
     """Like `faults`, for settings that have none by themselves."""
     stack = catalog.stacks()[settings.stack]
+    yield from soaking.faults_with(graph, settings, stack)
     if settings.benchmark:
         yield from benchmarks.faults_with(graph)
         return

@@ -16,6 +16,7 @@ from rosbench.report.page import (
     over_time,
     record,
     searches,
+    soaks,
     studies,
     swept,
     tails,
@@ -66,6 +67,7 @@ def article(saved: Saved, title: str | None = None) -> Article:
     fixed = rates.part(result, searching=False)
     sections: list[tuple[str, Iterator[Block] | list[Block]]] = [
         ("Highest rate", searches.blocks(result)),
+        ("Soak", soaks.blocks(result)),
         ("Cost", [*costs.calls(result), *costs.process_time(result), *costs.cpu(fixed)]),
         ("Time of one operation", operations.charts(result)),
         ("Without figures", _faults(result)),
