@@ -1,20 +1,29 @@
 """The rclpy probe: its interpreter, which needs no ROS, and what conformance leaves out."""
 
 import contextlib
+import gc
 import json
+import math
 import os
 import socket
+import struct
 import subprocess
 import threading
 import time
+import tracemalloc
 
 import pytest
 
 from rclpy_probe import clock, recorder
+from rclpy_probe.channel import Channel
+from rclpy_probe.collector import recording_pauses
+from rclpy_probe.control import Controller, Loopback
 from rclpy_probe.join import Join
+from rclpy_probe.load import Garbage
 from rclpy_probe.node import Node
 from rclpy_probe.spinner import PacedSpinner
 from rclpy_probe.table import read_table
+from rclpy_probe.transforms import compose, slerp
 from rosbench.host.isolation import sandbox
 from rosbench.meters.records import HEADER_BYTES, RECORD, Kind, RecordBuffer
 from rosbench.model.graph import Graph
@@ -22,7 +31,7 @@ from rosbench.model.suite import FAST_DDS, Settings, Suite
 from rosbench.model.wiring import Wiring
 from rosbench.run import dds
 from rosbench.suite.tables import compile_tables
-from support import PAIR, measure, write_suite
+from support import PAIR, ROOT, measure, write_suite
 
 TEXT = {"type": "std_msgs/String"}
 MS = 1_000_000
@@ -96,7 +105,7 @@ def fields(buffer, kind, *names):
 
 
 def test_records_have_the_kinds_and_the_layout_that_the_harness_reads(buffer):
-    assert all(getattr(recorder, kind.name) == kind for kind in Kind)
+    assert all(getattr(recorder, kind.name) == kind for kind in Kind if kind != Kind.HEAP)
     recorder.record_in(buffer.fd)(1, 2, 3, 4, 5, recorder.SPIN)
     assert buffer.read().tolist() == [(1, 2, 3, 4, 5, Kind.SPIN)]
 
@@ -109,6 +118,18 @@ def test_a_full_buffer_only_counts():
             record(0, number, 0, 0, 0, recorder.TICK)
         assert small.overflowed()
         assert small.read()["id"].tolist() == [0, 1]
+
+
+def test_the_ring_reuses_only_the_slots_that_the_harness_has_taken():
+    with contextlib.closing(RecordBuffer(HEADER_BYTES + 3 * RECORD.itemsize)) as small:
+        record = recorder.record_in(small.fd)
+        for number in range(7):
+            if number == 3:
+                os.pwrite(small.fd, struct.pack("<Q", 2), 8)
+            record(0, number, 0, 0, 0, recorder.TICK)
+        assert struct.unpack("<Q", os.pread(small.fd, 8, 0)) == (7,)
+        slots = os.pread(small.fd, 3 * RECORD.itemsize, HEADER_BYTES)
+        assert [each for (each,) in struct.iter_unpack("<8xQ16x", slots)] == [3, 4, 2]
 
 
 def test_threads_lose_no_record(buffer):
@@ -194,6 +215,98 @@ def test_work_is_counted_in_cpu_time():
     before = time.thread_time_ns()
     clock.burn_cpu(5 * MS)
     assert 5 * MS <= time.thread_time_ns() - before < 50 * MS
+
+
+def talking(**keys):
+    talker = {"callbacks": [{"rate_hz": 1000, "publish": "data", **keys}]}
+    return PAIR | {"nodes": PAIR["nodes"] | {"talker": talker}}
+
+
+@pytest.mark.parametrize(
+    "vector", json.loads((ROOT / "probes/core/test/control-vectors.json").read_text())
+)
+def test_the_controller_reaches_the_positions_that_every_language_must(vector):
+    controller = Controller(vector["period_ns"])
+    *_, (number, position, *_) = (controller.step() for _ in range(vector["steps"]))
+    assert (number + 1, position) == (vector["steps"], pytest.approx(vector["q0"], abs=1e-9))
+
+
+def test_the_controllers_state_is_read_back_as_the_contract_lays_it_out():
+    with contextlib.closing(Loopback()) as loopback:
+        assert loopback.carry(Controller(MS).step())
+    assert struct.unpack("<Q6d", loopback.last_read) == pytest.approx((0, 0, 6e-5, 0, 0.06, 0, 60))
+
+
+def about_x(angle):
+    return math.sin(angle / 2), 0, 0, math.cos(angle / 2)
+
+
+def test_transforms_turn_along_the_shorter_arc_and_compose_in_three_dimensions():
+    for end in (2, 2 - math.tau):
+        assert slerp(about_x(0), about_x(end), 0.25) == pytest.approx(about_x(0.5))
+    roll, yaw = ((1, 2, 3), about_x(math.pi / 2)), ((0, 1, 0), (0, 0, 0.5**0.5, 0.5**0.5))
+    assert compose(compose(roll, yaw), ((1, 0, 0), about_x(0)))[0] == pytest.approx((1, 2, 5))
+
+
+def test_a_control_step_is_recorded_under_its_periods_number_before_the_publish(node_of, buffer):
+    node = node_of(talking(control=True), "talker")
+    for due in (0, 5 * MS):
+        node.on_tick(0, due)
+    assert buffer.read()["kind"].tolist() == [Kind.TICK, Kind.CONTROL, Kind.PUBLISH] * 2
+    assert fields(buffer, Kind.CONTROL, "id", "detail", "flags") == [(0, 0, 1), (5, 858, 1)]
+
+
+def test_garbage_keeps_the_lists_of_the_last_256_runs():
+    garbage = Garbage(129)
+    for sequence in range(300):
+        garbage.churn(sequence)
+    assert [each.sequence for each in garbage.kept] == list(range(44, 300))
+    first = garbage.kept[0]
+    assert (first.next.next.next, first.next.next.previous.previous) == (None, first)
+
+
+def test_a_leak_is_kept(node_of):
+    node = node_of(talking(leak_bytes=10_000), "talker")
+    tracemalloc.start()
+    for tick in range(100):
+        node.on_tick(0, tick * MS)
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held >= 100 * 10_000
+
+
+def test_each_collection_is_recorded_as_a_pause(buffer):
+    with recording_pauses(recorder.record_in(buffer.fd)):
+        before = clock.now()
+        gc.collect()
+        after = clock.now()
+    gc.collect()
+    ((ended, number, length, source),) = fields(
+        buffer, Kind.PAUSE, "time", "id", "detail", "source"
+    )
+    assert before < ended - length < ended < after
+    assert (number, source) == (1, 0)
+
+
+def test_marks_are_passed_over():
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        channel, stopped = Channel(os.dup(theirs.fileno())), threading.Event()
+        for command in ("start", "mark", "mark", "stop"):
+            line = json.dumps({"command": command, "start_ns": 1, "stop_ns": 2})
+            ours.sendall(line.encode() + b"\n")
+        channel.listen(stopped.set)
+        assert channel.await_start() == (1, 2)
+        assert stopped.wait(10)
+
+
+def test_a_verified_message_is_checked_after_its_receipt(node_of, buffer):
+    node = node_of(PAIR, "listener")
+    node.verify(0, "right".__eq__)
+    for number, message in enumerate(["right", "wrong"]):
+        node.on_message(0, number, message)
+    assert buffer.read()["kind"].tolist() == [Kind.RECEIVE, Kind.CHECKED] * 2
+    assert fields(buffer, Kind.CHECKED, "id", "detail") == [(0, 0), (1, 1)]
 
 
 def test_a_server_on_topics_answers_with_the_id_of_the_call(node_of, buffer):
@@ -297,7 +410,7 @@ def test_the_probe_ends_when_its_socket_closes(start_probe, when):
     assert process.wait(10) == 1
 
 
-@pytest.mark.parametrize("executor", ["single-threaded", "multi-threaded"])
+@pytest.mark.parametrize("executor", ["single-threaded", "multi-threaded", "events"])
 @pytest.mark.parametrize(
     ("exit_on", "graph"),
     [
@@ -308,7 +421,9 @@ def test_the_probe_ends_when_its_socket_closes(start_probe, when):
         pytest.param("reply", calling("sensor_msgs/Imu"), id="topics"),
     ],
 )
-def test_a_short_life_leaves_its_stamps(start_probe, tmp_path, exit_on, graph, executor):
+def test_a_short_life_leaves_its_stamps(start_probe, toolbox, tmp_path, exit_on, graph, executor):
+    if executor not in toolbox.probe("rclpy").executors:
+        pytest.skip(f"this rclpy has no {executor} executor")
     peer, timed = graph["nodes"]
     before = clock.now()
     process, _ = start_probe(graph, timed, exit_on=exit_on, executor=executor, threads=2)

@@ -6,7 +6,7 @@ import queue
 import socket
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import Any, BinaryIO
 
 from rclpy_probe.fault import fail
 
@@ -35,9 +35,9 @@ class Channel:
     def _listen(self, on_stop: Callable[[], None]) -> None:
         try:
             with self._socket.makefile("rb") as lines:
-                start = _expect("start", lines.readline())
+                start = _expect("start", lines)
                 self._start.put((start["start_ns"], start["stop_ns"]))
-                _expect("stop", lines.readline())
+                _expect("stop", lines)
             on_stop()
         except ConnectionError:
             os._exit(1)
@@ -45,9 +45,12 @@ class Channel:
             fail(error)
 
 
-def _expect(command: str, line: bytes) -> Any:
-    if not line.endswith(b"\n"):
-        raise ConnectionError
-    if (message := json.loads(line))["command"] != command:
-        raise ValueError(f"expected the command '{command}', got {line.decode().strip()}")
-    return message
+def _expect(command: str, lines: BinaryIO) -> Any:
+    """Marks need no answer, because each pause is recorded as it ends."""
+    while (line := lines.readline()).endswith(b"\n"):
+        message = json.loads(line)
+        if message["command"] == command:
+            return message
+        if message["command"] != "mark":
+            raise ValueError(f"expected the command '{command}', got {line.decode().strip()}")
+    raise ConnectionError

@@ -8,7 +8,7 @@ from pathlib import Path
 from rclpy_probe.fault import fail
 from rclpy_probe.once import live_once
 from rclpy_probe.ros import messages
-from rclpy_probe.ros.stack import EXECUTORS
+from rclpy_probe.ros.stack import executors
 from rclpy_probe.table import read_table
 from rclpy_probe.trial import run_trial
 
@@ -19,7 +19,6 @@ _DESCRIPTION = {
     "contract": 1,
     "stack": "rclpy",
     "layouts": ["per-node", "single"],
-    "executors": EXECUTORS,
 }
 
 
@@ -30,7 +29,7 @@ def main(began_ns: int) -> int:
             case ["--describe", *own]:
                 examined = {each: messages.examine(each) for each in own}
                 types = {"types": messages.installed(), "own_types": examined}
-                print(json.dumps(_DESCRIPTION | types))
+                print(json.dumps(_DESCRIPTION | {"executors": executors()} | types))
             case ["--once", table, stamps]:
                 live_once(read_table(Path(table)), Path(stamps), began_ns)
             case [table, control_fd, records_fd]:

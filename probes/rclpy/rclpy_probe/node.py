@@ -2,12 +2,13 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from rclpy_probe import recorder as kinds
 from rclpy_probe.clock import burn_cpu, now
 from rclpy_probe.endpoint import SEQUENCE_BITS, SEQUENCE_MASK, Client, Publisher
 from rclpy_probe.join import Held, Join
+from rclpy_probe.load import loads_of
 from rclpy_probe.recorder import Record
 from rclpy_probe.table import CallbackRow, NodeRow, ServiceRow
 
@@ -16,8 +17,9 @@ Reply = TypeVar("Reply")
 
 
 class _Callback:
-    def __init__(self, row: CallbackRow, depth: int) -> None:
+    def __init__(self, row: CallbackRow, depth: int, record: Record) -> None:
         self.row = row
+        self.loads = loads_of(row, record)
         self.next_sequence = 0
         self.next_due = 0
         self.join = Join(len(row.triggers), depth) if len(row.triggers) > 1 else None
@@ -27,6 +29,7 @@ class _Subscription:
     def __init__(self, number: int) -> None:
         self.id = number
         self.triggers: list[tuple[_Callback, int]] = []
+        self.is_right: Callable[[Any], bool] | None = None
         self.keeps_latest = False
         self.latest: Held | None = None
         self.server: int | None = None  # whose requests it carries
@@ -70,12 +73,15 @@ class Node:
 
     def _wire(self, row: CallbackRow) -> _Callback:
         depths = [self.row.subscriptions[each].topic.depth for each in row.triggers]
-        callback = _Callback(row, max(depths, default=1))
+        callback = _Callback(row, max(depths, default=1), self._record)
         for position, index in enumerate(row.triggers):
             self._subscriptions[index].triggers.append((callback, position))
         for index in row.latest:
             self._subscriptions[index].keeps_latest = True
         return callback
+
+    def verify(self, subscription: int, is_right: Callable[[Any], bool]) -> None:
+        self._subscriptions[subscription].is_right = is_right
 
     def start(self, first_dues: Sequence[int], stop: int) -> None:
         """There is a time for each callback. Ticks that are due from `stop` on do nothing."""
@@ -96,7 +102,7 @@ class Node:
         callback.next_sequence, callback.next_due = sequence + 1, due + period
         if self.log:
             self.log(f"handled tick {sequence}")
-        self._run(row, sequence, ())
+        self._run(callback, sequence, ())
 
     def on_message(self, index: int, number: int, message: object) -> None:
         subscription = self._subscriptions[index]
@@ -106,6 +112,9 @@ class Node:
             self._on_carried_reply(subscription.client, number)
         else:
             self._record(now(), number, 0, subscription.id, 0, kinds.RECEIVE)
+            if subscription.is_right:
+                wrong = not subscription.is_right(message)
+                self._record(now(), number, wrong, subscription.id, 0, kinds.CHECKED)
             self._handle("message", number)
             for callback, position in subscription.triggers:
                 self._trigger(callback, position, number, message)
@@ -159,21 +168,24 @@ class Node:
             if given_up:
                 self._record(now(), number, given_up, row.id, 0, kinds.UNMATCHED)
             if complete:
-                self._run(row, number & SEQUENCE_MASK, complete)
+                self._run(callback, number & SEQUENCE_MASK, complete)
         elif row.inherit_sequence:
-            self._run(row, number & SEQUENCE_MASK, (number,))
+            self._run(callback, number & SEQUENCE_MASK, (number,))
         else:
             self._run_next(callback, (number,))
 
     def _run_next(self, callback: _Callback, causes: Sequence[int]) -> None:
         sequence = callback.next_sequence
         callback.next_sequence = (sequence + 1) & SEQUENCE_MASK
-        self._run(callback.row, sequence, causes)
+        self._run(callback, sequence, causes)
 
-    def _run(self, row: CallbackRow, sequence: int, causes: Sequence[int]) -> None:
+    def _run(self, callback: _Callback, sequence: int, causes: Sequence[int]) -> None:
+        row = callback.row
         with self._working:
             if row.work_ns:
                 burn_cpu(row.work_ns)
+            for load in callback.loads:
+                load(sequence)
             if row.latest:
                 kept = [self._subscriptions[each].latest for each in row.latest]
                 causes = [*causes, *(each[0] for each in kept if each)]

@@ -1,24 +1,26 @@
 """One process's nodes on rclpy, from creating their endpoints to starting their timers."""
 
+import sys
+
 from rclpy_probe import clock
 from rclpy_probe.endpoint import Endpoint
 from rclpy_probe.memory import lock_memory
 from rclpy_probe.node import Node
 from rclpy_probe.recorder import Record
+from rclpy_probe.ros.clash import Clash
 from rclpy_probe.ros.stack import Stack
-from rclpy_probe.table import Table
+from rclpy_probe.table import EndpointRow, Table
 
 
 class Session:
     def __init__(self, table: Table, record: Record, first_call: int = 0) -> None:
-        if (
-            table.timer_slack_ns
-        ):  # before the middleware starts its threads, so that they inherit it
+        if table.timer_slack_ns:  # before the middleware starts its threads, which inherit it
             clock.set_timer_slack(table.timer_slack_ns)
         if table.lock_memory:
             lock_memory()
         self._table = table
         self._links: list[tuple[str, int, Endpoint]] = []
+        self._clashes: list[tuple[str, str, Clash]] = []
         self.nodes = [Node(row, record, first_call) for row in table.nodes]
         self.stack = Stack(table)
         for node in self.nodes:
@@ -32,11 +34,23 @@ class Session:
             if peers:
                 self._links.append((f"{row.name}'s {role} {name}", peers, endpoint))
 
+        def clash_of(role: str, side: str, end: EndpointRow) -> Clash | None:
+            if not end.barred:
+                return None
+            name, clash = end.topic.name, Clash(stack.spin_once)
+            key = f"incompatible.{side}.{row.name}.{name}"
+            self._clashes.append((f"{row.name}'s {role} {name}", key, clash))
+            return clash
+
         for each in row.publishers:
-            node.publishers.append(stack.advertise(node, each.topic))
+            clash = clash_of("publisher of", "offered", each)
+            node.publishers.append(stack.advertise(node, each.topic, clash))
             link("publisher of", each.topic.name, each.peers, node.publishers[-1])
         for index, each in enumerate(row.subscriptions):
-            link("subscription to", each.topic.name, each.peers, stack.subscribe(node, index))
+            subscription = stack.subscribe(
+                node, index, clash_of("subscription to", "requested", each)
+            )
+            link("subscription to", each.topic.name, each.peers, subscription)
         for index, server in enumerate(row.servers):
             if server.carrier != "topics":
                 stack.add_server(node, index)
@@ -46,16 +60,25 @@ class Session:
                 link("client of", client.topic.name, client.peers, node.clients[index])
 
     def unmatched(self) -> list[str]:
-        """A line for each endpoint that lacks a peer."""
+        """A line for each endpoint that lacks a peer, or the report of a barred one."""
         return [
             f"{label} ({matched} of {peers} matched)"
             for label, peers, endpoint in self._links
             if (matched := endpoint.matched()) < peers
+        ] + [
+            f"{label} (no incompatible QoS reported)"
+            for label, _, clash in self._clashes
+            if not clash.poll()
         ]
 
     def evidence(self) -> dict[str, str]:
-        slack = str(clock.timer_slack() // 1000)
-        return self.stack.evidence() | {"timer_slack_us": slack, "spin": self._table.spin}
+        return {
+            **self.stack.evidence(),
+            **{key: clash.policy for _, key, clash in self._clashes if clash.policy},
+            "timer_slack_us": str(clock.timer_slack() // 1000),
+            "spin": self._table.spin,
+            "runtime": sys.implementation.name + ".".join(map(str, sys.version_info[:3])),
+        }
 
     def start(self, start: int, stop: int, phased: bool = True) -> None:
         for node in self.nodes:

@@ -17,12 +17,14 @@ class TopicRow(NamedTuple):
     keep_all: bool
     transient_local: bool
     manual_liveliness: bool
+    verify: bool
 
 
 class EndpointRow(NamedTuple):
     id: int
     topic: TopicRow
     peers: int
+    barred: int
 
 
 class ServiceRow(NamedTuple):
@@ -46,6 +48,9 @@ class CallbackRow(NamedTuple):
     latest: list[int]
     publish: list[int]
     call: list[int]
+    control: bool
+    garbage_bytes: int
+    leak_bytes: int
 
 
 class NodeRow(NamedTuple):
@@ -106,6 +111,8 @@ def _check_node(node: NodeRow) -> None:
         check("latest", callback.latest, node.subscriptions)
         check("publish", callback.publish, node.publishers)
         check("call", callback.call, node.clients)
+        if callback.control and not callback.period_ns:
+            raise ValueError(f"node {node.name}: control needs a timer")
     for end in (*node.clients, *node.servers):
         if end.carrier == "topics":
             check("publisher", [end.publisher], node.publishers)

@@ -3,7 +3,8 @@
 import time
 
 from rclpy_probe.channel import Channel
-from rclpy_probe.recorder import record_in
+from rclpy_probe.collector import recording_pauses
+from rclpy_probe.recorder import Record, record_in
 from rclpy_probe.session import Session
 from rclpy_probe.spinner import PacedSpinner
 from rclpy_probe.table import Table
@@ -14,12 +15,17 @@ _POLL_S = 0.005
 def run_trial(table: Table, control_fd: int, records_fd: int) -> None:
     channel, record = Channel(control_fd), record_in(records_fd)
     session = Session(table, record)
-    stack = session.stack
-    channel.listen(on_stop=stack.stop)
+    channel.listen(on_stop=session.stack.stop)
     _await_matches(session, channel)
-    channel.send("ready", evidence=session.evidence())
+    with recording_pauses(record):
+        channel.send("ready", evidence=session.evidence())
+        _spin(table, session, record, *channel.await_start())
+    channel.send("done")
+    session.stack.shut_down()
 
-    start, stop = channel.await_start()
+
+def _spin(table: Table, session: Session, record: Record, start: int, stop: int) -> None:
+    stack = session.stack
     session.start(start, stop)
     if table.spin == "once":
         spinner = PacedSpinner(session.nodes[0], stack.spin_once, record, stack.stopped)
@@ -27,8 +33,6 @@ def run_trial(table: Table, control_fd: int, records_fd: int) -> None:
         stack.stopped.wait()
     else:
         stack.spin(polling=table.spin == "polling")
-    channel.send("done")
-    stack.shut_down()
 
 
 def _await_matches(session: Session, channel: Channel) -> None:

@@ -3,6 +3,7 @@
 from importlib.util import find_spec
 from typing import Any
 
+from rclpy_probe.ros.patterns import PATTERNS
 from rclpy_probe.ros.standard_types import TYPES, Format, class_of
 from rclpy_probe.table import TopicRow
 
@@ -15,6 +16,10 @@ def installed() -> list[str]:
 def load(topic: TopicRow) -> tuple[Any, Format]:
     """The class and its format. What an own type needs is imported only for one."""
     kind = class_of(topic.type)
+    if topic.verify:
+        if topic.type not in PATTERNS:
+            raise ValueError(f"verify: {topic.type} has no pattern")
+        return kind, Format(PATTERNS[topic.type].write, TYPES[topic.type].id_of)
     if topic.type in TYPES:
         return kind, TYPES[topic.type]
     from rclpy_probe.ros.own_type import OwnType

@@ -3,21 +3,37 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 
 import rclpy
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import Executor, MultiThreadedExecutor, SingleThreadedExecutor
 from rclpy.node import Node as RosNode
 from rclpy.signals import SignalHandlerOptions
+from rclpy.task import Future
 
 from rclpy_probe.clock import set_timer_slack
 from rclpy_probe.endpoint import Client, Endpoint, Publisher
 from rclpy_probe.node import Node
 from rclpy_probe.ros import timers
+from rclpy_probe.ros.clash import Clash
 from rclpy_probe.ros.topics import TopicPublisher, TopicSubscription
 from rclpy_probe.table import Table, TopicRow
 
-EXECUTORS = ["single-threaded", "multi-threaded"]
+_NAMES = {
+    "SingleThreadedExecutor": "single-threaded",
+    "MultiThreadedExecutor": "multi-threaded",
+    "EventsExecutor": "events",
+}
+# Built against a glibc without pthread_cond_clockwait, as portable ROS is, the events executor
+# overflows an endless deadline and hangs.
+_LONG_WAIT_S = 3600
+
+
+def executors() -> list[str]:
+    """The events executor came during Jazzy's life."""
+    has_events = find_spec("rclpy.experimental") and find_spec("rclpy.experimental.events_executor")
+    return [each for each in _NAMES.values() if has_events or each != "events"]
 
 
 class Stack:
@@ -26,6 +42,7 @@ class Stack:
     def __init__(self, table: Table) -> None:
         rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
         self.stopped = threading.Event()
+        self._ended = Future()
         self._stopping = threading.Lock()
         self._table = table
         self._executor = _make_executor(table)
@@ -43,13 +60,13 @@ class Stack:
         if self._table.log_per_callback:
             node.log = ros_node.get_logger().info
 
-    def advertise(self, node: Node, topic: TopicRow) -> Publisher:
-        publisher = TopicPublisher(self._nodes[node], topic)
+    def advertise(self, node: Node, topic: TopicRow, clash: Clash | None) -> Publisher:
+        publisher = TopicPublisher(self._nodes[node], topic, clash)
         self._generic |= publisher.evidence()
         return publisher
 
-    def subscribe(self, node: Node, index: int) -> Endpoint:
-        return TopicSubscription(self._nodes[node], node, index)
+    def subscribe(self, node: Node, index: int, clash: Clash | None) -> Endpoint:
+        return TopicSubscription(self._nodes[node], node, index, clash)
 
     def add_server(self, node: Node, index: int) -> None:
         if node.row.servers[index].carrier == "action":
@@ -77,9 +94,12 @@ class Stack:
 
     def evidence(self) -> dict[str, str]:
         """Read from the objects in use, not from the table that asked for them."""
-        found = {"rmw": rclpy.get_rmw_implementation_identifier(), "executor": "single-threaded"}
+        found = {
+            "rmw": rclpy.get_rmw_implementation_identifier(),
+            "executor": _NAMES[type(self._executor).__name__],
+        }
         if self._pool:
-            found |= {"executor": "multi-threaded", "threads": str(self._pool._max_workers)}
+            found["threads"] = str(self._pool._max_workers)
         return found | self._generic
 
     def spin(self, polling: bool = False) -> None:
@@ -87,6 +107,9 @@ class Stack:
         executor, timeout = self._executor, 0 if polling else None
         if polling:  # or Fast DDS sleeps for the slack, even with a zero timeout
             set_timer_slack(1)
+        elif self._table.executor == "events":  # its loop is in C++
+            while not self.stopped.is_set():
+                executor.spin_until_future_complete(self._ended, _LONG_WAIT_S)
         while executor.context.ok() and not self.stopped.is_set():
             executor.spin_once(timeout)
         if self._pool:
@@ -99,7 +122,7 @@ class Stack:
         """From any thread. A spin returns only when it has had work, so it is given some."""
         with self._stopping:
             self.stopped.set()
-            self._executor.create_task(lambda: None)
+            self._executor.create_task(self._ended.set_result, None)
 
     def shut_down(self) -> None:
         with self._stopping:  # stop() may not yet be done with the executor
@@ -114,11 +137,15 @@ class Stack:
 def _make_executor(table: Table) -> Executor:
     if table.executor == "single-threaded":
         return SingleThreadedExecutor()
-    if table.executor != "multi-threaded":
-        raise ValueError(f"rclpy has no executor {table.executor}")
+    if table.executor not in executors():
+        raise ValueError(f"this rclpy has no executor {table.executor}")
+    if table.executor == "events":
+        from rclpy.experimental import EventsExecutor
+
+        return EventsExecutor()
     if table.spin == "once":
         raise ValueError(
-            "spin 'once' needs the single-threaded executor: the other returns before it has "
+            "spin 'once' cannot use the multi-threaded executor, which returns before it has "
             "handled anything"
         )
     return MultiThreadedExecutor(table.threads or None)

@@ -33,10 +33,10 @@ def class_of(name: str) -> Any:
     return getattr(importlib.import_module(f"{package}.msg"), kind)
 
 
-def stamp(header: Any, number: int) -> None:
+def stamp(header: Any, number: int, frame: str = "base_link") -> None:
     header.stamp.sec = number >> SEQUENCE_BITS
     header.stamp.nanosec = number & SEQUENCE_MASK
-    header.frame_id = "base_link"
+    header.frame_id = frame
 
 
 def id_in(header: Any) -> int:
