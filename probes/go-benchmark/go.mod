@@ -1,0 +1,3 @@
+module rosbench/primitives
+
+go 1.19
