@@ -65,8 +65,12 @@ func describe(ownTypes []string) error {
 	})
 }
 
+// load reads the table, and does what has to come before all else.
 func load(path string) (*table.Table, error) {
 	defer runtime.UnlockOSThread()
+	if err := process.GuardAgainstSpinning(); err != nil {
+		return nil, err
+	}
 	t, err := table.Load(path)
 	if err == nil && t.TimerSlack > 0 {
 		err = process.SpreadTimerSlack(t.TimerSlack)

@@ -4,6 +4,7 @@ package process
 import (
 	"fmt"
 	"os"
+	"os/signal"
 	"syscall"
 )
 
@@ -26,6 +27,7 @@ func SpreadTimerSlack(slack int64) error {
 	if SetTimerSlack(slack); TimerSlack() == inherited {
 		return nil
 	}
+	signal.Ignore(syscall.SIGXCPU) // GuardAgainstSpinning's limit outlasts its handler
 	program, err := os.Executable()
 	if err == nil {
 		err = syscall.Exec(program, os.Args, os.Environ())
