@@ -3,6 +3,8 @@ package ros
 import (
 	"runtime"
 
+	"rosbench/probe/internal/clock"
+	"rosbench/probe/internal/process"
 	"rosbench/probe/internal/rcl"
 )
 
@@ -25,9 +27,15 @@ func (s *Stack) serve(set *rcl.WaitSet) error {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 	}
+	// Without a processor to spare, the runtime takes this one away whatever the loop does.
+	yields := runtime.GOMAXPROCS(0) > len(s.sets)
+	var slice process.TimeSlice
 	for !s.Stopped() {
 		if err := set.Pass(true); err != nil {
 			return err
+		}
+		if yields && slice.Ending(clock.Now()) {
+			runtime.Gosched()
 		}
 	}
 	return nil
