@@ -71,6 +71,7 @@ def test_each_setting_is_read_back_and_slack_shows_in_the_lateness(usable, tmp_p
     assert (fifo.evidence.get("locked_percent", 0) > 95) == locks
 
 
+@pytest.mark.slow
 def test_its_death_fails_the_variant_without_its_samples_in_the_reason(usable, tmp_path):
     suite = write_suite(tmp_path, [TOOL], graph(), duration_s=60)
     harness = start("run", suite, "--out", tmp_path / "out")

@@ -2,6 +2,9 @@
 name: jitter-calibration
 description: rosbench's own timer lateness at 1 kHz, against cyclictest's.
 graph: timer
+repeats: 12  # the phase against the kernel's tick, and the core, differ from trial to trial
+duration_s: 2
+warmup_s: 0.4
 optional: [governor]
 skip_tolerance_percent: 50  # on a busy machine, skipped ticks are part of the answer
 columns: [timer_lateness_p50_us, timer_lateness_p99_us, timer_lateness_max_us, skipped_ticks]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from rosbench.family import stat_fields
 from rosbench.meters.process import ProcessView, view_process
 from rosbench.model.result import Evidence
 from rosbench.model.suite import Settings
@@ -13,6 +14,7 @@ from rosbench.run import realtime
 
 _IDLE_STATES = Path("/dev/cpu_dma_latency")
 _LOWEST_PRIORITY = 1
+_LAST_CORE = 36
 
 
 def why_not(settings: Settings) -> str | None:
@@ -39,7 +41,9 @@ def settle(pid: int, settings: Settings) -> int:
     (timer,) = {int(each.name) for each in Path(f"/proc/{pid}/task").iterdir()} - {pid}
     # The main thread only prints, and must not hold the timer up.
     os.sched_setscheduler(pid, os.SCHED_OTHER, os.sched_param(0))
-    # The timer's thread picks its own cores, through libnuma.
+    # The timer's thread pins itself to the first core, and would stay there once set free. A
+    # probe's starts where the kernel put the process.
+    os.sched_setaffinity(timer, {int(stat_fields(Path(f"/proc/{pid}/stat"))[_LAST_CORE])})
     os.sched_setaffinity(timer, os.sched_getaffinity(pid))
     if not settings.priority and _may_set_slack():
         asked_ns = 1000 * (settings.timer_slack_us or 0)
