@@ -1,5 +1,6 @@
 """A run's progress: a bar on a terminal, a line a trial in a log."""
 
+import statistics
 import time
 
 from rich.progress import BarColumn, Progress, TextColumn
@@ -61,8 +62,10 @@ class RunProgress:
         # The plan's figure counts as one trial more, which steadies the first estimates.
         mean_s = self._planned_trial_s
         pace = (now - self._began + mean_s) / (self._planned_so_far_s + mean_s)
-        self._ends = now + remaining * mean_s * pace
-        self._planned_so_far_s += self._planned_s.get(step, mean_s)
+        own_s = self._planned_s.pop(step, mean_s)
+        later_s = statistics.fmean(self._planned_s.values() or [mean_s])
+        self._ends = now + (own_s + (remaining - 1) * later_s) * pace
+        self._planned_so_far_s += own_s
         self.heartbeat()
 
     def heartbeat(self) -> None:
