@@ -70,7 +70,8 @@ function(add_go_probe name)
   file(GENERATE OUTPUT ${go} CONTENT "${script}"
        FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ WORLD_READ)
   add_custom_target(${name} ALL
-                    COMMAND ${go} build -o ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name} VERBATIM)
+                    COMMAND ${go} build -o ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name}
+                    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} VERBATIM)
   if(generated)
     add_dependencies(${name} ${generated})
   endif()

@@ -32,11 +32,15 @@ def package() -> str:
     return "golang-1.22-go" if is_ubuntu() else "golang-go"
 
 
+def cache() -> Path:
+    """All build folders share it, so that Go's own library is compiled once."""
+    return resources.cache_dir() / "go-build"
+
+
 def cmake_options(ros_digest: str) -> list[str]:
-    """All build folders share one cache, so that Go's own library is compiled once."""
     return [
         f"-DROSBENCH_GO={find()}",
-        f"-DROSBENCH_GO_CACHE={resources.cache_dir() / 'go-build'}",
+        f"-DROSBENCH_GO_CACHE={cache()}",
         f"-DROSBENCH_ROS_DIGEST={ros_digest}",
     ]
 
