@@ -47,12 +47,14 @@ def assert_all_arrived(variant, topics):
 
 
 @pytest.mark.parametrize(
-    "stack", ["rcl", "rclcpp", "rclpy", "fastdds", "cyclonedds"], indirect=True
+    "stack", ["rcl", "rclcpp", "rclpy", "go", "fastdds", "cyclonedds"], indirect=True
 )
 def test_every_type_arrives_under_every_qos(stack, toolbox, tmp_path):
     sizes = dict.fromkeys(SIZINGS, 777) | {name: size for name, (size, _) in OWN.items()}
     if TF_MESSAGE not in (toolbox.probe(stack).types or sizes):
         del sizes[TF_MESSAGE]
+    if only := catalog.stacks()[stack].only_types:
+        sizes = {name: size for name, size in sizes.items() if name in only}
     topics = {
         f"t{n}": {"type": name, "size_bytes": size, "qos": QOS[n % len(QOS)]}
         for n, (name, size) in enumerate(sizes.items())

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from rosbench import resources
-from rosbench.build import apt
+from rosbench.build import apt, go
 from rosbench.build.libraries import ALLOCATORS, find_library
 from rosbench.build.toolbox import Toolbox
 from rosbench.host import conditions, peers, timestamps
@@ -61,6 +61,10 @@ def abilities(system: System, host: Host) -> Iterator[Finding]:
     library, package = ALLOCATORS["tcmalloc"]
     obstacle = None if find_library(library) else f"not installed. {apt.remedy(package)}"
     yield _check("tcmalloc", obstacle, library)
+    if not toolbox.builder().has("go"):
+        compiler = go.find()
+        obstacle = None if compiler else f"{go.LACK}. {apt.remedy(go.package())}"
+        yield _check("Go compiler", obstacle, str(compiler))
     yield from _counters(examine_perf(toolbox), host)
     obstacle = ability.why_not(system, _why_no_tracer)
     yield _check("tracing", obstacle, f"{TOOL} attaches, so `run --trace` can split latencies")
