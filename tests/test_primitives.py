@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from rosbench.compare.comparable import check_same_work
 from rosbench.errors import InputError
 from rosbench.meters import benchmark_output
 from rosbench.model import store
@@ -140,3 +141,10 @@ def test_an_allocator_that_was_not_loaded_is_a_contradiction():
 def test_tens_of_nanoseconds_keep_their_digits():
     assert list(map(figures.number, (0.0487, 0.05, 0, 1.234))) == ["0.0487", "0.05", "0.00", "1.23"]
     assert [figures.time_unit(each)[0] for each in (0.0487, 487, 4870)] == ["ns", "us", "ms"]
+
+
+def test_a_variant_is_compared_only_with_the_same_benchmark(ran):
+    base, head = (store.load(ran[0]) for _ in range(2))
+    head.variants[0].settings = head.variants[1].settings
+    with pytest.raises(InputError, match="benchmarks of imu-write-cdr differ"):
+        check_same_work(base, head)

@@ -133,6 +133,7 @@ def test_every_free_text_of_a_suite_has_been_thought_about():
     shown |= {"package", "plugin", "name", "namespace", "parameters", "remappings"}
     checked = {"stack", "executor", "extends", "graph", "columns", "metric", "of", "to", "variants"}
     checked |= {"trigger", "latest", "publish", "call", "serve", "chains", "metrics", "to_metric"}
+    checked |= {"benchmark"}
     assert free == prose | shown | checked
 
 

@@ -47,8 +47,10 @@ def check_same_work(base: Result, head: Result) -> None:
     for key in ("duration_s", "warmup_s"):
         if (before := getattr(base.suite, key)) != (after := getattr(head.suite, key)):
             raise InputError(f"the workloads differ: {key} is {before:g} against {after:g}.")
-    theirs = {each.name for each in head.variants}
-    for name in (each.name for each in base.variants if each.name in theirs):
+    theirs = {each.name: each.settings.benchmark for each in head.variants}
+    for name, own in ((e.name, e.settings.benchmark) for e in base.variants if e.name in theirs):
+        if own != theirs[name]:
+            raise InputError(f"the benchmarks of {name} differ: {own} against {theirs[name]}.")
         was, now = (_work(each.suite.graph_of(name)) for each in (base, head))
         if changed := list(_changes(was, now, "")):
             raise InputError(f"the workloads of {name} differ: {listed(changed)}.")

@@ -44,9 +44,11 @@ def _method(result: Result) -> str:
     suite = result.suite
     software = "" if result.observation else f" {figures.software_line(result)}."
     trials = figures.plural(suite.repeats, "window" if result.observation else "trial")
+    timed = all(each.settings.benchmark for each in result.variants)
+    unit = "" if timed else " CPU is in percent of one core."
     return (
         f"{figures.host_line(result.host)}.{software} Medians of {trials} of "
-        f"{suite.duration_s:g} s, with any 95% interval in brackets. CPU is in percent of one core."
+        f"{suite.duration_s:g} s, with any 95% interval in brackets.{unit}"
     )
 
 

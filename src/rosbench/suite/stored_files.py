@@ -8,6 +8,7 @@ from ruamel.yaml import YAML
 from rosbench.model.graph import Graph
 from rosbench.model.suite import Method, Settings, Suite, Variant, VariantEntry
 from rosbench.suite import settings
+from rosbench.suite.own_nodes import NO_GRAPH
 
 SUITE_FILE = "suite.yaml"
 
@@ -24,6 +25,7 @@ def as_files(suite: Suite) -> dict[str, str]:
         data["gate"]["variants"] = [each for each in gated if each in kept]
     data["variants"] = [_entry(each, _parent(each, every)) for each in kept.values()]
     graphs = {_path(each.graph): suite.graphs[each.graph] for each in kept.values()}
+    graphs.pop(_path(NO_GRAPH.name), None)
     return {SUITE_FILE: _yaml(data), **{path: _graph(each) for path, each in graphs.items()}}
 
 
@@ -51,7 +53,7 @@ def _entry(variant: Variant, parent: Variant | None) -> dict[str, Any]:
         own = whole
     entry = variant.model_dump(include={"name", "description", "published"}, exclude_defaults=True)
     entry |= {"extends": parent.name} if parent else {}
-    if not parent or parent.graph != variant.graph:
+    if variant.graph not in (NO_GRAPH.name, parent and parent.graph):
         entry["graph"] = _path(variant.graph)
     return entry | own
 
