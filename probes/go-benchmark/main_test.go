@@ -13,13 +13,13 @@ import (
 )
 
 const description = `{"contract": 1, "stack": "go-benchmark", "layouts": ["single"],
-"executors": [], "types": [], "own_types": {}}`
+"executors": [], "types": [], "own_types": {}, "runtime": %q}`
 
 var warmUp time.Duration
 
 func TestMain(m *testing.M) {
 	if len(os.Args) == 2 && os.Args[1] == "--describe" {
-		fmt.Println(description)
+		fmt.Printf(description+"\n", runtime.Version())
 		return
 	}
 	if seconds, err := strconv.ParseFloat(os.Getenv("ROSBENCH_WARMUP_S"), 64); err == nil {
