@@ -53,6 +53,8 @@ def test_the_suite_measures_checks_and_shows_every_arm(ran):
             assert payload < found["encoded_bytes"] < payload + 400
             # Only the RMW allocates, which also shows that the count sees into other libraries.
             assert (found["allocations_per_op"] > 0) == each.name.endswith("-cdr")
+        elif message == "frame":
+            assert each.evidence["frame_bytes"] == str(131_072 * 16)
         else:
             assert each.evidence["ran_once"] == "10000"
             assert each.evidence["submitters"] == ("10000" if "burst" in each.name else "16")

@@ -20,7 +20,8 @@ endforeach()
 add_library(sensors-protobuf OBJECT ${generated}/sensors.pb.cc)
 set_target_properties(sensors-protobuf PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
-rosbench_add_probe(google-benchmark SOURCES main.cpp measure.cpp serialization.cpp submission.cpp)
+rosbench_add_probe(google-benchmark
+                   SOURCES main.cpp allocation.cpp measure.cpp serialization.cpp submission.cpp)
 target_include_directories(probe-google-benchmark SYSTEM PRIVATE ${generated})
 target_link_libraries(probe-google-benchmark PRIVATE
                       sensors-protobuf ${PROTOBUF_LITE} benchmark::benchmark)

@@ -38,6 +38,7 @@ int main(int argc, char** argv) {
       return 2;
     }
     benchmark::AddCustomContext("google_benchmark", ROSBENCH_GOOGLE_BENCHMARK);
+    rosbench::add_allocation();
     rosbench::add_serialization();
     rosbench::add_submission();
     benchmark::RunSpecifiedBenchmarks();

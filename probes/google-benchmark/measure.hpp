@@ -8,6 +8,7 @@
 
 namespace rosbench {
 
+void add_allocation();
 void add_serialization();
 void add_submission();
 

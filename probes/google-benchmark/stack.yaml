@@ -1,4 +1,4 @@
-summary: Google Benchmark, on serialization and on queues of callbacks
+summary: Google Benchmark, on serialization, allocation and queues of callbacks
 ros_packages: [rcl, rmw_fastrtps_cpp, sensor_msgs]
 build_packages:
   libbenchmark-dev: /usr/include/benchmark/benchmark.h
@@ -16,4 +16,4 @@ benchmarks:
    cloud-write/cdr, cloud-write/cdr-generated, cloud-write/protobuf, cloud-write/flatbuffers,
    cloud-read/cdr, cloud-read/cdr-generated, cloud-read/protobuf,
    cloud-read/flatbuffers, cloud-read/flatbuffers-verified,
-   submit/mutex, submit/sharded]
+   frame/heap, frame/pool, submit/mutex, submit/sharded]

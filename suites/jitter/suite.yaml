@@ -47,7 +47,8 @@ variants:
   - {name: cpp-locked, extends: cpp-pinned, lock_memory: true}
   - {name: go, description: on a locked OS thread, extends: cpp, stack: go, lock_thread: true}
   - {name: go-fifo, extends: go, priority: 80}
-  - {name: go-pinned, extends: go-fifo, pinned: true}
+  # Pinned, Go would have one processor, and its monitor thread would wake on every tick.
+  - {name: go-pinned, extends: go-fifo, pinned: true, gomaxprocs: 2}
   - {name: go-locked, extends: go-pinned, lock_memory: true}
   - {name: python, extends: cpp, stack: rclpy}
   - {name: python-fifo, extends: python, priority: 80}

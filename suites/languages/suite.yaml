@@ -47,6 +47,7 @@ variants:
   - {name: rcl, description: "C++ on the C layer, which Go uses too", extends: rclcpp, stack: rcl}
   - {name: rclpy, extends: rcl, stack: rclpy}
   - {name: rclpy-multi, extends: rclpy, executor: multi-threaded}
+  - {name: rclpy-events, description: from Jazzy on, extends: rclpy, executor: events}
   - {name: go, description: the runtime's defaults, extends: rcl, stack: go}
   - {name: go-gogc, description: GOGC=15, extends: go, gogc: 15}
   - {name: go-memlimit, description: GOMEMLIMIT=512MiB, extends: go-gogc, gomemlimit_mib: 512}
@@ -61,6 +62,7 @@ variants:
   - {name: rcl-garbage, extends: rcl, parameters: {garbage_bytes: 16384}}
   - {name: rclpy-garbage, extends: rclpy, parameters: {garbage_bytes: 16384}}
   - {name: rclpy-multi-garbage, extends: rclpy-multi, parameters: {garbage_bytes: 16384}}
+  - {name: rclpy-events-garbage, extends: rclpy-events, parameters: {garbage_bytes: 16384}}
   - {name: go-garbage, extends: go, parameters: {garbage_bytes: 16384}}
   - {name: go-gogc-garbage, extends: go-gogc, parameters: {garbage_bytes: 16384}}
   - {name: go-memlimit-garbage, extends: go-memlimit, parameters: {garbage_bytes: 16384}}

@@ -16,6 +16,7 @@ comparisons:
   - {of: cloud-write-cdr, to: cloud-write-flatbuffers, metric: op_time_us}
   - {of: cloud-read-cdr, to: cloud-read-flatbuffers, metric: op_time_us}
   - {of: cloud-read-protobuf, to: cloud-read-flatbuffers, metric: op_time_us}
+  - {of: frame-heap, to: frame-pool, metric: op_time_us}
   - {of: cpp-submit-mutex, to: cpp-submit-sharded, metric: op_time_us}
   - {of: go-submit-mutex, to: go-submit-sharded, metric: op_time_us}
   - {of: go-submit-channel, to: go-submit-sharded, metric: op_time_us}
@@ -37,6 +38,11 @@ claims:
     to: cloud-read-protobuf
     metric: ops_per_s
     ratio: 2.62
+  - says: Allocating a lidar frame takes 83 us on the heap, and 0.7 us from a pool.
+    of: frame-heap
+    to: frame-pool
+    metric: op_time_us
+    ratio: 119
   - says: 10,000 concurrent callback submissions take 18.7 ms with a mutex, and 0.43 ms when sharded.
     of: go-burst-mutex
     to: go-burst-sharded
@@ -69,6 +75,9 @@ variants:
   - name: cloud-read-flatbuffers-verified
     stack: google-benchmark
     benchmark: cloud-read/flatbuffers-verified
+
+  - {name: frame-heap, stack: google-benchmark, benchmark: frame/heap}
+  - {name: frame-pool, stack: google-benchmark, benchmark: frame/pool}
 
   - {name: cpp-submit-mutex, stack: google-benchmark, benchmark: submit/mutex}
   - {name: cpp-submit-sharded, stack: google-benchmark, benchmark: submit/sharded}

@@ -21,6 +21,13 @@ comparisons:
   - {of: fast-loaned-1k, to: fast-shm-1k, metric: latency_p50_us}
   - {of: fast-loaned-8m, to: fast-shm-8m, metric: latency_p50_us}
   - {of: fast-loaned-8m, to: fast-loaned-1k, metric: latency_p50_us}
+claims:
+  - says: A lidar frame takes 216 us from the heap, and 125 us from a preallocated shared pool.
+    of: fast-loaned
+    to: fast-shm
+    metric: latency_p50_us
+    ratio: 0.579
+    source: an article on Go against C++, whose figures contradict each other
 
 variants:
   - name: fast-udp
