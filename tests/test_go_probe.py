@@ -94,7 +94,7 @@ def test_the_runtimes_own_threads_get_the_timer_slack(probe, tmp_path):
 def test_a_collection_ends_under_sched_fifo_with_two_processors_on_one_core(probe, tmp_path):
     if reason := realtime.why_no_priority(80):
         pytest.skip(reason)
-    talker = {"callbacks": [{"rate_hz": 100, "garbage_bytes": 2**14, "publish": "data"}]}
+    talker = {"callbacks": [{"rate_hz": 100, "garbage_bytes": 2**17, "publish": "data"}]}
     graph = PAIR | {"nodes": PAIR["nodes"] | {"talker": talker}}
     variant = {"name": "a", "stack": "go", "priority": 80, "pinned": True, "gomaxprocs": 2, **TUNED}
     measured = measure(write_suite(tmp_path, [variant], graph))["a"]
