@@ -54,4 +54,4 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - run: ci/in-image ros:humble env ROSBENCH_SLOW_TESTS=1 ci/test cpp python
+      - run: ci/in-image ros:humble env ROSBENCH_SLOW_TESTS=1 ci/test cpp go python
