@@ -5,6 +5,7 @@ import gc
 import json
 import math
 import os
+import shlex
 import socket
 import struct
 import subprocess
@@ -357,6 +358,17 @@ def rclpy(toolbox):
     return toolbox.probe("rclpy", calls=True).path
 
 
+def test_any_one_wrong_byte_or_field_of_a_verified_message_is_caught(rclpy, toolbox):
+    # The launcher knows this ROS's Python.
+    launcher = rclpy.read_text().rpartition(" -s ")[0]
+    script = f"{launcher} -B {shlex.quote(str(ROOT / 'tests/damaged_patterns.py'))}"
+    environment = dict(toolbox.ros.environment)
+    paths = [str(ROOT / "probes/rclpy"), environment.get("PYTHONPATH")]
+    environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+    said = subprocess.check_output(["/bin/sh", "-c", script], env=environment)
+    assert json.loads(said) == {"tried": 7 + 600 + 2 + 37, "missed": []}
+
+
 @pytest.fixture
 def start_probe(rclpy, toolbox, tmp_path):
     """All that it starts share a sandbox. A trial's probe is returned once it has spoken."""
@@ -410,7 +422,10 @@ def test_the_probe_ends_when_its_socket_closes(start_probe, when):
     assert process.wait(10) == 1
 
 
-@pytest.mark.parametrize("executor", ["single-threaded", "multi-threaded", "events"])
+@pytest.mark.parametrize(
+    "executor",
+    ["single-threaded", "multi-threaded", pytest.param("events", marks=pytest.mark.slow)],
+)
 @pytest.mark.parametrize(
     ("exit_on", "graph"),
     [

@@ -13,7 +13,7 @@ if(ROSBENCH_TESTS)
   add_executable(core-tests
     test/calls_test.cpp test/control_test.cpp test/garbage_test.cpp test/join_test.cpp
     test/mailbox_test.cpp test/node_test.cpp test/pool_test.cpp test/recorder_test.cpp
-    test/table_test.cpp)
+    test/session_test.cpp test/table_test.cpp)
   target_link_libraries(core-tests PRIVATE rosbench_core nlohmann_json::nlohmann_json GTest::gtest_main)
   target_compile_definitions(core-tests PRIVATE
     ROSBENCH_CONTROL_VECTORS="${CMAKE_CURRENT_SOURCE_DIR}/test/control-vectors.json")
