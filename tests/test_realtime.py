@@ -65,7 +65,7 @@ def test_a_refusal_in_spite_of_privilege_is_put_down_to_the_control_group(
 
 
 @needs_root
-@pytest.mark.parametrize("name", ["rcl", "rclpy"])
+@pytest.mark.parametrize("name", ["rcl", "rclpy", "go"])
 def test_a_probe_locks_all_of_its_memory(tmp_path, monkeypatch, toolbox, name):
     if reason := toolbox.why_no_stack(name):
         pytest.skip(reason)

@@ -10,8 +10,8 @@ columns:
   [timer_lateness_mean_us, timer_lateness_p50_us, timer_lateness_p99_us, timer_lateness_max_us,
    missed_deadlines, control_step_p50_us]
 comparisons:
-  - {of: go-locked, to: cpp-locked, metric: timer_lateness_p50_us}
-  - {of: python-locked, to: cpp-locked, metric: timer_lateness_p50_us}
+  - {of: go-pinned, to: cpp-pinned, metric: timer_lateness_p50_us}
+  - {of: python-pinned, to: cpp-pinned, metric: timer_lateness_p50_us}
   - {of: cpp-fifo, to: cpp, metric: timer_lateness_p50_us}
   - {of: cpp-fifo-stress, to: cpp-stress, metric: timer_lateness_p99_us}
   - {of: go-fifo-stress, to: go-stress, metric: timer_lateness_p99_us}
@@ -20,23 +20,23 @@ published_source: an article on Go against C++, whose figures contradict each ot
 published_hardware: a PREEMPT_RT kernel
 claims:
   - says: Go's mean jitter is 8.7 us against C++'s 3.2.
-    of: go-locked
-    to: cpp-locked
+    of: go-pinned
+    to: cpp-pinned
     metric: timer_lateness_mean_us
     ratio: 2.72
   - says: Go's median jitter is 6.5 us against C++'s 2.8.
-    of: go-locked
-    to: cpp-locked
+    of: go-pinned
+    to: cpp-pinned
     metric: timer_lateness_p50_us
     ratio: 2.32
   - says: Go's p99 jitter is 43.9 us against C++'s 12.4.
-    of: go-locked
-    to: cpp-locked
+    of: go-pinned
+    to: cpp-pinned
     metric: timer_lateness_p99_us
     ratio: 3.54
   - says: Go's worst jitter is 186.3 us against C++'s 47.1.
-    of: go-locked
-    to: cpp-locked
+    of: go-pinned
+    to: cpp-pinned
     metric: timer_lateness_max_us
     ratio: 3.96
 
