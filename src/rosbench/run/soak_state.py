@@ -5,8 +5,7 @@ import time
 
 from rosbench.meters.cpu import cpu_time_ns
 from rosbench.meters.delivery import Window
-from rosbench.meters.memory_track import MOST_STEPS, MemoryTrack
-from rosbench.meters.process import rss_mib
+from rosbench.meters.memory_track import MOST_STEPS, HeldMemory, MemoryTrack
 from rosbench.meters.tally import Tally
 from rosbench.model.metrics import Readings
 from rosbench.model.result import Trial
@@ -33,7 +32,10 @@ class SoakState:
     def __init__(self, wiring: Wiring, group: ProbeGroup, window: Window) -> None:
         self.tally, self._window = Tally(wiring, window), window
         self._pids = group.pids | {HARNESS: os.getpid()}
-        self._buffers_mib = {each.name: each.buffer.size / 2**20 for each in group.probes}
+        buffers = {each.name: each.buffer.size for each in group.probes}
+        self._held = {
+            name: HeldMemory(pid, buffers.get(name, 0)) for name, pid in self._pids.items()
+        }
         self._tracks = {name: MemoryTrack(DRAIN_EVERY_S) for name in self._pids}
         self._rss_mib: dict[str, float] = {}
         self._cpu_ns: dict[str, int] = {}
@@ -56,9 +58,7 @@ class SoakState:
     def sample(self, drained_ns: int) -> None:
         """Raises OSError, and changes nothing, if a process is gone."""
         cpu_ns, now_ns = self._read_cpu(), time.monotonic_ns()
-        rss = {n: rss_mib(pid) - self._buffers_mib.get(n, 0) for n, pid in self._pids.items()}
-        if min(rss.values()) <= 0:
-            raise ProcessLookupError("a process has ended")
+        rss = {name: each.read_mib() for name, each in self._held.items()}
         self._cpu_ns, self._sampled_ns, self._rss_mib = cpu_ns, now_ns, rss
         self._until_ns = min(drained_ns, self._window.close_ns)
         for name, track in self._tracks.items():
