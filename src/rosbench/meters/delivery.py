@@ -110,12 +110,12 @@ def topic_records(
 
 def sent_in(log: Log, wiring: Wiring, topic: str, window: Window, *fields: str) -> ById:
     batches, count = topic_records(log, Kind.PUBLISH, wiring, topic)
-    return ById((_only(each, window.holds(each["time"])) for each in batches), count, *fields)
+    return ById((only(each, window.holds(each["time"])) for each in batches), count, *fields)
 
 
 def published(log: Log, wiring: Wiring, topic: str) -> Records:
     groups = [log.of(Kind.PUBLISH, each.id) for each in wiring.writers[topic]]
-    return np.concatenate([np.empty(0, RECORD), *groups])
+    return groups[0] if len(groups) == 1 else np.concatenate([np.empty(0, RECORD), *groups])
 
 
 def deliveries(log: Log, wiring: Wiring, window: Window) -> list[Delivery]:
@@ -157,7 +157,7 @@ def _match(subscription: Endpoint, sent: ById, received: Iterable[Records], most
         fresh = ~seen[places] & first_of_each(places)
         found[found], places = fresh, places[fresh]
         seen[places] = True
-        first, sent_ns = _only(batch, found), sent["time"][places]
+        first, sent_ns = only(batch, found), sent["time"][places]
         duplicated += len(fresh) - len(first)
         reordered += overtaken(sent["source"][places], sent_ns, newest)
         in_place = (first["flags"] != 0) & (first["detail"] == sent["detail"][places])
@@ -177,7 +177,7 @@ def _match(subscription: Endpoint, sent: ById, received: Iterable[Records], most
     )
 
 
-def _only(records: Records, wanted: NDArray[np.bool_]) -> Records:
+def only(records: Records, wanted: NDArray[np.bool_]) -> Records:
     return records if wanted.all() else records.compress(wanted)
 
 

@@ -3,7 +3,15 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from rosbench.meters.delivery import Delivery, Integers, Window, first_of_each, overtaken, search
+from rosbench.meters.delivery import (
+    Delivery,
+    Integers,
+    Window,
+    first_of_each,
+    only,
+    overtaken,
+    search,
+)
 from rosbench.meters.records import RECORD, Records
 from rosbench.model.wiring import Endpoint
 
@@ -34,10 +42,12 @@ class Ledger:
 
         A message is in `sent` before, or as, it is in `received`.
         """
-        own = sent.compress(self._window.holds(sent["time"]))
+        own = only(sent, self._window.holds(sent["time"]))
         _widen(self._in_window, own["id"])
-        known = np.concatenate([self._missing, sent])
-        known = known.take(np.argsort(known["id"], kind="stable"))
+        # As bytes, which NumPy joins several times faster than fields.
+        known = np.concatenate([self._missing.view(np.uint8), sent.view(np.uint8)]).view(RECORD)
+        if np.any(known["id"][1:] < known["id"][:-1]):
+            known = known.take(np.argsort(known["id"], kind="stable"))
         found, places = search(known["id"], received["id"])
         fresh = first_of_each(places)
         found[found], places = fresh, places[fresh]
@@ -46,8 +56,10 @@ class Ledger:
         self.untold += int(np.count_nonzero(untold))
 
         counted = self._window.holds(known["time"][places])
-        first, origins = received.compress(found).compress(counted), known.take(places[counted])
-        self._missing = self._bounded(np.delete(known, places), known["time"].max(initial=0))
+        first, origins = only(only(received, found), counted), known.take(places[counted])
+        missing = np.ones(len(known), bool)
+        missing[places] = False
+        self._missing = self._bounded(known.compress(missing), known["time"].max(initial=0))
         in_place = (first["flags"] != 0) & (first["detail"] == origins["detail"])
         return Delivery(
             subscription=self.subscription,

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from rosbench.meters.delivery import only
 from rosbench.meters.records import HEADER_BYTES, RECORD, Kind, RecordBuffer, Records
 
 RING_S = 30.0
@@ -80,6 +81,6 @@ class Rings:
         self._counts = [each.count for each in rings]
         for records in taken:
             receipts = records["kind"] == int(Kind.RECEIVE)
-            self._receipts.append(records.compress(receipts))
-            ready.append(records.compress(~receipts))
+            self._receipts.append(only(records, receipts))
+            ready.append(only(records, ~receipts))
         return [each for each in ready if len(each)]

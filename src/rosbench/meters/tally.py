@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from rosbench.meters.delivery import Window, published
+from rosbench.meters.delivery import Window, only, published
 from rosbench.meters.ledger import Ledger
 from rosbench.meters.messages import count_fates, ticks_due, ticks_of
 from rosbench.meters.records import Kind, Log, Records
@@ -66,15 +66,16 @@ class Tally:
         }
 
     def read(self, until_ns: int, in_flight: dict[str, int], readings: Readings) -> None:
-        values, seconds = readings.values, (until_ns - self._window.open_ns) / 1e9
+        values = readings.values
         values.update(totals := self.totals(until_ns, in_flight))
-        values["rate_per_s"] = totals["sent"] / seconds
+        values["sent_per_s"] = totals["sent"] * 1e9 / (until_ns - self._window.open_ns)
+        if expected := totals["received"] + totals["lost"]:
+            values["lost_percent"] = 100 * totals["lost"] / expected
         for topic, counts in self._counts.items():
             own = dict(counts) | (
                 {"lost": counts["lost"] - in_flight[topic]} if "lost" in counts else {}
             )
             values.update({f"{name}.topic.{topic}": count for name, count in own.items()})
-            values[f"rate_per_s.topic.{topic}"] = counts["sent"] / seconds
         for name, each in self.distributions.items():
             values.update(each.describe(name))
         if "gc_pause" in self.distributions:
@@ -95,4 +96,4 @@ class Tally:
         self.recent.merge(latencies)
 
     def _inside(self, records: Records) -> Records:
-        return records.compress(self._window.holds(records["time"]))
+        return only(records, self._window.holds(records["time"]))

@@ -67,7 +67,7 @@ def tables(found: list[Soaked], bars: bool) -> list[Table]:
     for heading in ("first\nMiB", "last\nMiB", "steady\ngrowth %", "MiB an\nhour"):
         memory.add_column(heading, justify="right", overflow="fold")
     for each in found:
-        counts = [_count(each.trial, name) for name in ("rate_per_s", *_COUNTS)]
+        counts = [_count(each.trial, name) for name in ("sent_per_s", *_COUNTS)]
         traffic.add_row(*map(Text, (each.name, figures.duration(each.soak.measured_s), *counts)))
         for name, trend in each.soak.trends.items():
             numbers = (trend.first_mib, trend.last_mib, trend.growth_percent, trend.mib_per_hour)
@@ -88,7 +88,7 @@ def finding(result: Result) -> str | None:
     lost = f"lost {_count(trial, 'lost')}" if trial.metrics.get("lost") else "lost none"
     return (
         f"In {figures.duration(soak.measured_s)}{'' if soak.complete else ' of an incomplete soak'}"
-        f", `{worst.name}` sent {_count(trial, 'rate_per_s')} messages a second and {lost}. "
+        f", `{worst.name}` sent {_count(trial, 'sent_per_s')} messages a second and {lost}. "
         f"{verdict(soak)}"
     )
 
