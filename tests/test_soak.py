@@ -34,7 +34,7 @@ from support import (
 
 FLOOR = {"name": "long", "stack": "floor", "soak": True}
 FAST = PAIR | {
-    "topics": {"data": {"type": "sensor_msgs/Imu", "qos": {"history": "keep-all"}}},
+    "topics": {"data": {"type": "sensor_msgs/Imu", "qos": {"depth": 5000}}},
     "nodes": PAIR["nodes"] | {"talker": {"callbacks": [{"rate_hz": 1000, "publish": "data"}]}},
 }
 
