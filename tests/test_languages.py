@@ -10,7 +10,10 @@ from rosbench.meters.delivery import Window
 from rosbench.meters.records import RECORD, Kind, Log
 from rosbench.model.graph import Graph
 from rosbench.model.metrics import Readings
+from rosbench.model.suite import Settings
 from rosbench.model.wiring import Wiring
+from rosbench.run.runtimes import unpooled
+from rosbench.suite import catalog
 from rosbench.suite.load import load_suite
 from support import PAIR, measure, write_suite
 
@@ -54,6 +57,26 @@ def test_collections_count_within_the_window_and_allocations_over_both_ends():
     partly = measured()
     assert partly.values["allocations_per_message"] is None
     assert "only Go's runtime" in partly.absent["allocations_per_message"]
+
+
+@pytest.mark.parametrize(("made", "sent", "faults"), [(0.01, 500, 0), (3, 500, 1), (3, 5, 0)])
+def test_pooled_messages_that_allocate_are_a_contradiction(made, sent, faults):
+    metrics, settings = (
+        {"allocations_per_message": made, "sent": sent},
+        Settings(pool_messages=True),
+    )
+    assert len(list(unpooled(settings, Wiring(Graph(**PAIR)), metrics))) == faults
+
+
+@pytest.mark.parametrize("name", catalog.suites())
+def test_a_suite_that_tolerates_skipped_ticks_gates_on_them(name):
+    suite = load_suite(name)
+    gated = {each.metric for each in suite.gate.metrics}
+    assert suite.skip_tolerance_percent <= 10 or gated & {
+        "sent_per_s",
+        "missed_deadlines",
+        "skipped_ticks",
+    }
 
 
 def test_a_control_loop_needs_a_timer(tmp_path):

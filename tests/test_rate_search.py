@@ -183,6 +183,11 @@ def test_searches_are_compared_by_their_rate(searched):
     ]
 
 
+def test_searches_that_found_no_rate_count_against_the_head(searched):
+    base, head = searched(*range(3200, 3440, 20))[0], searched(*[1] * 12)[0]
+    assert [each.verdict for each in find_changes(base, head)] == ["regressed"]
+
+
 def test_a_plan_counts_the_steps_and_no_counters_trial(searched):
     result, _ = searched(100)
     steps = countable([Step("search", 1, "timing"), Step("search", 2, "counters")], result.variants)

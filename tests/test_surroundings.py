@@ -10,7 +10,7 @@ from rosbench.host.facts import describe_host
 from rosbench.host.memory_group import memory_group, why_no_group
 from rosbench.host.system import System
 from rosbench.meters.process import count_heaps
-from support import PAIR, measure, write_suite
+from support import PAIR, measure, rosbench, write_suite
 
 MIB = 2**20
 
@@ -72,12 +72,13 @@ def test_a_limit_and_a_cap_are_read_back(groups, toolbox, tmp_path):
     if reason := toolbox.why_no_stack("rcl"):
         pytest.skip(reason)
     capped = {"name": "capped", "extends": "a", "malloc_arenas": 1, "memory_limit_bytes": "256MiB"}
-    before = own_groups()
     found = measure(write_suite(tmp_path, [{"name": "a", "stack": "rcl"}, capped]))
     assert found["a"].evidence["malloc_arenas"] > found["capped"].evidence["malloc_arenas"] == 1
     assert found["capped"].evidence["memory_limit_mib"] == 256
     assert 1 < found["capped"].summary["peak_memory_mib"].median < 256
-    assert own_groups() <= before
+    assert not {
+        each for each in own_groups() if not Path("/proc", each.name.split("-")[1]).exists()
+    }
 
 
 def test_a_probe_past_the_limit_is_reported_as_out_of_memory(groups, tmp_path):
@@ -89,6 +90,15 @@ def test_a_probe_past_the_limit_is_reported_as_out_of_memory(groups, tmp_path):
     assert variant.reason.startswith(
         "out of memory: the kernel killed a process at the limit of 32"
     )
+
+
+@pytest.mark.alone
+def test_the_group_of_a_killed_run_goes_and_that_of_a_live_one_stays(groups):
+    with memory_group(System(), 64 * MIB) as live:
+        left = live.folder.with_name(f"rosbench-{2**22 + 1}-abcdef")
+        left.mkdir()
+        finished = rosbench("host", "reset")
+        assert (left.exists(), live.folder.exists()) == (False, True), finished.stdout
 
 
 def unified(root, members, controllers="cpu memory"):

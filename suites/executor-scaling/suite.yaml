@@ -8,6 +8,7 @@ warmup_s: 0.5
 timeout_s: 120
 # A wait set of 2,000 entities may not keep up with 100 Hz, which is the finding.
 skip_tolerance_percent: 100
+gate: {metrics: [cpu_percent, sent_per_s, lost]}
 columns: [cpu_per_event_us, skipped_ticks]
 comparisons:
   - {of: event-queue-1000, to: event-queue-10, metric: cpu_per_event_us, at_most: 1.2}

@@ -7,6 +7,7 @@ duration_s: 1.5
 warmup_s: 0.3
 loss_tolerance_percent: 0
 skip_tolerance_percent: 50
+gate: {metrics: [sent_per_s, lost]}
 columns: [received, verified, corrupted, lost, reordered, duplicated]
 
 matrix:

@@ -16,6 +16,8 @@ comparisons:
   - {of: cpp-fifo-stress, to: cpp-stress, metric: timer_lateness_p99_us}
   - {of: go-fifo-stress, to: go-stress, metric: timer_lateness_p99_us}
   - {of: python-fifo-stress, to: python-stress, metric: timer_lateness_p99_us}
+gate:
+  metrics: [cpu_percent, timer_lateness_p50_us, missed_deadlines]
 published_source: an article on Go against C++, whose figures contradict each other
 published_hardware: a PREEMPT_RT kernel
 claims:

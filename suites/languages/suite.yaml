@@ -18,6 +18,8 @@ comparisons:
   - {of: rclpy, to: rclcpp}
   - {of: go-pooled-garbage, to: rclcpp-garbage, metric: latency_p99_us}
   - {of: go-gogc-garbage, to: go-garbage}
+gate:  # skipped ticks are tolerated, so sending less must not pass for a gain
+  metrics: [cpu_percent, sent_per_s, lost]
 published_source: an article on Go against C++, whose figures contradict each other
 published_hardware: an i7-11800H
 claims:

@@ -4,6 +4,7 @@ description: What SCHED_FIFO and locked memory do to the tails of a 1 kHz timer 
 graph: topic-one-way
 optional: [governor]
 skip_tolerance_percent: 50  # on a busy machine, skipped ticks are part of the answer
+gate: {metrics: [cpu_percent, sent_per_s, lost]}
 columns: [timer_lateness_p99_us, latency_max_us, skipped_ticks]
 comparisons:
   - {of: fifo, to: default, metric: latency_p99_us}

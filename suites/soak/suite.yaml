@@ -8,6 +8,8 @@ duration_s: 540
 loss_tolerance_percent: 0
 skip_tolerance_percent: 50  # a 10 kHz timer skips ticks, and the table has the rate that it reached
 columns: [latency_p999_us, latency_max_us]
+gate:  # skipped ticks are tolerated, so sending less must not pass for a gain
+  metrics: [cpu_percent, sent_per_s, lost]
 
 variants:
   - name: stream

@@ -9,6 +9,8 @@ warmup_s: 0.2
 loss_tolerance_percent: 100
 skip_tolerance_percent: 100
 columns: [sent_per_s, lost_percent]
+gate:  # skipped ticks are tolerated, so sending less must not pass for a gain
+  metrics: [cpu_percent, sent_per_s, lost]
 
 variants:
   - name: rclcpp

@@ -8,6 +8,7 @@ from rich.text import Text
 
 from rosbench.cli import output
 from rosbench.host.facts import describe_host
+from rosbench.host.memory_group import remove_leftovers
 from rosbench.host.saved_state import SavedState
 from rosbench.host.system import System
 from rosbench.report import figures
@@ -42,9 +43,11 @@ def _print(title: str, findings: Iterable[checks.Finding]) -> None:
 
 @group.command()
 def reset() -> None:
-    """Restore the CPU frequency settings that a killed run left changed."""
+    """Undo what a killed run left: CPU frequency settings, and control groups."""
     restored = SavedState(System()).restore()
     for name, state in restored.items():
         output.out.print(f"{name}: restored {state}")
-    if not restored:
+    for name in (removed := remove_leftovers(System())):
+        output.out.print(f"{name}: removed this control group")
+    if not restored and not removed:
         output.out.print("Nothing to restore: no run has left this host changed since it booted.")

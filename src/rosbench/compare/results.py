@@ -90,7 +90,7 @@ def find_changes(base: Result, head: Result, gate: Gate | None = None) -> list[F
     findings += [
         Finding(variant="all", metric=each.metric, verdict="inconclusive", reason="none has it")
         for each in gate.metrics
-        if pairs and each.metric not in tested
+        if each.metric not in tested and any(not one.settings.highest_rate for one, _ in pairs)
     ]
     return findings
 
@@ -99,9 +99,9 @@ def _samples(
     base: VariantResult, head: VariantResult, gate: Gate, pairing: Pairing | None
 ) -> Iterator[Samples]:
     thresholds = {each.metric: each.threshold_percent for each in gate.metrics}
-    # The other figures of a search are each at another rate.
-    usual = [rate_search.METRIC] if base.settings.highest_rate else DEFAULT_METRICS
-    thresholds = thresholds or dict.fromkeys(usual)
+    thresholds = thresholds or dict.fromkeys(DEFAULT_METRICS)
+    if base.settings.highest_rate:  # the other figures of a search are each at another rate
+        thresholds = {rate_search.METRIC: thresholds.get(rate_search.METRIC)}
     if pairing and base.name in pairing.counted:
         thresholds.setdefault(INSTRUCTIONS_PER_MESSAGE)
     for metric, threshold in thresholds.items():

@@ -63,7 +63,6 @@ def memory_group(system: System, size: int) -> Iterator[MemoryGroup]:
     group = MemoryGroup(own / f"rosbench-{os.getpid()}-{secrets.token_hex(3)}", unified)
     with contextlib.ExitStack() as stack:
         try:
-            _remove_leftovers(own)
             if unified:
                 stack.enter_context(_delegating(own))
             group.folder.mkdir()
@@ -121,10 +120,14 @@ def _delegating(own: Path) -> Iterator[None]:
         control.write_text("+memory")
         yield
     finally:
-        with contextlib.suppress(OSError):  # the next run takes up whatever is left
-            control.write_text("-memory")
-            _move(aside, own)
-            aside.rmdir()
+        _step_back(own)
+
+
+def _step_back(own: Path) -> None:
+    with contextlib.suppress(OSError):  # the next run takes up whatever is left
+        (own / "cgroup.subtree_control").write_text("-memory")
+        _move(own / _ASIDE, own)
+        (own / _ASIDE).rmdir()
 
 
 def _members(folder: Path) -> list[int]:
@@ -149,9 +152,18 @@ def _remove(folder: Path) -> None:
         time.sleep(0.01)
 
 
-def _remove_leftovers(own: Path) -> None:
-    """Of runs that were killed. The kernel removes no group that is in use."""
+def remove_leftovers(system: System) -> list[str]:
+    """The groups of runs that were killed. The kernel removes none that is in use."""
+    try:
+        own, _ = _own_group(system)
+    except HostError:
+        return []
+    removed = []
     for folder in own.glob("rosbench-*"):
         if (found := _NAME.fullmatch(folder.name)) and not Path("/proc", found[1]).exists():
             with contextlib.suppress(OSError):
                 folder.rmdir()
+                removed.append(folder.name)
+    if [each.name for each in own.glob("rosbench-*")] == [_ASIDE]:
+        _step_back(own)
+    return removed

@@ -22,13 +22,13 @@ def applied(trial: Trial, job: Job, system: System) -> Iterator[Job]:
             group = stack.enter_context(memory_group(system, size))
         except HostError as error:
             raise ProbeError(str(error)) from None
+        limit_mib = round((read_int(group.limit_file) or 0) / 2**20, 1)
+        trial.evidence["memory_limit_mib"] = limit_mib  # at once, for a soak's checkpoints
         yield replace(job, enter=group.enter)
-        _read_back(trial, group)
+        _read_back(trial, group, limit_mib)
 
 
-def _read_back(trial: Trial, group: MemoryGroup) -> None:
-    limit_mib = round((read_int(group.limit_file) or 0) / 2**20, 1)
-    trial.evidence["memory_limit_mib"] = limit_mib
+def _read_back(trial: Trial, group: MemoryGroup, limit_mib: float) -> None:
     if kills := group.kills():
         trial.evidence["oom_kills"] = kills
         seen = f". In the trial, {trial.reason}" if trial.reason else ""

@@ -1,10 +1,14 @@
-"""The settings of Go's runtime and of glibc's malloc, which both read from the environment."""
+"""The settings of Go's runtime and of glibc's malloc, and the proof that they held."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 
 from rosbench.meters.process import ProcessView
 from rosbench.model.result import Evidence
 from rosbench.model.suite import Settings
+from rosbench.model.wiring import Wiring
+
+# To outweigh what the runtime allocates for a new thread.
+_ENOUGH_MESSAGES = 100
 
 
 def environment(settings: Settings) -> dict[str, str]:
@@ -22,6 +26,18 @@ def gather(settings: Settings, views: Collection[ProcessView]) -> Evidence:
     if settings.allocator != "system":
         return {}
     return {"malloc_arenas": max(view.malloc_arenas for view in views)}
+
+
+def unpooled(
+    settings: Settings, wiring: Wiring, metrics: Mapping[str, float | None]
+) -> Iterator[str]:
+    """A new message is an allocation at least, where nothing else makes one."""
+    allocates = any(each.spec.garbage_bytes or each.spec.leak_bytes for each in wiring.callbacks)
+    if not settings.pool_messages or allocates or wiring.clients or settings.log_per_callback:
+        return
+    made = metrics.get("allocations_per_message") or 0
+    if made >= 1 and (metrics.get("sent") or 0) >= _ENOUGH_MESSAGES:
+        yield f"pool_messages is on, but each message took {made:.1f} allocations"
 
 
 def contradictions(settings: Settings, evidence: Evidence) -> Iterator[str]:

@@ -39,14 +39,15 @@ def beside(trial: Trial, job: Job) -> Iterator[None]:
         process = CompanionProcess(companion, prefix, Path(name))
         try:
             process.await_ready(job.suite.timeout_s)
-            began_ns = time.monotonic_ns()
+            # At once, for a soak's checkpoints.
+            trial.evidence["stress"], began_ns = " ".join(load), time.monotonic_ns()
             yield
             if process.ends_within(0):
                 raise process.error(process.ending())
             percent = 100 * _cpu_ns(process.process.pid) / (time.monotonic_ns() - began_ns)
         finally:
             process.stop(_STOP_S)
-    trial.evidence |= {"stress": " ".join(load), "stress_cpu_percent": round(percent, 1)}
+    trial.evidence["stress_cpu_percent"] = round(percent, 1)
     # It takes whatever CPU is left, so other programs' use cannot be told from its own.
     trial.conditions = trial.conditions.model_copy(update={"other_load_percent": None})
     trial.warnings.pop("load", None)

@@ -18,7 +18,7 @@ from rosbench.model.layout import processes
 from rosbench.model.metrics import Readings
 from rosbench.model.result import Trial
 from rosbench.model.suite import PACED_SPINS, RECORDER
-from rosbench.run import bag, evidence, findings, interop, readiness, ros1
+from rosbench.run import bag, evidence, findings, interop, readiness, ros1, runtimes
 from rosbench.run.launch import Job, Launched, launch
 from rosbench.run.probe_group import ProbeGroup
 from rosbench.run.verdict import mark_if_stalled, remedy_for_loss
@@ -94,6 +94,7 @@ def _run(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
     faults = [f"the record buffer of probe '{name}' overflowed" for name in overflowed]
     faults += evidence.contradictions(job, trial.evidence)
     faults += interop.contradictions(job.wiring, whole, trial.evidence, trial.metrics)
+    faults += runtimes.unpooled(job.settings, job.wiring, trial.metrics)
     if faults:
         trial.status, trial.reason = "invalid", "; ".join(faults)
     elif silence := _silence(trial, job, seen, traffic):

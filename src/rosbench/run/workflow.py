@@ -12,6 +12,7 @@ from rosbench.build.toolbox import Toolbox
 from rosbench.errors import HostError, SetupError
 from rosbench.host.clocks import Clocks
 from rosbench.host.facts import describe_host
+from rosbench.host.memory_group import remove_leftovers
 from rosbench.host.saved_state import SavedState
 from rosbench.host.system import System
 from rosbench.meters.perf import Perf
@@ -154,6 +155,7 @@ def _checked(
 
 
 def _restore_after_a_kill(system: System, say: Say) -> None:
+    remove_leftovers(system)
     try:
         if restored := SavedState(system).restore():
             say(f"restored {', '.join(restored)}, which an interrupted run had left changed")

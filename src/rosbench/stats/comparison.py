@@ -2,6 +2,7 @@
 
 import math
 
+from rosbench.model import rate_search
 from rosbench.model.metrics import unit_of
 from rosbench.model.result import Estimate, TrialKind, VariantResult
 from rosbench.model.suite import Comparison
@@ -27,9 +28,11 @@ def paired_ratio(values: dict[int, float], bases: dict[int, float]) -> Estimate 
 
 def by_round(variant: VariantResult, metric: str, kind: TrialKind = "timing") -> dict[int, float]:
     trials = variant.trials if variant.status == "ok" else []
-    return {
-        trial.round: value
+    found = {
+        trial.round: trial.metrics[metric]
         for trial in trials
-        if (trial.kind, trial.status) == (kind, "ok")
-        and (value := trial.metrics.get(metric)) is not None
+        if (trial.kind, trial.status) == (kind, "ok") and metric in trial.metrics
     }
+    if metric == rate_search.METRIC:  # a search that found no rate is the worst, and not missing
+        return {number: value or 0 for number, value in found.items()}
+    return {number: value for number, value in found.items() if value is not None}
