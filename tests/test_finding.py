@@ -116,3 +116,22 @@ def test_two_rates_that_move_apart_are_two_axes(tmp_path):
         ("rate of data, Hz", "10"): [100, 500],
         ("rate of data, Hz", "20"): [100, 500],
     }
+
+
+def test_a_variant_that_sent_far_less_is_not_called_cheaper():
+    def figures(cpu, rate):
+        return {"cpu_percent": scaled(STEADY, cpu), "sent_per_s": [rate] * 6}
+
+    said = finding(
+        result_of({"a": figures(1, 1000), "slow": figures(0.1, 100), "b": figures(2, 990)})
+    )
+    assert said.startswith("`b` uses") and "slow" not in said
+
+
+def test_a_control_loop_is_judged_by_when_it_wakes():
+    late = {"a": STEADY, "b": scaled(STEADY, 3)}
+    result = result_of(
+        {n: {"cpu_percent": STEADY, "timer_lateness_p50_us": v} for n, v in late.items()}
+    )
+    next(iter(result.suite.graph_of("a").nodes.values())).callbacks[0].__dict__["control"] = True
+    assert finding(result).startswith("`b` typically wakes 30.0 µs late where `a` is at 10.0 µs")

@@ -52,9 +52,10 @@ def test_a_placed_node_keeps_the_settings_that_its_stack_takes(tmp_path):
     ("graph", "settings", "message"),
     [
         (pair(stack="rclpi"), {}, "unknown stack 'rclpi'. Did you mean 'rclpy'"),
+        (pair(stack="Python"), {}, "Did you mean 'rclpy'"),
         (pair(stack="floor"), {}, "floor cannot talk to other stacks"),
         (pair(stack="rclpy"), {"stack": "cyclonedds"}, "cyclonedds cannot talk to the nodes"),
-        (pair(stack="rclpy"), {"layout": "single"}, "talker on rcl and listener on rclpy cannot"),
+        (pair(stack="rclpy"), {"layout": "single"}, "talker on rcl and listener on rclpy in one"),
         (pair(stack="rclpy"), {"record": "mcap"}, "rclpy, which a node is on, does not take"),
         (pair({"type": "std_msgs/String", "verify": True}), {}, "only sensor_msgs/Image and"),
         (pair({"type": "sensor_msgs/Imu", "verify": True}), {"stack": "floor"}, "no 'verify'"),

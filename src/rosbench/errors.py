@@ -30,11 +30,22 @@ class ProbeError(RosbenchError):
     """A probe or a companion crashed, hung or broke the contract."""
 
 
+_STACKS_BY_LANGUAGE = {
+    "python": "rclpy",
+    "cpp": "rclcpp",
+    "c++": "rclcpp",
+    "c": "rcl",
+    "golang": "go",
+}
+
+
 def suggest(wrong: object, known: Iterable[str]) -> str:
     """A sentence that names the nearest choice, or else lists them."""
     choices = list(known)
     by_folded = {choice.lower(): choice for choice in choices}
     folded = str(wrong)[:_LONGEST_NAME].lower()
+    if (meant := _STACKS_BY_LANGUAGE.get(folded)) in by_folded and folded not in by_folded:
+        return f"Did you mean '{meant}'?"
     near = difflib.get_close_matches(folded, _likeliest(folded, list(by_folded)), n=1) or [
         choice for choice in by_folded if len(folded) > 2 and folded in choice
     ]

@@ -8,7 +8,7 @@ warmup_s: 0.4
 optional: [governor]
 skip_tolerance_percent: 50  # on a busy machine, skipped ticks are part of the answer
 gate: {metrics: [timer_lateness_p50_us, skipped_ticks]}
-columns: [timer_lateness_p50_us, timer_lateness_p99_us, timer_lateness_max_us, skipped_ticks]
+columns: [timer_lateness_max_us, skipped_ticks]
 comparisons:
   - {of: floor, to: cyclictest, metric: timer_lateness_p50_us, at_least: 0.8, at_most: 1.2}
   - {of: floor-fifo, to: cyclictest-fifo, metric: timer_lateness_p50_us, at_least: 0.8, at_most: 1.2}

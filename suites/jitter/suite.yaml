@@ -6,9 +6,7 @@ duration_s: 2
 warmup_s: 0.4
 optional: [governor]
 skip_tolerance_percent: 100  # a skipped tick is a missed deadline, which is the answer
-columns:
-  [timer_lateness_mean_us, timer_lateness_p50_us, timer_lateness_p99_us, timer_lateness_max_us,
-   missed_deadlines, control_step_p50_us]
+columns: [timer_lateness_mean_us, timer_lateness_max_us, missed_deadlines, control_step_p50_us]
 comparisons:
   - {of: go-pinned, to: cpp-pinned, metric: timer_lateness_p50_us}
   - {of: python-pinned, to: cpp-pinned, metric: timer_lateness_p50_us}

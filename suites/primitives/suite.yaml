@@ -18,6 +18,7 @@ comparisons:
   - {of: cloud-read-protobuf, to: cloud-read-flatbuffers, metric: op_time_us}
   - {of: frame-heap, to: frame-pool, metric: op_time_us}
   - {of: cpp-submit-mutex, to: cpp-submit-sharded, metric: op_time_us}
+  - {of: go-submit-mutex, to: cpp-submit-mutex, metric: op_time_us}
   - {of: go-submit-mutex, to: go-submit-sharded, metric: op_time_us}
   - {of: go-submit-channel, to: go-submit-sharded, metric: op_time_us}
   - {of: go-burst-mutex, to: go-burst-sharded, metric: op_time_us}

@@ -20,11 +20,11 @@ variants:
     timer_slack_us: 1  # the usual 50 would be half of the period, and cap every rate
   - {name: rcl, extends: rclcpp, stack: rcl}
   - {name: rclpy, extends: rclcpp, stack: rclpy}
-  - {name: go, extends: rclcpp, stack: go, lock_thread: true, pool_messages: true}
+  - {name: go-pooled, extends: rclcpp, stack: go, lock_thread: true, pool_messages: true}
   - name: rclcpp-highest
     description: the highest rate that holds
     extends: rclcpp
     highest_rate: {loss_percent: 0.1, p99_us: 1000, lowest_hz: 250}
   - {name: rcl-highest, extends: rclcpp-highest, stack: rcl}
   - {name: rclpy-highest, extends: rclcpp-highest, stack: rclpy}
-  - {name: go-highest, extends: rclcpp-highest, stack: go, lock_thread: true, pool_messages: true}
+  - {name: go-pooled-highest, extends: rclcpp-highest, stack: go, lock_thread: true, pool_messages: true}

@@ -53,7 +53,8 @@ def measure_with_progress(
         if progress.started and path.exists():
             soaks = any(each.settings.soak for each in suite.variants)
             kept = "what was measured is" if soaks else "the finished trials are"
-            output.say(f"{kept} in {path}")
+            verdict = ", and `show` on it gives the verdict so far" if soaks else ""
+            output.say(f"{kept} in {path}{verdict}")
         raise
 
 

@@ -136,6 +136,13 @@ def chains_and_services(result: Result) -> tuple[list[str], list[str]]:
     return list(chains), list(dict.fromkeys(name for graph in graphs for name in graph.services))
 
 
+def is_of_timing(result: Result, variant: VariantResult) -> bool:
+    """Whether the question is how late its timers wake."""
+    nodes = result.suite.graph_of(variant.name).nodes.values()
+    controls = any(each.control for node in nodes for each in node.callbacks)
+    return controls or any(each.settings.stack == "cyclictest" for each in result.suite.variants)
+
+
 def timed_distributions(result: Result) -> dict[str, str]:
     """Those that the table shows, by their headings."""
     graphs = [result.suite.graph_of(each.name) for each in result.variants]
@@ -147,6 +154,8 @@ def timed_distributions(result: Result) -> dict[str, str]:
         graph.listened_topics if graph.own_nodes else graph.topics for graph in graphs
     ):
         found["latency"] = "latency"
+    if any(is_of_timing(result, each) for each in result.variants):
+        found["wake-up error"] = "timer_lateness"
     # One figure for several services would follow their mix, and not their speed.
     if any(len(graph.services) > 1 for graph in graphs):
         found |= {f"{name} round trip": f"round_trip.service.{name}" for name in services}

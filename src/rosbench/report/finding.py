@@ -8,8 +8,10 @@ from collections.abc import Iterator
 from rosbench.model.result import Estimate, Result, VariantResult
 from rosbench.report import figures, rates, soak
 from rosbench.report.budgets import own_checks
+from rosbench.report.columns import estimate_of, is_of_timing
 from rosbench.report.measures import (
     CPU,
+    LATENESS,
     OPERATION,
     PROCESS_TIME,
     ROUND_TRIP,
@@ -29,6 +31,7 @@ _PHRASES = {
     PROCESS_TIME.metric: "takes {} from start to exit",
     ROUND_TRIP.metric: "answers a call in {}",
     OPERATION.metric: "takes {}",
+    LATENESS.metric: "typically wakes {} late",
 }
 
 
@@ -98,12 +101,21 @@ def _comparable(result: Result) -> list[tuple[Measure, list[VariantResult]]]:
         measure = PROCESS_TIME if each.settings.exit_on else calls
         if OPERATION.of(each):
             groups[OPERATION, work_of(each), each.settings.stack].append(each)
-        elif measure.of(each):
+        elif LATENESS.of(each) and is_of_timing(result, each):
+            groups[LATENESS, graph_of[each.name], each.settings.stress].append(each)
+        elif measure.of(each) and not each.settings.highest_rate:
             groups[measure, graph_of[each.name], each.settings.exit_on].append(each)
+    kept = ((measure, _keeping_up(found)) for (measure, *_), found in groups.items())
     return [
         (measure, [each for each in found if ran_together(result, found[0].name, each.name)])
-        for (measure, *_), found in groups.items()
+        for measure, found in kept
     ]
+
+
+def _keeping_up(variants: list[VariantResult]) -> list[VariantResult]:
+    """Where a suite tolerates skipped ticks, one that sent far less is not cheaper."""
+    sent = [((found := estimate_of(v, "sent_per_s")) and found.median) or 0 for v in variants]
+    return [v for v, n in zip(variants, sent, strict=True) if not 0 < n < max(sent) / _LEAST_CHANGE]
 
 
 def _effect(metric: str, of: VariantResult, to: VariantResult) -> Estimate | None:
@@ -133,7 +145,7 @@ def _lead(measure: Measure, first: VariantResult, others: list[VariantResult]) -
     variant, ratio = max(clear, key=lambda each: _size(each[1]))
     change, interval = _change(ratio, measure.noun)
     does = phrase.format(measure.figure(variant))
-    base = f"`{first.name}` takes {measure.figure(first)}"
+    base = f"`{first.name}` {'is at' if measure == LATENESS else 'takes'} {measure.figure(first)}"
     return f"`{variant.name}` {does} where {base}: {change}{interval}"
 
 

@@ -76,6 +76,12 @@ def remarks(result: Result) -> Iterator[str]:
         yield f"{', '.join(pooled)}: reusing buffers changes node code."
     if result.host.preempt_rt is not None and any(v.settings.priority for v in result.variants):
         yield f"The kernel is {'' if result.host.preempt_rt else 'not '}PREEMPT_RT."
+    graphs = (result.suite.graph_of(each.name) for each in result.variants)
+    placed = {tuple((n, e.stack) for n, e in each.nodes.items() if e.stack) for each in graphs}
+    if len(placed) == 1 and (nodes := placed.pop()):  # otherwise the variants say it themselves
+        listed = ", ".join(f"{name} on {stack}" for name, stack in nodes[:MOST_TIMED])
+        more = ", and more" * (len(nodes) > MOST_TIMED)
+        yield f"In every variant, the graph keeps {listed}{more}."
     if any(each.settings.stress for each in result.variants):
         yield "CPU and memory leave out stress-ng."
     source, hardware = result.suite.published_source, result.suite.published_hardware

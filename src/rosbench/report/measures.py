@@ -36,6 +36,7 @@ PROCESS_TIME = Measure("Process time", "process_time_p50_us", "ms", 1000)
 HIGHEST_RATE = Measure("Highest rate", "highest_rate_per_s", "a second", noun="rate")
 MEMORY = Measure("RSS", "rss_mib", "MiB", noun="memory")
 ROUND_TRIP = Measure("Median round trip", "round_trip_p50_us", "µs")
+LATENESS = Measure("Median wake-up error", "timer_lateness_p50_us", "µs", noun="error")
 OPERATION = Measure("Time of one operation", "op_time_us", "µs")
 
 

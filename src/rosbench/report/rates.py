@@ -132,10 +132,13 @@ def limits_of(wanted: RateSearch) -> str:
 
 
 def finding(result: Result) -> str | None:
-    """Of the searches under the first one's limits and graph, if any found a rate."""
+    """Of the searches under the first one's limits and graph, if any ran."""
+    searches = [v for v in result.variants if v.status == "ok" and v.settings.highest_rate]
     found = [v for v in result.variants if (own := estimate_of(v, METRIC)) and own.median]
-    if not found or not (wanted := found[0].settings.highest_rate):
+    if not searches or not (wanted := (found or searches)[0].settings.highest_rate):
         return None
+    if not found:
+        return f"With {limits_of(wanted)}, no variant holds even the lowest rate."
     graph = result.suite.graph_of(found[0].name)
     alike = [
         each

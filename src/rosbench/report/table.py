@@ -80,7 +80,9 @@ def _heading(result: Result) -> Iterator[str]:
     yield from shard_lines(result)
     if result.quick:
         yield "QUICK RUN: a smoke test. Do not cite these figures."
-    if not result.complete:
+    if not result.complete and any(each.settings.soak for each in result.variants):
+        yield "INCOMPLETE: the soak did not finish. Its verdict below says how long it ran."
+    elif not result.complete:
         yield "INCOMPLETE: the run did not finish, so variants have fewer trials than that."
 
 

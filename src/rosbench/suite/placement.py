@@ -57,7 +57,8 @@ def faults_with(graph: Graph, settings: Settings) -> Iterator[tuple[str, str]]:
         on = {graph.nodes[name].stack or settings.stack: name for name in nodes}
         if len(on) > 1:
             listed = " and ".join(f"{name} on {stack}" for stack, name in on.items())
-            yield "layout", f"{listed} cannot share a process. Set 'layout: per-node'."
+            shared = f"'layout: {settings.layout}' would put {listed} in one process"
+            yield "layout", f"{shared}. Remove it, or those nodes' own stacks."
             return
     for other in others:
         for key in _OF_EVERY_NODE:

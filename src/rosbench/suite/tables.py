@@ -73,6 +73,7 @@ def _process(
         "lock_memory": settings.lock_memory,
         "lock_thread": settings.lock_thread,
         "pool_messages": settings.pool_messages,
+        "soak": settings.soak,
         "allocation": settings.allocation,
         "log_per_callback": settings.log_per_callback,
         "spin": settings.spin if spins else "blocking",

@@ -72,6 +72,7 @@ type Table struct {
 	LockMemory     bool   `json:"lock_memory"`
 	LockThread     bool   `json:"lock_thread"`
 	PoolMessages   bool   `json:"pool_messages"`
+	Soak           bool   `json:"soak"`
 	LogPerCallback bool   `json:"log_per_callback"`
 	Spin           string `json:"spin"`
 	SpinPeriod     int64  `json:"spin_period_ns"`

@@ -3,7 +3,6 @@ package trial
 import (
 	"io"
 	"reflect"
-	"runtime"
 	"time"
 
 	"rosbench/probe/internal/collector"
@@ -33,8 +32,7 @@ func Run(t *table.Table, control io.ReadWriter, recorder record.Recorder) error 
 	if err != nil {
 		return err
 	}
-	// Go collects at least every two minutes, so a real node has the collector's threads and tables.
-	runtime.GC()
+	collector.Settle(t.Soak)
 	if err := channel.Ready(s.evidence()); err != nil {
 		return err
 	}

@@ -11,7 +11,7 @@ duration_s: 3
 variants:
   - name: processes
     description: a process for each node
-    stack: $stack  # rclcpp, rcl or rclpy. Without an installed ROS 2 there is no rclcpp.
+    stack: $stack  # rclcpp, rcl, rclpy or go. Without an installed ROS 2 there is no rclcpp.
     layout: per-node
 
   - name: grouped
