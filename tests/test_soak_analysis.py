@@ -189,6 +189,12 @@ SHAPES = {
     "shrinking": (-0.2 * TIME, "flat"),
     "slow growth": (0.04 * TIME, "flat"),
     "a collector's sawtooth": (0.3 * (TIME * 37 % 1), "flat"),
+    **{
+        f"a leak from {percent}% on": ((TIME - percent / 100).clip(0) / (1 - percent / 100), "leak")
+        for percent in range(70, 100, 5)
+    },
+    "two steps close together": (0.5 * (TIME > 0.41) + 0.5 * (TIME > 0.52), "leak"),
+    **{f"a step at {n}%": (0.3 * (n / 100 < TIME), "step") for n in range(8, 93, 3)},
     "a passing peak": (1.0 * (abs(TIME - 0.7) < 0.1), "flat"),
     "an early step": (0.3 * (TIME > 0.12), "step"),
     "a step halfway": (0.3 * (TIME > 0.5), "step"),

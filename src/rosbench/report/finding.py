@@ -79,7 +79,7 @@ def limits(result: Result) -> Iterator[str]:
     """What a reader must know before trusting the finding."""
     if result.quick:
         yield "This is a quick run: a smoke test. Do not cite its figures."
-    elif result.suite.repeats < LEAST_TRIALS:
+    elif result.suite.repeats < LEAST_TRIALS and not all(v.settings.soak for v in result.variants):
         yield f"An interval takes {LEAST_TRIALS} trials, and this run has {result.suite.repeats}."
     if not result.complete:
         yield "The run did not finish, so some variants lack trials."

@@ -52,7 +52,7 @@ def remarks(result: Result) -> Iterator[str]:
     ]
     if result.observation:
         yield "Windows in a row are not independent, so an interval covers this stretch only."
-    elif result.suite.repeats < LEAST_TRIALS:
+    elif result.suite.repeats < LEAST_TRIALS and not all(v.settings.soak for v in result.variants):
         yield f"An interval takes {LEAST_TRIALS} trials."
     if len({tuple(run.variants) for run in result.merged if run.variants}) > 1:
         yield "Variants that did not run together have no ratio between them."

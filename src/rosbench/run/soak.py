@@ -62,7 +62,7 @@ class _Soak:
         try:
             self._warm_up()
             meters = Meters(self._job, self._group, meter, self._around)
-            self._measure()
+            self._measure(meters)
             self._finish(perf, meter, meters)
         except (KeyboardInterrupt, ProbeError, OSError, KeyError, _InvalidError) as error:
             if self._whole and self._state.measured_s:
@@ -82,13 +82,14 @@ class _Soak:
         self._trial.phases.warmup_s = self._job.suite.warmup_s
         self._state.open()
 
-    def _measure(self) -> None:
+    def _measure(self, meters: Meters) -> None:
         state, duration_s = self._state, self._job.suite.duration_s
         gap_s = min(_LONGEST_GAP_S, max(_SHORTEST_GAP_S, duration_s / _CHECKPOINTS))
         next_s: float = _SHORTEST_GAP_S
         for _ in self._drains(self._window.open_ns, self._window.close_ns):
             state.sample(self._drain())
             if state.measured_s >= next_s or state.check_is_due:
+                self._trial.conditions = meters.conditions_so_far()
                 self._save(Readings())
                 next_s = (state.measured_s // gap_s + 1) * gap_s
             elif self._around.pulse:

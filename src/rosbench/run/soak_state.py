@@ -36,6 +36,7 @@ class SoakState:
         self._held = {
             name: HeldMemory(pid, buffers.get(name, 0)) for name, pid in self._pids.items()
         }
+        self._collects = any(each.collects for each in group.probes)
         self._tracks = {name: MemoryTrack(DRAIN_EVERY_S) for name in self._pids}
         self._rss_mib: dict[str, float] = {}
         self._cpu_ns: dict[str, int] = {}
@@ -101,6 +102,9 @@ class SoakState:
         )
         self.tally.read(self._until_ns, in_flight, readings)
         self._add_footprint(readings, probes)
+        if self._collects:
+            readings.values.setdefault("gc_cycles", 0)
+            readings.add_absent("allocations_per_message", "a soak does not count allocations")
         findings.record(trial, readings, {}, trial.conditions)
         trial.histograms = {n: each.histogram() for n, each in self.tally.distributions.items()}
         trial.phases.window_s = trial.soak.measured_s

@@ -97,11 +97,19 @@ class Meters:
         harness_percent = sum(self._harness_cpu.percent().values())
         self._perf.stop()
         self._group.mark()
+        return cpu_percent, self._conditions(
+            sum(cpu_percent.values()) + tree_percent, harness_percent
+        )
+
+    def conditions_so_far(self) -> Conditions:
+        shares = (sum(each.percent().values()) for each in (self._cpu, self._harness_cpu))
+        return self._conditions(*shares)
+
+    def _conditions(self, variant_percent: float, harness_percent: float) -> Conditions:
         cpus = set().union(*map(last_cpus, self._group.pids.values()))
-        ours_percent = sum(cpu_percent.values()) + harness_percent + tree_percent
-        conditions = self._watch.finish(ours_percent, cpus)
+        conditions = self._watch.finish(variant_percent + harness_percent, cpus)
         conditions.harness_cpu_percent = round(harness_percent, 4)
-        return cpu_percent, conditions
+        return conditions
 
 
 def longest_s(suite: Suite, wiring: Wiring) -> float:

@@ -27,25 +27,22 @@ def judge(rss_mib: Series, seconds: float) -> Trend:
     if seconds < SHORTEST_JUDGED_S or len(parts) < _PARTS:
         return trend
 
-    rises = np.diff(levels)
-    noise = _CLEAR_OF_NOISE * float(median_abs_deviation(rises, scale="normal"))
-    # A step that takes a while is shared by two neighbouring rises.
-    beyond_usual = rises[:-1] + rises[1:] - 2 * np.median(rises)
-    middle = parts[int(beyond_usual.argmax()) + 1]
-    if (step := float(beyond_usual.max())) > max(noise, _LEAST_STEP * first):
-        around = slice(middle[0] - len(middle), middle[-1] + len(middle) + 1)
-        around = slice(max(0, around.start), around.stop)
-        steepest = around.start + int(np.diff(values[around]).argmax()) + 1
+    noise = _CLEAR_OF_NOISE * float(median_abs_deviation(np.diff(levels), scale="normal"))
+    width = len(parts[-1]) // 2 + 1
+    size, before, after = _largest_step(values, width)
+    if step := size if size > max(noise, _LEAST_STEP * first) else 0:
+        steepest = before + int(np.diff(values[before : after + 1]).argmax()) + 1
         trend.step_mib, trend.step_at_s = round(step, 3), round(float(times[steepest]), 1)
-        values = np.delete(values - step * (times >= times[steepest]), middle)
-        times = np.delete(times, middle)
-    else:
-        step = 0
+        during = np.arange(before + 1, after)
+        values = np.delete(values - step * (times >= times[after]), during)
+        times = np.delete(times, during)
 
-    # The fit follows the greater part of the run. The levels show a leak that began late.
+    # The fit follows the greater part of the run. The last values show a leak that began late.
     growth = _slope(times, values) * seconds
-    if (by_levels := last - first - step) - noise > max(growth, LEAK_PERCENT / 100 * first):
-        growth = by_levels
+    if (at_end := float(values[-width // 2 :].min()) - first) - noise > max(
+        growth, LEAK_PERCENT / 100 * first
+    ):
+        growth = at_end
     trend.growth_percent = round(100 * growth / first, 2)
     trend.mib_per_hour = round(growth / seconds * 3600, 3)
     if trend.growth_percent > LEAK_PERCENT:
@@ -55,6 +52,23 @@ def judge(rss_mib: Series, seconds: float) -> Trend:
     else:
         trend.verdict = "flat"
     return trend
+
+
+def _largest_step(values: _Floats, width: int) -> tuple[float, int, int]:
+    """Its size, and the indexes of the values on either side. It takes at most `width` values.
+
+    What the values rise by just before or after is left out, so that part of a ramp is no step.
+    """
+    if len(values) < 5 * width:
+        return 0, 0, 0
+    levels = np.median(np.lib.stride_tricks.sliding_window_view(values, width), axis=1)
+    rises = levels[2 * width :] - levels[: -2 * width]
+    at = int(rises.argmax())
+    earlier = levels[at] - levels[max(0, at - width)]
+    later = levels[min(len(levels) - 1, at + 3 * width)] - levels[at + 2 * width]
+    still_rising = at + 3 * width >= len(levels) and values[-1] - values[-width] > rises[at] / 10
+    size = 0 if still_rising else rises[at] - 2 * max(0, earlier, later)
+    return float(size), at + width - 1, at + 2 * width
 
 
 def _slope(times: _Floats, values: _Floats) -> float:
