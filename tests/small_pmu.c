@@ -15,8 +15,8 @@
 enum { MOST_FILES = 4096, MOST_ARGUMENTS = 6 };
 static int members[MOST_FILES];
 
-static long setting(const char *name, long otherwise) {
-  const char *text = getenv(name);
+static long setting(const char* name, long otherwise) {
+  const char* text = getenv(name);
   return text ? atol(text) : otherwise;
 }
 
@@ -33,10 +33,10 @@ long syscall(long number, ...) {
   for (int i = 0; i < MOST_ARGUMENTS; ++i) a[i] = va_arg(list, long);
   va_end(list);
   if (number == SYS_perf_event_open && setting("PMU_NO_PERF", 0)) return fail(ENOSYS);
-  if (number != SYS_perf_event_open || ((struct perf_event_attr *)a[0])->type != PERF_TYPE_HARDWARE)
+  if (number != SYS_perf_event_open || ((struct perf_event_attr*)a[0])->type != PERF_TYPE_HARDWARE)
     return real(number, a[0], a[1], a[2], a[3], a[4], a[5]);
 
-  struct perf_event_attr event = *(struct perf_event_attr *)a[0];
+  struct perf_event_attr event = *(struct perf_event_attr*)a[0];
   const int leader = (int)a[3];
   const long asked = (long)(event.config & 0xff);
   if (asked == setting("PMU_ABSENT", -1)) return fail(ENOENT);
@@ -50,11 +50,11 @@ long syscall(long number, ...) {
   return file;
 }
 
-ssize_t read(int file, void *buffer, size_t size) {
-  ssize_t (*real)(int, void *, size_t) = dlsym(RTLD_NEXT, "read");
+ssize_t read(int file, void* buffer, size_t size) {
+  ssize_t (*real)(int, void*, size_t) = dlsym(RTLD_NEXT, "read");
   const ssize_t count = real(file, buffer, size);
   if (count > 0 && file < MOST_FILES && members[file]) {
-    __u64 *time_running = (__u64 *)buffer + 2;
+    __u64* time_running = (__u64*)buffer + 2;
     const long percent = members[file] > setting("PMU_FREE", 7) ? 0 : setting("PMU_PERCENT", 100);
     *time_running = *time_running * percent / 100;
   }
