@@ -52,6 +52,8 @@ def test_only_aligned_heaps_count_as_arenas():
         "7f0000021000-7f0004000000 ---p 00000000 00:00 0 \n"
         "7f0005001000-7f0005801000 rw-p 00000000 00:00 0 \n"  # a stack, and the next one's guard
         "7f0005801000-7f0005802000 ---p 00000000 00:00 0 \n"
+        "c000000000-c000400000 rw-p 00000000 00:00 0 \n"  # Go's heap
+        "c000400000-c004000000 ---p 00000000 00:00 0 \n"
     )
     assert count_heaps(maps) == 1
 
@@ -68,11 +70,12 @@ def test_stress_runs_beside_pinned_probes_and_is_not_counted_as_theirs(toolbox, 
     assert "load" not in trial.warnings
 
 
-def test_a_limit_and_a_cap_are_read_back(groups, toolbox, tmp_path):
-    if reason := toolbox.why_no_stack("rcl"):
+@pytest.mark.parametrize("name", ["rcl", "go"])
+def test_a_limit_and_a_cap_are_read_back(groups, toolbox, tmp_path, name):
+    if reason := toolbox.why_no_stack(name):
         pytest.skip(reason)
     capped = {"name": "capped", "extends": "a", "malloc_arenas": 1, "memory_limit_bytes": "256MiB"}
-    found = measure(write_suite(tmp_path, [{"name": "a", "stack": "rcl"}, capped]))
+    found = measure(write_suite(tmp_path, [{"name": "a", "stack": name}, capped]))
     assert found["a"].evidence["malloc_arenas"] > found["capped"].evidence["malloc_arenas"] == 1
     assert found["capped"].evidence["memory_limit_mib"] == 256
     assert 1 < found["capped"].summary["peak_memory_mib"].median < 256

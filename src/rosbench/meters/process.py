@@ -12,6 +12,8 @@ from rosbench.family import stat_fields
 _PRIORITY_AND_POLICY = slice(37, 39)
 _POLICIES = {0: "other", 1: "fifo", 2: "round-robin", 3: "batch", 5: "idle", 6: "deadline"}
 _HEAP_BYTES = 2**26
+# Go's own heap looks the same, but grows by this much where glibc's grows by pages.
+_GO_CHUNK_BYTES = 2**22
 _USED_THEN_RESERVED = re.compile(
     r"^(\w+)-(\w+) rw-p 0+ 00:00 0 *\n\2-(\w+) ---p 0+ 00:00 0 *$", re.MULTILINE
 )
@@ -83,9 +85,12 @@ def count_heaps(maps: str) -> int:
     One that has outgrown that has filled its first heap, which does not count.
     """
     spans = ([int(each, 16) for each in found] for found in _USED_THEN_RESERVED.findall(maps))
-    return sum(
-        end % _HEAP_BYTES == 0 and start <= end - _HEAP_BYTES < used for start, used, end in spans
+    heaps = (
+        used
+        for start, used, end in spans
+        if end % _HEAP_BYTES == 0 and start <= end - _HEAP_BYTES < used
     )
+    return sum(used % _GO_CHUNK_BYTES != 0 for used in heaps)
 
 
 def _places(folder: Path) -> Iterator[tuple[str, str]]:
