@@ -12,6 +12,7 @@ from rosbench.host.isolation import sandbox
 from rosbench.model.access import CLOSED
 from rosbench.run.kept import why_not_contained
 from rosbench.suite import catalog
+from stacks import STACKS
 
 # A page for each of several hundred runs would take minutes. Set it to nothing to have them all.
 os.environ.setdefault("ROSBENCH_NO_REPORT", "1")
@@ -49,13 +50,7 @@ def toolbox():
     return Toolbox(catalog.stacks(), print)
 
 
-@pytest.fixture(
-    params=[
-        name
-        for name, each in catalog.stacks().items()
-        if each.runs_any_graph and not each.loanable_types
-    ]
-)
+@pytest.fixture(params=STACKS)
 def stack(request, toolbox):
     """Each probe that sends the standard types. test_zero_copy.py covers the fixed-size ones."""
     if reason := toolbox.why_no_stack(request.param):

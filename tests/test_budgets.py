@@ -165,6 +165,7 @@ def test_the_fixture_passes_and_fails_with_readable_messages(pytester, monkeypat
     assert len(list(pytester.path.glob("kept/*/result.json"))) == 1
 
 
+@pytest.mark.slow
 def test_the_fixture_needs_none_of_rosbenchs_dependencies(tmp_path):
     found = os.access(SYSTEM_PYTHON, os.X_OK)
     if not found or subprocess.run([SYSTEM_PYTHON, "-I", "-c", "import pytest"]).returncode:

@@ -12,6 +12,7 @@ import pytest
 
 from rosbench.meters.records import HEADER_BYTES, RECORD, Kind
 from rosbench.suite import catalog
+from stacks import slow_but_on
 from support import (
     ADDER,
     alive,
@@ -34,6 +35,7 @@ def caller(stack, toolbox):
     return [{"name": "a", "stack": stack}]
 
 
+@slow_but_on("rcl", "go", "rclpy")
 def test_calls_to_an_absent_server_time_out_and_are_pruned(caller, tmp_path):
     graph = copy.deepcopy(ADDER)
     graph["services"]["add"]["served"] = False
@@ -70,6 +72,7 @@ def server_at_work(harness):
     ],
     ids=["dies", "freezes"],
 )
+@slow_but_on("rcl")
 def test_a_server_that_fails_in_mid_run_leaves_counted_timeouts(caller, number, words, tmp_path):
     suite = write_suite(tmp_path, caller, ADDER, duration_s=2, timeout_s=5)
     harness = start("run", suite, "--out", tmp_path / "faulty")
@@ -85,6 +88,7 @@ def test_a_server_that_fails_in_mid_run_leaves_counted_timeouts(caller, number, 
     assert not alive(server)
 
 
+@pytest.mark.slow
 def test_a_server_that_stalls_for_a_while_is_invalid_and_the_tail_shows_it(ros_stack, tmp_path):
     variants = [{"name": "a", "stack": ros_stack}]
     suite = write_suite(tmp_path, variants, ADDER, warmup_s=0, duration_s=3)

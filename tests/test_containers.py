@@ -69,6 +69,7 @@ def test_a_server_answers_from_the_second_container(tmp_path, in_containers):
     assert found["udp"].summary["replies"].median > 0
 
 
+@pytest.mark.slow
 def test_what_would_match_and_deliver_nothing_is_found_before_any_trial(tmp_path, in_containers):
     broken = in_containers | {
         "BEFORE_PEER": "mount -t tmpfs own /dev/shm",

@@ -6,6 +6,7 @@ from rosbench.errors import InputError
 from rosbench.model import layout
 from rosbench.suite import catalog
 from rosbench.suite.load import load_suite
+from stacks import slow_but_on
 from support import IMU, PAIR, measure, write_suite
 
 # 'inner' stays in one process. 'outer' has a reader there, two in another, and one by itself.
@@ -28,6 +29,7 @@ def pair(talker=None, listener=None):
     return PAIR | {"nodes": nodes}
 
 
+@slow_but_on("rcl", "go")
 def test_nodes_share_the_processes_that_they_name(tmp_path, stack):
     able = catalog.stacks()[stack]
     if "grouped" not in layout.of_stack(able):

@@ -16,6 +16,7 @@ def python(*arguments):
     return finished.stdout
 
 
+@pytest.mark.slow
 def test_results_are_read_without_posix_and_with_a_legacy_encoding():
     assert python(ROOT / "tests/read_anywhere.py") == b"Results can be read here.\r\n"
 

@@ -35,6 +35,7 @@ def own_nodes(folder, **settings):
     return result_with(folder, {"name": "a", **settings}, graph=graph)
 
 
+@pytest.mark.slow
 def test_the_command_at_the_end_of_a_report_runs_the_same_again(tmp_path):
     suite = write_suite(tmp_path, [{"name": name, **FLOOR} for name in "abc"])
     core = max(os.sched_getaffinity(0))

@@ -153,6 +153,7 @@ def test_calls_to_a_server_that_dies_are_timeouts(roscpp, client, tmp_path):
 
 
 @pytest.mark.parametrize("client", CLIENTS, ids=lambda each: each["name"])
+@pytest.mark.slow
 def test_a_client_gives_up_on_a_frozen_server_and_calls_it_again_later(roscpp, client, tmp_path):
     harness, pids = start_calling(tmp_path, client, timeout_ms=200, duration_s=3)
     os.kill(pids["server"], signal.SIGSTOP)
@@ -165,6 +166,7 @@ def test_a_client_gives_up_on_a_frozen_server_and_calls_it_again_later(roscpp, c
     assert 2 <= metrics["timeouts"] < metrics["replies"]
 
 
+@pytest.mark.slow
 def test_a_call_that_is_still_blocked_does_not_hold_up_the_stop(roscpp, tmp_path):
     """A node cannot serve while it calls. Its one call comes before the window."""
     graph = service(timeout_ms=60_000)

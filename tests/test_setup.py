@@ -90,6 +90,7 @@ def test_a_later_start_needs_no_network_and_sets_up_nothing(tmp_path):
     assert "building" not in finished.stderr
 
 
+@pytest.mark.slow
 def test_a_suite_without_ros_installs_no_ros(tmp_path):
     places = {"ROSBENCH_CACHE": str(tmp_path), "ROSBENCH_ROS": "portable"}
     finished = rosbench("setup", ROOT / "benchmarks/known-load.yaml", **places)

@@ -275,6 +275,7 @@ def test_unlike_hosts_write_nothing_unless_each_gets_its_own_result(tmp_path):
     assert (other.host.cpu_model, [each.name for each in other.variants]) == ("Other", ["c", "d"])
 
 
+@pytest.mark.slow
 def test_a_night_in_three_jobs_is_merged_even_when_one_had_another_cpu(tmp_path):
     variants = [{"name": name, "stack": "floor"} for name in "abc"]
     (tmp_path / "tiny").mkdir()

@@ -24,6 +24,7 @@ from rosbench.run import plan, prepare, startup
 from rosbench.suite import catalog
 from rosbench.suite.load import load_suite
 from rosbench.suite.tables import compile_tables
+from stacks import slow_but_on
 from support import (
     PAIR,
     ROOT,
@@ -91,6 +92,7 @@ def await_timed_probe(harness, under="sh"):
     return wait_for(look)
 
 
+@slow_but_on("rcl", "go")
 def test_every_exit_is_timed_and_divided(stack, hyperfine, toolbox, tmp_path):
     if "per-node" not in catalog.stacks()[stack].layouts:
         pytest.skip("it has no process for each node")

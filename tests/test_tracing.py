@@ -89,6 +89,7 @@ def test_messages_and_calls_are_followed_through_dds(tmp_path, bpf, ros_stack):
 
 
 @pytest.mark.alone
+@pytest.mark.slow
 def test_waiting_for_a_core_is_found_in_the_run_queue_from_a_pid_namespace(tmp_path, bpf):
     """Under SCHED_FIFO on one core, the listener runs only when the talker's work is done."""
     if reason := realtime.why_no_priority(10):
@@ -103,6 +104,7 @@ def test_waiting_for_a_core_is_found_in_the_run_queue_from_a_pid_namespace(tmp_p
     assert sum(parts.values()) - parts["wake"] + trace.overall.unexplained_us < DELAY_US / 5
 
 
+@pytest.mark.slow
 def test_uprobes_tell_an_executors_threads_apart(tmp_path, bpf, ros_stack):
     settings = {"stack": ros_stack, "layout": "single", "executor": "thread-per-node"}
     trace = measure(write_suite(tmp_path, [{"name": "ros", **settings}]), "--trace")["ros"].trace

@@ -121,7 +121,7 @@ def test_a_nodes_qos_names_only_what_it_uses():
         (OWN, INTRA, "intra_process", "cannot carry a generic topic"),
         (OWN, {"stack": "floor"}, "stack", "Give 'data' size_bytes"),
         (OWN, {"stack": "rclcpp-fixed"}, "stack", "has no my_msgs/Wheel"),
-        ({"type": "sensor_msgs/LaserScan"}, {"stack": "ros1"}, "stack", "Use rcl or rclcpp or"),
+        ({"type": "sensor_msgs/LaserScan"}, {"stack": "ros1"}, "stack", "Use go or rcl or"),
         (None, {"stack": "floor", "pooled": True}, "pooled", "no node of pair reads one"),
     ],
 )
