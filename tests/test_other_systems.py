@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from support import ROOT
 
 NOT_POSIX = f"{ROOT / 'tests/not_posix'}:{ROOT / 'src'}"
