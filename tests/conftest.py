@@ -7,6 +7,7 @@ from playwright.sync_api import sync_playwright
 
 from composing import Checkout
 from fake_host import FakeHost
+from leftovers import open_yard
 from rosbench.build.toolbox import Toolbox
 from rosbench.host.isolation import sandbox
 from rosbench.model.access import CLOSED
@@ -43,6 +44,12 @@ def with_reports(monkeypatch):
 @pytest.fixture
 def host(tmp_path):
     return FakeHost(tmp_path / "sysroot")
+
+
+@pytest.fixture
+def yard():
+    with open_yard() as opened:
+        yield opened
 
 
 @pytest.fixture(scope="session")
