@@ -1,88 +1,130 @@
 """The manual agrees with the product."""
 
 import re
+import shlex
 
 import pytest
+import typer
 
+from rosbench.cli import app
 from rosbench.model import graph, store, suite, topic
 from rosbench.model.metrics import QUANTITIES, quantity_of
 from rosbench.suite.load import load_suite
 from support import EXAMPLE, ROOT, rosbench
 
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("[ers]*/**/README.md")]
+DOCS = ROOT / "docs"
+MANUAL = sorted(DOCS.rglob("*.md"))
+PAGES = [*sorted(ROOT.glob("*.md")), *MANUAL, *sorted(ROOT.glob("[ers]*/**/README.md"))]
+PAGES = [each for each in PAGES if not each.is_relative_to(ROOT / "results")]
+# The page that has each command's options.
+OPTIONS = {
+    "run": "running.md",
+    "merge": "running.md",
+    "exec": "workloads/own-nodes.md",
+    "attach": "workloads/own-nodes.md",
+    "import": "workloads/importing.md",
+    "docker": "containers/README.md",
+    "gate": "gate/README.md",
+    "compare": "gate/comparing.md",
+    "baseline check": "gate/comparing.md",
+    "report": "results/README.md",
+    "export": "results/exporting.md",
+    "reproduce": "results/reproducing.md",
+    "share": "results/reproducing.md",
+}
 
 
 def quoted_in(*pages):
-    text = "".join((ROOT / "docs" / page).read_text() for page in pages)
-    return set(re.findall(r"`([\w-]+)", text))
+    return {word for page in pages for word in re.findall(r"`([\w-]+)", page.read_text())}
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.DOTALL | re.MULTILINE)
+
+
+def anchors(page):
+    """As GitHub makes them of the headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
+def links(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose(page)):
+        yield (page.parent / target).resolve() if target else page, anchor
+
+
+def leads_somewhere(path, anchor):
+    """A second heading of one name would make it unclear which is meant."""
+    return path.exists() and (not anchor or anchors(path).count(anchor) == 1)
+
+
+@pytest.fixture(scope="module")
+def find_command():
+    """Gives the command that some arguments start with, and the rest of them."""
+    app._register(["--help"])
+    root = typer.main.get_command(app.app)
+
+    def find(arguments):
+        command, rest = root, app._with_a_command(arguments)
+        while hasattr(command, "commands") and not rest[0].startswith("-"):
+            command, rest = command.commands[rest[0]], rest[1:]
+        return command, rest
+
+    return find
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: str(path.relative_to(ROOT)))
 def test_every_link_leads_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        path = page.parent / target if target else page
-        assert path.exists(), target
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
-            assert anchor in [each.lower().replace(" ", "-") for each in headings]
+    assert [link for link in links(page) if not leads_somewhere(*link)] == []
 
 
-def test_the_example_suite_loads(tmp_path):
-    text = (ROOT / "docs/writing-suites.md").read_text()
-    files = re.findall(r"```yaml\n(.*?)```", text, re.DOTALL)
-    for name, content in zip(("echo.yaml", "suite.yaml"), files, strict=True):
-        (tmp_path / name).write_text(content)
-    assert len(load_suite(str(tmp_path / "suite.yaml")).variants) == 3
+@pytest.mark.parametrize(("name", "page"), OPTIONS.items())
+def test_every_option_is_documented(name, page, find_command):
+    command, _ = find_command(name.split())
+    shown = [each for each in command.params if not getattr(each, "hidden", False)]
+    options = {word for each in shown for word in each.opts + each.secondary_opts if "--" in word}
+    assert options - set(re.findall(r"--[a-z0-9-]+", (DOCS / page).read_text())) == set()
+
+
+def test_every_command_in_the_manual_parses(find_command):
+    text = "".join(each for page in PAGES for each in blocks(page, "sh")).replace("\\\n", "")
+    lines = re.findall(r"^(?:\S*/bench|rosbench|docker compose run --rm \w+)\b(.*)", text, re.M)
+    assert len(lines) > 50
+    for line in lines:
+        command, rest = find_command(shlex.split(re.split(r" [>|&]", line)[0], comments=True))
+        context = command.context_class(command, **command.context_settings)
+        _, extra, _ = command.make_parser(context).parse_args(rest)
+        assert not extra or context.allow_extra_args, line
+
+
+def test_every_whole_graph_and_suite_in_the_manual_is_valid(tmp_path):
+    for block in (each for page in MANUAL for each in blocks(page, "yaml")):
+        name = re.search(r"^name: (\S+)", block, re.MULTILINE)
+        if name and re.search(r"^(nodes|variants):", block, re.MULTILINE):
+            (tmp_path / f"{name[1]}.yaml").write_text(block)
+    finished = rosbench("validate", *tmp_path.iterdir())
+    assert finished.returncode == 0, finished.stderr
+    assert len(load_suite(str(tmp_path / "mine.yaml")).variants) == 3
 
 
 def test_every_key_is_documented():
-    models = (suite.SuiteFile, suite.VariantEntry, suite.Dds, graph.Graph, topic.Topic)
-    models += (
-        graph.Service,
-        suite.PublishedFigure,
-        suite.PublishedClaim,
-        suite.Gate,
-        suite.GatedMetric,
-    )
-    keys = {
-        key
-        for model in (*models, topic.Qos, graph.Callback, graph.Node, graph.Idle, suite.Comparison)
-        for key in model.model_fields
-    }
-    assert keys - quoted_in(*ROOT.glob("docs/*.md")) == set()
-
-
-@pytest.mark.parametrize(
-    ("command", "page"),
-    [
-        ("run", "running.md"),
-        ("gate", "gate.md"),
-        ("report", "report.md"),
-        ("merge", "shards.md"),
-        ("compare", "comparing.md"),
-        ("reproduce", "reproducing.md"),
-        ("share", "reproducing.md"),
-        ("baseline check", "baselines.md"),
-    ],
-)
-def test_every_option_is_documented(command, page):
-    options = set(re.findall(r"--[a-z-]+", rosbench(*command.split(), "--help").stdout))
-    assert options - {"--help"} - quoted_in(page) == set()
+    models = (suite.SuiteFile, suite.VariantEntry, suite.Dds, suite.Comparison, suite.Gate)
+    models += (suite.GatedMetric, suite.PublishedFigure, suite.PublishedClaim)
+    models += (graph.Graph, graph.Service, graph.Callback, graph.Node, graph.Idle)
+    keys = {key for model in (*models, topic.Topic, topic.Qos) for key in model.model_fields}
+    assert keys - quoted_in(*MANUAL) == set()
 
 
 def test_every_metric_is_documented():
     quantities = {quantity_of(name) for name in store.load(EXAMPLE).variants[0].summary}
     assert quantities <= set(QUANTITIES)
-    quoted = quoted_in("method.md", "calls.md", "spinning.md", "startup.md", "ros1.md")
-    quoted |= quoted_in("languages.md", "throughput.md", "primitives.md", "soak.md")
+    quoted = quoted_in(*(page for page in MANUAL if page.parent.name != "figures"))
     # A distribution's name stands for all its statistics.
     statistic = re.compile(r"_(p\d+_us|max_us|samples)$")
     assert {statistic.sub("", each) for each in QUANTITIES} <= {
         statistic.sub("", each) for each in quoted
     }
-
-
-def test_the_example_graph_with_a_service_loads(tmp_path):
-    (text,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/calls.md").read_text(), re.DOTALL)
-    (tmp_path / "graph.yaml").write_text(text)
-    assert "a valid graph of 2 nodes" in rosbench("validate", tmp_path / "graph.yaml").stdout

@@ -71,7 +71,7 @@ def test_a_suggestion_among_thousands_is_the_nearest_or_a_short_list():
 
 
 def test_the_manual_states_each_limit():
-    text = (ROOT / "docs/file-syntax.md").read_text()
+    text = (ROOT / "docs/workloads/syntax.md").read_text()
     counts = [v for k, v in vars(limits).items() if k.startswith("MOST") and "BYTES" not in k]
     assert all(f"| {each:,} |" in text for each in counts if isinstance(each, int))
 

@@ -222,7 +222,7 @@ def test_what_cannot_search_is_refused(tmp_path, settings, complaint):
 
 
 def test_every_limit_is_documented():
-    text = (ROOT / "docs/throughput.md").read_text()
+    text = (ROOT / "docs/suites/throughput.md").read_text()
     assert all(f"`{key}`" in text for key in (*RateSearch.model_fields, *RateStep.model_fields))
 
 

@@ -234,7 +234,9 @@ def test_the_options_take_the_spellings_that_files_do():
 
 def test_every_option_is_documented():
     options = set(re.findall(r"--[a-z0-9-]+", rosbench("tune", "--help").stdout)) - {"--help"}
-    assert options <= set(re.findall(r"--[a-z0-9-]+", (ROOT / "docs/tuning.md").read_text()))
+    assert options <= set(
+        re.findall(r"--[a-z0-9-]+", (ROOT / "docs/workloads/tuning.md").read_text())
+    )
 
 
 @pytest.fixture
