@@ -7,7 +7,7 @@ from rosbench import resources
 from rosbench.errors import InputError, suggest
 from rosbench.files import is_file, out_of_sight
 from rosbench.model.stack import Stack
-from rosbench.model.suite import Settings, Suite
+from rosbench.model.suite import Settings
 from rosbench.suite.source import Source
 
 GATE_SUITE = "regression"
@@ -33,11 +33,6 @@ def stacks() -> dict[str, Stack]:
 def dds_of(settings: Settings) -> str | None:
     """The DDS that a variant uses, through ROS or directly, by the name of its RMW."""
     return settings.rmw or stacks()[settings.stack].dds
-
-
-def needs_call_probe(suite: Suite, variant: str) -> bool:
-    settings = next(each.settings for each in suite.variants if each.name == variant)
-    return stacks()[settings.stack].needs_call_probe(suite.graph_of(variant))
 
 
 def find_suite(name_or_path: str) -> Path:

@@ -38,10 +38,15 @@ def put(data: dict[str, Any], path: str, value: object) -> None:
 def get(data: Any, path: str) -> object:
     """None where there is nothing."""
     for part in path.split("."):
-        if isinstance(data, list):
-            data = {str(index): each for index, each in enumerate(data)}
-        data = data.get(part) if isinstance(data, dict) else None
+        data = children(data).get(part)
     return data
+
+
+def children(data: object) -> dict[str, Any]:
+    """Of a mapping or a list, by the part of a path that names each."""
+    if isinstance(data, list):
+        return {str(index): each for index, each in enumerate(data)}
+    return data if isinstance(data, dict) else {}
 
 
 def rivals(path: str) -> list[str]:
@@ -65,7 +70,6 @@ def _key(holder: object, part: str, above: list[str]) -> str | int:
     place = ".".join(above)
     if not isinstance(holder, dict | list):
         raise ProblemsError(Problem((), f"{place} is one value. End the key there."))
-    known = list(holder) if isinstance(holder, dict) else list(map(str, range(len(holder))))
-    if part not in known:
+    if part not in (known := children(holder)):
         raise ProblemsError(Problem((), f"there is no '{part}' in {place}. {suggest(part, known)}"))
     return part if isinstance(holder, dict) else int(part)

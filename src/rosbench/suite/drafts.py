@@ -6,7 +6,8 @@ from pathlib import Path
 from rosbench.model.graph import Graph
 from rosbench.model.suite import Settings, SuiteFile, VariantEntry
 from rosbench.suite.explain import Location
-from rosbench.suite.workloads import Values, Workloads
+from rosbench.suite.overlaps import Values
+from rosbench.suite.workloads import Workloads
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rosbench.errors import InputError, suggest
 from rosbench.model.graph import Graph
+from rosbench.model.limits import MOST_VARIANTS
 from rosbench.model.suite import Matrix, Suite, SuiteFile, VariantEntry
 from rosbench.suite import catalog, changes, graph_files, overlaps, settings
 from rosbench.suite.assembly import assemble
@@ -13,8 +14,8 @@ from rosbench.suite.drafts import Draft, Drafts
 from rosbench.suite.explain import Location
 from rosbench.suite.graph_files import Say, keep_quiet
 from rosbench.suite.importing import is_foreign
+from rosbench.suite.inheritance import inherit
 from rosbench.suite.matrix import (
-    MOST_VARIANTS,
     Choice,
     check_parameter_axes,
     combinations,
@@ -145,7 +146,7 @@ class _Resolver:
     def _resolve(self, at: Location, entry: VariantEntry) -> Draft:
         """Its faults are located within the entry."""
         parent = self._parent(entry)
-        resolved = settings.inherit(entry, parent.settings if parent else None)
+        resolved = inherit(entry, parent.settings if parent else None)
         refuse(Problem((key,), text) for key, text in settings.faults(resolved))
         resolved = settings.in_folder(resolved, self._source.path)
         reference, written = self._reference(entry), self._written_graph(entry)
@@ -182,7 +183,7 @@ class _Resolver:
         parent = self._parent(entry)
         if entry.graph is not None:
             return entry.graph
-        if settings.inherit(entry, parent.settings if parent else None).benchmark:
+        if inherit(entry, parent.settings if parent else None).benchmark:
             return None  # the suite's graph is for its other variants
         return (parent and parent.reference) or self._file.graph
 

@@ -15,8 +15,7 @@ import numpy as np
 
 from rosbench.errors import suggest
 from rosbench.model.graph import Graph
-from rosbench.model.limits import MOST_COMBINATIONS
-from rosbench.model.limits import MOST_VARIANTS as MOST_VARIANTS
+from rosbench.model.limits import MOST_COMBINATIONS, MOST_VARIANTS
 from rosbench.model.suite import Matrix, VariantEntry
 from rosbench.suite import names, paths
 from rosbench.suite.explain import Location, brief

@@ -14,6 +14,7 @@ from rosbench.model.suite import Comparison, Dds, Suite, Variant, VariantEntry
 from rosbench.suite import names, settings
 from rosbench.suite.assembly import sized_for
 from rosbench.suite.graphs import resolve
+from rosbench.suite.inheritance import inherit
 from rosbench.suite.own_nodes import NO_GRAPH
 from rosbench.suite.playing import recorded_topics, with_bags
 from rosbench.suite.source import ProblemsError, read_option, validate
@@ -101,7 +102,7 @@ def component(text: str) -> dict[str, str]:
 
 
 def _variant(entry: VariantEntry, swept: list[str], graph: Graph) -> Variant:
-    chosen = settings.inherit(entry, None).model_copy(update={"directory": str(Path.cwd())})
+    chosen = inherit(entry, None).model_copy(update={"directory": str(Path.cwd())})
     for key, text in itertools.chain(settings.faults(chosen), settings.faults_with(graph, chosen)):
         option = key if key in swept else "graph"
         raise InputError(f"--{option.replace('_', '-')}: {text}")

@@ -5,15 +5,13 @@ from typing import Any
 
 from rosbench.errors import suggest
 from rosbench.model.graph import Graph
-from rosbench.suite.dotted import PARTS_OF_A_GRAPH
+from rosbench.suite import dotted
 from rosbench.suite.source import Problem
 from rosbench.suite.spelling import respell
 
-_IN_PLACE_OF = {"rate_hz": "period_ms", "period_ms": "rate_hz"}
-
 
 def check(graph: Graph) -> Iterator[Problem]:
-    data = graph.model_dump(include=set(PARTS_OF_A_GRAPH)) if graph.parameters else {}
+    data = graph.model_dump(include=set(dotted.PARTS_OF_A_GRAPH)) if graph.parameters else {}
     owners: dict[str, str] = {}
     for name, paths in graph.parameters.items():
         for index, path in enumerate(paths):
@@ -30,13 +28,7 @@ def with_values(graph: Graph, values: Mapping[str, object]) -> dict[str, Any]:
     data = graph.model_dump()
     for name, value in values.items():
         for path in graph.parameters[name]:
-            *parents, last = path.split(".")
-            holder = data
-            for part in parents:
-                holder = holder[int(part) if isinstance(holder, list) else part]
-            holder[int(last) if isinstance(holder, list) else last] = value
-            if last in _IN_PLACE_OF:
-                holder[_IN_PLACE_OF[last]] = None
+            dotted.put(data, path, value)
     return data
 
 
@@ -66,17 +58,12 @@ def _respelled_at(path: str, value: object) -> object:
 def _fault(data: object, path: str) -> str | None:
     parts = path.split(".")
     for index, part in enumerate(parts):
-        children = _children(data)
+        children = dotted.children(data)
         if part not in children:
             holder = ".".join(parts[:index]) or "what a parameter can set"
             return f"there is no '{part}' in {holder}. {suggest(part, children)}"
         data = children[part]
     if isinstance(data, dict | list):
-        return f"{path} is not one value. Add a part to the path. {suggest('', _children(data))}"
+        hint = suggest("", dotted.children(data))
+        return f"{path} is not one value. Add a part to the path. {hint}"
     return None
-
-
-def _children(data: object) -> dict[str, Any]:
-    if isinstance(data, list):
-        return {str(index): each for index, each in enumerate(data)}
-    return data if isinstance(data, dict) else {}

@@ -25,7 +25,6 @@ from rosbench.suite import (
     soaking,
     topics,
 )
-from rosbench.suite.inheritance import inherit as inherit
 from rosbench.suite.inheritance import lacked_options, shares_buffers
 from rosbench.suite.tables import AROUND_OWN_NODES
 

@@ -7,6 +7,7 @@ from rosbench.model.limits import MOST_VARIANTS
 from rosbench.model.suite import Settings, Suite, Variant, VariantEntry
 from rosbench.suite import settings
 from rosbench.suite.graphs import resolve
+from rosbench.suite.inheritance import inherit
 from rosbench.suite.metric_names import check_references
 from rosbench.suite.source import Problem, ProblemsError, refuse
 
@@ -60,7 +61,7 @@ def _check_variants(suite: Suite) -> Iterator[Problem]:
 def _faults(variant: Variant, suite: Suite) -> list[tuple[str, str]]:
     stored = variant.settings
     # One that lacked its RMW would also lack the configuration that keeps DDS on loopback.
-    filled = settings.inherit(VariantEntry(name=variant.name, **dict(stored)), None)
+    filled = inherit(VariantEntry(name=variant.name, **dict(stored)), None)
     unfilled = [
         key for key in Settings.model_fields if getattr(stored, key) != getattr(filled, key)
     ]

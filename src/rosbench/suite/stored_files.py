@@ -7,7 +7,7 @@ from ruamel.yaml import YAML
 
 from rosbench.model.graph import Graph
 from rosbench.model.suite import Method, Settings, Suite, Variant, VariantEntry
-from rosbench.suite import settings
+from rosbench.suite.inheritance import inherit
 from rosbench.suite.own_nodes import NO_GRAPH
 
 SUITE_FILE = "suite.yaml"
@@ -49,7 +49,7 @@ def _entry(variant: Variant, parent: Variant | None) -> dict[str, Any]:
         for key, was in (inherited or Settings()).model_dump().items()
         if whole[key] != was
     }
-    if settings.inherit(VariantEntry(name=variant.name, **own), inherited) != variant.settings:
+    if inherit(VariantEntry(name=variant.name, **own), inherited) != variant.settings:
         own = whole
     entry = variant.model_dump(include={"name", "description", "published"}, exclude_defaults=True)
     entry |= {"extends": parent.name} if parent else {}

@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from rosbench.model.graph import Graph
 from rosbench.model.suite import COMMAND, COMPONENTS, Settings, VariantEntry
 from rosbench.suite import settings as rules
+from rosbench.suite.inheritance import inherit
+from rosbench.suite.overlaps import Values
 from rosbench.suite.source import ProblemsError
-from rosbench.suite.workloads import Values, Workloads
+from rosbench.suite.workloads import Workloads
 
 # Without one of these, a variant would measure something else altogether.
 _ESSENTIAL = ("stack", "exit_on", COMMAND, COMPONENTS, "graph")
@@ -70,7 +72,7 @@ class Fit:
 
 def _without(key: str, current: Settings) -> Settings:
     default = Settings.model_fields[key].default
-    return rules.inherit(VariantEntry(name="fewer", **{key: default}), current)
+    return inherit(VariantEntry(name="fewer", **{key: default}), current)
 
 
 def as_reason(fault: str) -> str:

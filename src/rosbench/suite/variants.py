@@ -11,9 +11,10 @@ from rosbench.model.suite import Settings, Variant, VariantEntry
 from rosbench.suite import dotted, overlaps, rate_search, settings
 from rosbench.suite.changes import Change
 from rosbench.suite.drafts import Draft, Drafts
+from rosbench.suite.inheritance import inherit
+from rosbench.suite.overlaps import Values
 from rosbench.suite.source import Problem, ProblemsError, refuse, validate
 from rosbench.suite.suiting import Fit, as_reason
-from rosbench.suite.workloads import Values
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ class Maker:
         own = [each for each in self._changes if each.variant == entry.name]
         found = draft.settings
         if parent and parent.settings != self._drafts.variants[str(entry.extends)].settings:
-            found = settings.inherit(entry, parent.settings)
+            found = inherit(entry, parent.settings)
         found = _with(found, _of("settings", own))
         if found != draft.settings:
             _refuse(entry, settings.faults(found))
@@ -146,7 +147,7 @@ def _with(before: Settings, changes: list[Change]) -> Settings:
         data[rate_search.KEY] = {}  # setting one of its limits makes a search of the variant
     for each in changes:
         dotted.put(data, each.key, each.value)
-    return settings.inherit(validate(VariantEntry, data | {"name": "changed"}), before)
+    return inherit(validate(VariantEntry, data | {"name": "changed"}), before)
 
 
 def _with_those_it_takes(

@@ -18,6 +18,7 @@ from rosbench.model.suite import (
     VariantEntry,
 )
 from rosbench.suite import catalog, settings
+from rosbench.suite.inheritance import inherit
 from rosbench.suite.source import ProblemsError, validate
 from rosbench.tune.effects import Candidate
 
@@ -123,7 +124,7 @@ def _start(graph: Graph, stack: str, given: Mapping[str, list[Any]]) -> Settings
     if several := [key for key, values in given.items() if len(values) > 1]:
         raise InputError(f"--start has several values for {several[0]}. Keep one.")
     entry = VariantEntry(name=START, stack=stack, **{key: each[0] for key, each in given.items()})
-    start = settings.inherit(entry, None)
+    start = inherit(entry, None)
     if reason := next(_faults(graph, start), None):
         raise InputError(f"the start ({describe(start)}) cannot run {graph.name}: {reason}")
     return start
