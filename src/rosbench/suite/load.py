@@ -8,7 +8,7 @@ from rosbench.errors import InputError, suggest
 from rosbench.model.graph import Graph
 from rosbench.model.limits import MOST_VARIANTS
 from rosbench.model.suite import Matrix, Suite, SuiteFile, VariantEntry
-from rosbench.suite import catalog, changes, graph_files, overlaps, settings
+from rosbench.suite import catalog, changes, graph_files, overlaps, placement, settings
 from rosbench.suite.assembly import assemble
 from rosbench.suite.drafts import Draft, Drafts
 from rosbench.suite.explain import Location
@@ -164,7 +164,10 @@ class _Resolver:
         )
         values = {key: value for key, value in values.items() if key in written.parameters}
         graph = self._workloads.resolved(written, values)
-        refuse(Problem((key,), text) for key, text in settings.faults_with(graph, resolved))
+        # Then the cause is half in the graph's file. A matrix names its combination.
+        is_placed = at[0] == "variants" and placement.elsewhere(graph, resolved)
+        whose = f"in the variant {entry.name}, " if is_placed else ""
+        refuse(Problem((key,), whose + text) for key, text in settings.faults_with(graph, resolved))
         return Draft(entry, at, resolved, reference, written, values)
 
     def _parent(self, entry: VariantEntry) -> Draft | None:

@@ -31,6 +31,12 @@ def elsewhere(graph: Graph, settings: Settings) -> list[Settings]:
     return [_on(each, settings) for each in named if each and each != settings.stack]
 
 
+def described(graph: Graph, stack: str) -> str:
+    """With the first node that names it."""
+    node = next(name for name, each in graph.nodes.items() if each.stack == stack)
+    return f"{stack}, which {node} is on,"
+
+
 def check(graph: Graph) -> Iterator[Problem]:
     for name, node in graph.nodes.items():
         if node.stack is None:
@@ -67,7 +73,7 @@ def faults_with(graph: Graph, settings: Settings) -> Iterator[tuple[str, str]]:
                 *stacks[other.stack].exits,
             )
             if lacks_exit or getattr(other, key) != getattr(settings, key):
-                yield key, f"{other.stack}, which a node is on, does not take '{key}'. Remove it."
+                yield key, f"{described(graph, other.stack)} does not take '{key}'. Remove it."
         for name, service in graph.services.items():
             if len({stacks[each.stack].carrier_of(service) for each in (settings, other)}) > 1:
                 yield (

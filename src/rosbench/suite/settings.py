@@ -1,5 +1,6 @@
 """Checking a variant's settings against its stack and its graph."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -92,8 +93,10 @@ def faults_with(graph: Graph, settings: Settings) -> Iterator[tuple[str, str]]:
     if settings.record and not graph.topics:
         yield "record", f"{graph.name} has no topic to record. Remove 'record'."
     yield from placement.faults_with(graph, settings)
-    for each in (settings, *placement.elsewhere(graph, settings)):
-        yield from topics.faults_with(graph, each)
+    yield from topics.faults_with(graph, settings)
+    for other in placement.elsewhere(graph, settings):
+        for key, text in topics.faults_with(graph, other):
+            yield key, re.sub(f"^{other.stack}(?= )", placement.described(graph, other.stack), text)
     nodes = graph.nodes.values()
     if stack.loanable_types and any(node.idle.subscriptions for node in nodes):
         yield "stack", f"{settings.stack} has no idle subscriptions. Remove them from the graph."
