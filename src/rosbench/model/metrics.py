@@ -42,33 +42,44 @@ DISTRIBUTIONS = (
     *("transition", "first_transition", *(f"transition_{each}" for each in TRANSITIONS)),
 )
 
-QUANTITIES = (
-    *("cpu_percent", "cpu_per_event_us", "rss_mib", "pss_mib", "threads", "pool_hit_percent"),
-    *SOFTWARE_COUNTERS.values(),
-    *FROM_COUNTERS_TRIALS,
-    *("sent", "received", "lost", "duplicated", "reordered", "late", "too_late"),
-    *("bag_messages", "bag_missing", "bag_mib"),
-    *("events", "skipped_ticks", "unmatched_sets", "rss_growth_mib"),
-    *("calls", "replies", "timeouts", "pruned", "first_call_us", "lookup_us"),
-    *("sent_per_s", "lost_percent"),
-    *("spins", "batch_median", "batch_max", "backlog"),
-    *("runs", "rate_per_s", "probes_cpu_percent"),
-    *("gc_cycles", "allocations_per_message", "allocated_bytes_per_message"),
-    *("missed_deadlines", "missed_deadlines_percent", "timer_lateness_mean_us"),
-    *("verified", "corrupted", "peak_memory_mib", "highest_rate_per_s"),
-    *("op_time_us", "op_cpu_us", "ops_per_s", "encoded_bytes", "allocations_per_op"),
-    *(f"{of}_samples" for of in DISTRIBUTIONS),
-    *(f"{of}_{key}_us" for of in DISTRIBUTIONS for key in (*PERCENTILES, "max")),
-)
-
-# Of every other quantity, less is better.
-_MORE_IS_BETTER = {
-    *("sent", "received", "events", "calls", "replies", "runs", "rate_per_s"),
-    *("verified", "sent_per_s", "highest_rate_per_s", "ops_per_s"),
-    *("bag_messages", "pool_hit_percent", *(f"{of}_samples" for of in DISTRIBUTIONS)),
-}
-
 _UNITS = {"_percent": "%", "_us": "us", "_mib": "MiB", "_per_s": "1/s"}
+
+
+@dataclass(frozen=True)
+class Quantity:
+    more_is_better: bool = False
+    unit: str | None = None
+    """By default the one that its name ends in, or else it is a count."""
+
+
+def _costs(*names: str) -> dict[str, Quantity]:
+    return dict.fromkeys(names, Quantity())
+
+
+def _gains(*names: str) -> dict[str, Quantity]:
+    return dict.fromkeys(names, Quantity(more_is_better=True))
+
+
+# All that a suite may name, and all that readers of a result know about a metric.
+QUANTITIES: dict[str, Quantity] = {
+    **_costs("cpu_percent", "cpu_per_event_us", "probes_cpu_percent", "threads"),
+    **_costs("rss_mib", "pss_mib", "rss_growth_mib", "peak_memory_mib"),
+    **_costs(*SOFTWARE_COUNTERS.values(), *FROM_COUNTERS_TRIALS),
+    **_gains("sent", "received", "sent_per_s", "events", "verified", "pool_hit_percent"),
+    **_costs("lost", "lost_percent", "duplicated", "reordered", "late", "too_late", "corrupted"),
+    **_costs("skipped_ticks", "unmatched_sets"),
+    **_gains("bag_messages"),
+    **_costs("bag_missing", "bag_mib"),
+    **_gains("calls", "replies"),
+    **_costs("timeouts", "pruned", "first_call_us", "lookup_us"),
+    **_costs("spins", "batch_median", "batch_max", "backlog"),
+    **_gains("runs", "rate_per_s", "highest_rate_per_s", "ops_per_s"),
+    **_costs("gc_cycles", "allocations_per_message", "allocated_bytes_per_message"),
+    **_costs("missed_deadlines", "missed_deadlines_percent", "timer_lateness_mean_us"),
+    **_costs("op_time_us", "op_cpu_us", "encoded_bytes", "allocations_per_op"),
+    **_gains(*(f"{of}_samples" for of in DISTRIBUTIONS)),
+    **_costs(*(f"{of}_{key}_us" for of in DISTRIBUTIONS for key in (*PERCENTILES, "max"))),
+}
 
 
 def quantity_of(metric: str) -> str:
@@ -77,11 +88,12 @@ def quantity_of(metric: str) -> str:
 
 def unit_of(metric: str) -> str:
     quantity = quantity_of(metric)
-    return next((unit for end, unit in _UNITS.items() if quantity.endswith(end)), "count")
+    by_name = next((unit for end, unit in _UNITS.items() if quantity.endswith(end)), "count")
+    return QUANTITIES.get(quantity, Quantity()).unit or by_name
 
 
 def more_is_better(metric: str) -> bool:
-    return quantity_of(metric) in _MORE_IS_BETTER
+    return QUANTITIES.get(quantity_of(metric), Quantity()).more_is_better
 
 
 def statistic_of(distribution: str, statistic: str) -> str:
@@ -97,6 +109,11 @@ class Readings:
     values: dict[str, float | None] = field(default_factory=dict)
     absent: dict[str, str] = field(default_factory=dict)
     series: dict[str, Series] = field(default_factory=dict)
+
+    def update(self, other: "Readings") -> None:
+        self.values |= other.values
+        self.absent |= other.absent
+        self.series |= other.series
 
     def add_parts(self, quantity: str, scope: str, parts: Mapping[str, float]) -> None:
         self.values[quantity] = sum(parts.values())

@@ -1,0 +1,1 @@
+"""The meters of a window. Every `Meter` in a module of this package is found and run."""
