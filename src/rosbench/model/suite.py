@@ -325,6 +325,8 @@ class Variant(Spec):
     """Why it cannot run a graph that took the place of its own."""
     notes: list[str] = []
     """What it goes without, to suit such a graph."""
+    stands_for: list[str] = []
+    """The variants that are the same as this one on such a graph, and so do not run."""
 
 
 class Suite(Method):
