@@ -1,4 +1,4 @@
-"""Which layer a frame belongs to. docs/profiling.md gives the same rules in words."""
+"""Which layer a frame belongs to. docs/method/profiling.md gives the same rules in words."""
 
 import contextlib
 import functools
