@@ -1,4 +1,4 @@
-# docs/containers.md describes the stages and the arguments.
+# docs/containers/images.md describes the stages and the arguments.
 ARG ROS_DISTRO=humble
 # In place of that distribution's image: any Debian or Ubuntu base, with or without ROS 2.
 ARG BASE
