@@ -162,7 +162,9 @@ def test_a_number_is_read_as_python_reads_it_or_has_a_unit_or_is_refused(tmp_pat
 
 
 def test_the_manuals_example_loads(tmp_path):
-    (graph,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/file-syntax.md").read_text(), re.S)
+    (graph,) = re.findall(
+        r"```yaml\n(.*?)```", (ROOT / "docs/workloads/syntax.md").read_text(), re.S
+    )
     assert load(tmp_path, graph=graph).graphs["stereo"].topics["right"].size_bytes == 200_000
 
 

@@ -306,8 +306,8 @@ def test_each_combination_that_is_not_excluded_runs_its_own_values(
 
 
 def test_the_manuals_example_loads_and_fits_the_schemas(tmp_path):
-    text = (ROOT / "docs/sweeps.md").read_text()
-    blocks = re.findall(r"```yaml\n(.*?)```", text, re.DOTALL)
+    text = (ROOT / "docs/workloads/variants.md").read_text()
+    blocks = re.findall(r"```yaml\n(name: fan.*?)```", text, re.DOTALL)
     for name, kind, block in zip(("fan", "suite"), ("graph", "suite"), blocks, strict=True):
         path = tmp_path / f"{name}.yaml"
         path.write_text(block)

@@ -1,4 +1,4 @@
-"""Whether a process's RSS grows steadily, rose once, or holds. docs/soak.md has the rule."""
+"""Whether a process's RSS grows steadily, rose once, or holds. docs/suites/soak.md has the rule."""
 
 import numpy as np
 from numpy.typing import NDArray

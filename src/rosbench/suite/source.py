@@ -50,7 +50,7 @@ def refuse(problems: Iterable[Problem]) -> None:
 
 
 def validate(model: type[Model], data: object) -> Model:
-    """Takes every spelling in docs/file-syntax.md."""
+    """Takes every spelling in docs/workloads/syntax.md."""
     data, faults = respell(model, data)
     refuse(itertools.starmap(Problem, faults))
     try:
