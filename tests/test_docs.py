@@ -9,6 +9,7 @@ import typer
 from rosbench.cli import app
 from rosbench.model import graph, store, suite, topic
 from rosbench.model.metrics import QUANTITIES, quantity_of
+from rosbench.suite import catalog
 from rosbench.suite.load import load_suite
 from support import EXAMPLE, ROOT, rosbench
 
@@ -80,6 +81,16 @@ def find_command():
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: str(path.relative_to(ROOT)))
 def test_every_link_leads_somewhere(page):
     assert [link for link in links(page) if not leads_somewhere(*link)] == []
+
+
+def test_the_readme_leads_to_every_page_within_two_links():
+    near = {path for path, _ in links(ROOT / "README.md") if path.suffix == ".md"}
+    assert set(MANUAL) - near - {path for page in near for path, _ in links(page)} == set()
+
+
+def test_the_list_of_suites_has_them_all():
+    listed = re.findall(r"^\| \[`([\w-]+)`\]\(\.\./", prose(DOCS / "suites/README.md"), re.M)
+    assert sorted(listed) == sorted(catalog.suites())
 
 
 @pytest.mark.parametrize(("name", "page"), OPTIONS.items())
