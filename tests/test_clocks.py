@@ -140,7 +140,7 @@ def test_a_live_run_is_not_reset_and_keeps_a_second_run_off_the_governor(host):
         clocks.apply("performance", None)
         with pytest.raises(HostError, match="in progress"):
             SavedState(host.system).restore()
-        with pytest.raises(HostError, match="another rosbench run"):
+        with pytest.raises(HostError, match="rosbench run"):
             Clocks(host.system, [0]).apply("ondemand", None)
         assert host.governor() == "performance"
 

@@ -6,10 +6,12 @@ from rosbench import resources
 from rosbench.host.cpufreq import Policy, PolicyState, fixed_frequency, policies
 from rosbench.host.saved_state import SavedState
 from rosbench.host.system import System
+from rosbench.host.thermal import Thermal
 from rosbench.model.host import Outcome
 from rosbench.model.suite import Frequency
 
 _STOP_IT = "Stop any service that manages it, such as tuned, TLP or thermald"
+_HELD_DOWN = "Heat, a power limit or a turbo that is off holds it down. Name a lower frequency"
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,7 @@ class Change:
     outcome: Outcome
     reason: str | None = None
     read_back: dict[str, PolicyState] = field(default_factory=dict)
+    pinned: bool = False
 
 
 class _UnavailableError(Exception):
@@ -29,11 +32,10 @@ class Clocks:
     def __init__(self, system: System, cpus: list[int], saved: SavedState | None = None) -> None:
         self.cpus = cpus
         self._policies = [each for each in policies(system) if set(each.cpus) & set(cpus)]
-        self._original = {
-            policy.name: replace(policy.state(), min_khz=0, max_khz=0) for policy in self._policies
-        }
+        self._original = self._governors()
         self._fixed = fixed_frequency(system)
         self._pinned = False
+        self._system = system
         self._saved = saved or SavedState(system)
         self._changed = False
 
@@ -43,7 +45,7 @@ class Clocks:
     def __exit__(self, *_: object) -> None:
         if self._changed:
             self._saved.restore()
-            self._changed = False
+            self._changed = self._pinned = False
 
     def why_not(self, governor: str | None, frequency: Frequency | None) -> str | None:
         """What stands in the way, found without changing anything."""
@@ -55,12 +57,17 @@ class Clocks:
 
     def apply(self, governor: str | None, frequency: Frequency | None) -> Change:
         """What is not asked for goes back to the host's own setting."""
+        if (governor or frequency) and self._policies and not self._changed:
+            # Another run may have had the clocks meanwhile, and its settings are not the host's.
+            self._saved.restore()
+            self._original = self._governors()
         try:
             targets = self._targets(governor, frequency)
         except _UnavailableError as error:
             return Change("unavailable", str(error))
         if frequency and not self._pinned:
-            self._save_limits_too()
+            if obstacle := self._save_limits_too():
+                return Change("ineffective", obstacle)
         elif not self._changed and targets != self._original:
             self._saved.save(self._original)
             self._changed = True
@@ -73,24 +80,41 @@ class Clocks:
                 return Change("ineffective", f"{policy.name} refused {wanted}: {error.strerror}")
             read_back[policy.name] = found
             if not found.satisfies(wanted if frequency else PolicyState(wanted.governor)):
-                reason = f"{policy.name} was set to {wanted}, but reads back {found}. {_STOP_IT}"
-        return Change("ineffective" if reason else "applied", reason, read_back)
+                remedy = _remedy(wanted, found)
+                reason = f"{policy.name} was set to {wanted}, but reads back {found}. {remedy}"
+        return Change("ineffective" if reason else "applied", reason, read_back, bool(frequency))
 
     def drift_from(self, change: Change) -> str | None:
-        """Says so if something else has set a governor since."""
+        """Says so if something else has set a governor since, or moved a pinned clock."""
         for policy in self._policies:
-            before, now = change.read_back[policy.name].governor, policy.state().governor
+            before, now = change.read_back[policy.name], policy.state()
+            if not change.pinned:
+                before, now = PolicyState(before.governor), PolicyState(now.governor)
             if now != before:
-                return f"{policy.name} went from {before} to {now} during the trial. {_STOP_IT}"
+                remedy = _remedy(before, now)
+                return f"{policy.name} went from {before} to {now} during the trial. {remedy}"
         return None
 
-    def _save_limits_too(self) -> None:
-        for policy in self._policies:
-            now = policy.state()
+    def _governors(self) -> dict[str, PolicyState]:
+        return {each.name: replace(each.state(), min_khz=0, max_khz=0) for each in self._policies}
+
+    def _save_limits_too(self) -> str | None:
+        """Or says why not. Limits show any thermal clamp, and putting that back would fix it."""
+        thermal = Thermal(self._system)
+        hot = thermal.slows_the_cpu()
+        found = {policy: policy.state() for policy in self._policies}
+        for policy, now in found.items():
+            if now.max_khz < policy.frequencies_khz()[-1] and (hot or thermal.slows_the_cpu()):
+                return (
+                    f"{policy.name} is throttled to {now.max_khz // 1000} MHz, which hides the "
+                    "limits that would have to be restored. Let the board cool"
+                )
+        for policy, now in found.items():
             before = self._original[policy.name]
             self._original[policy.name] = replace(before, min_khz=now.min_khz, max_khz=now.max_khz)
         self._saved.save(self._original)
         self._changed = self._pinned = True
+        return None
 
     def _targets(self, governor: str | None, frequency: Frequency | None) -> dict[str, PolicyState]:
         if (governor or frequency) and not self._policies:
@@ -125,3 +149,8 @@ class Clocks:
                 "or a privileged container"
             )
         return target
+
+
+def _remedy(wanted: PolicyState, found: PolicyState) -> str:
+    held_down = found.governor == wanted.governor and found.max_khz < wanted.max_khz
+    return _HELD_DOWN if held_down else _STOP_IT

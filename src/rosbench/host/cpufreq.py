@@ -3,6 +3,7 @@
 import os
 import stat
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,6 +17,12 @@ _DYNAMIC = ("schedutil", "ondemand", "interactive", "conservative")
 _SELF_SCALING_DRIVERS = ("intel_pstate", "amd-pstate-epp", "amd_pstate_epp")
 # The kernel applies new limits from a work queue, so they read back a moment later.
 _SETTLE_S = 0.25
+# The ceiling that a policy starts with. It follows the hardware's, which rises with turbo.
+_NO_CEILING = 2**31 - 1
+# amd-pstate-epp sets this to 'performance' with that governor, and does not set it back.
+_PREFERENCE = "energy_performance_preference"
+# The userspace governor starts from whatever speed it finds. The file shows the present speed.
+_SPEED = "scaling_setspeed"
 
 
 @dataclass(frozen=True)
@@ -29,16 +36,19 @@ class PolicyState:
     min_khz: int = 0
     max_khz: int = 0
     tunables: dict[str, str] = field(default_factory=dict, compare=False)
-    """The governor's own settings, which the kernel forgets when it is switched away."""
+    """The settings that the kernel forgets when the governor is switched away."""
 
     def satisfies(self, wanted: "PolicyState") -> bool:
         return self == wanted if wanted.max_khz else self.governor == wanted.governor
 
     def __str__(self) -> str:
-        if not self.max_khz:
-            return self.governor
-        low, high = self.min_khz // 1000, self.max_khz // 1000
-        return f"{self.governor}, {low if low == high else f'{low}-{high}'} MHz"
+        parts = [self.governor]
+        if self.max_khz:
+            low, high = self.min_khz // 1000, self.max_khz // 1000
+            parts.append(f"{low if low == high else f'{low}-{high}'} MHz")
+        if preference := self.tunables.get(_PREFERENCE):
+            parts.append(f"energy preference {preference}")
+        return ", ".join(parts)
 
 
 class Policy:
@@ -101,37 +111,63 @@ class Policy:
         return wanted * 1000 if offered[0] <= wanted * 1000 <= offered[-1] else None
 
     def set(self, wanted: PolicyState) -> PolicyState:
-        """Returns what reads back. Raises OSError if the kernel refuses a write."""
+        """Returns what reads back. Raises OSError if the kernel refuses a write, after the rest."""
         before = self.state()
+        # A limit is written even if it reads right: a clamp may hide what was last asked for.
         writes = [
-            ("scaling_min_freq", before.min_khz, wanted.min_khz),
-            ("scaling_max_freq", before.max_khz, wanted.max_khz),
+            (self.folder / "scaling_min_freq", wanted.min_khz),
+            (self.folder / "scaling_max_freq", self._ceiling(wanted)),
         ]
-        if wanted.min_khz > before.max_khz:  # the floor may never pass the ceiling
+        if wanted.min_khz > before.max_khz:  # before Linux 5.4 the floor may not pass the ceiling
             writes.reverse()
-        if wanted.governor != before.governor:
-            (self.folder / "scaling_governor").write_text(f"{wanted.governor}\n")
-        for name, old, new in writes:
-            if new not in (0, old):
-                (self.folder / name).write_text(f"{new}\n")
-        for path in self._tunables(wanted.governor):
-            if (text := wanted.tunables.get(path.name)) not in (None, read_text(path)):
-                path.write_text(f"{text}\n")
+        governor = {self.folder / "scaling_governor": wanted.governor}
+        refusals = _write(governor.items()) if wanted.governor != before.governor else []
+        refusals += _write((path, str(khz)) for path, khz in writes if khz)
+        refusals += _write(
+            (path, text)
+            for path in self._tunables(wanted.governor)
+            if (text := wanted.tunables.get(path.name))
+            and (path.name == _SPEED or text != read_text(path))
+        )
+        if refusals:
+            raise refusals[0]
         deadline = time.monotonic() + _SETTLE_S
         while not (state := self.state()).satisfies(wanted) and time.monotonic() < deadline:
             time.sleep(0.01)
         return state
 
+    def _ceiling(self, wanted: PolicyState) -> int:
+        top = read_int(self.folder / "cpuinfo_max_freq")
+        return _NO_CEILING if wanted.min_khz < wanted.max_khz == top else wanted.max_khz
+
     def _tunables(self, governor: str) -> list[Path]:
-        """They are the policy's own on some drivers, and shared on others."""
-        if governor not in _DYNAMIC:
+        """A governor's folder is the policy's own on some drivers, and shared on others."""
+        if not governor:
             return []
-        found = [*self.folder.glob(f"{governor}/*"), *self.folder.parent.glob(f"{governor}/*")]
+        found = [
+            *self.folder.glob(f"{governor}/*"),
+            *self.folder.parent.glob(f"{governor}/*"),
+            *self.folder.glob(_SPEED if governor == "userspace" else _PREFERENCE),
+        ]
         return sorted(path for path in found if path.stat().st_mode & stat.S_IWUSR)
 
     def _steps(self) -> list[int]:
         listed = read_text(self.folder / "scaling_available_frequencies") or ""
         return sorted(int(khz) for khz in listed.split())
+
+
+def _write(settings: Iterable[tuple[Path, str]]) -> list[OSError]:
+    """Returns the refusals. One setting may bound another, so each gets a second turn."""
+    refused = [(path, text) for path, text in settings if _refusal(path, text)]
+    return [error for path, text in refused if (error := _refusal(path, text))]
+
+
+def _refusal(path: Path, text: str) -> OSError | None:
+    try:
+        path.write_text(f"{text}\n")
+    except OSError as error:
+        return error
+    return None
 
 
 def policies(system: System) -> list[Policy]:

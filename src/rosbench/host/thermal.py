@@ -15,7 +15,7 @@ _LONGEST_WAIT_S = 60
 _PATIENCE_S = 10
 _CONSTANT_ZONES = ("PMIC-Die",)  # a Jetson's always says 100 C
 _SURFACE_ALERT = "hot-surface-alert"  # a Jetson Orin's, at 70 C: it slows nothing
-_CPU_COOLERS = ("cpufreq", "thermal-cpufreq", "processor", "intel_powerclamp", "cpu-")
+_CPU_COOLERS = ("cpufreq", "thermal-cpufreq", "processor", "intel_powerclamp", "cpu-", "idle-")
 _RASPBERRY_PI_THROTTLED_NOW = 0b1111
 
 
@@ -57,8 +57,12 @@ class Thermal:
         """How far the worst zone is above a safe distance from throttling; 0 if none is."""
         return max([0, *(c - self._limits_c[zone] for zone, c in self._temperatures_c().items())])
 
+    def slows_the_cpu(self) -> bool:
+        """Whether the kernel does so now. Firmware and the chip itself do it unseen by cpufreq."""
+        return any((read_int(path) or 0) > 0 for path in self._coolers)
+
     def throttling(self) -> Throttling:
-        active = [(read_int(path) or 0) > 0 for path in self._coolers]
+        active = [self.slows_the_cpu()] if self._coolers else []
         for path in self._firmware:
             active.append(bool(int(read_text(path) or "0", 16) & _RASPBERRY_PI_THROTTLED_NOW))
         events = sum(read_int(path) or 0 for path in self._counters)
