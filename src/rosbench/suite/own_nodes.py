@@ -15,6 +15,7 @@ NO_GRAPH = Graph(name="no-probes", nodes={"own": Node(own=True)})
 DDS_VARIABLES = (
     r"(FAST(RTPS|DDS)|CYCLONEDDS|RMW_FASTRTPS)_\w+|RMW_IMPLEMENTATION|"
     r"ZENOH_(\w+_CONFIG_URI|CONFIG_OVERRIDE|SHM_\w+)|"
+    r"SKIP_DEFAULT_XML_FILE|ROS_AUTOMATIC_DISCOVERY_RANGE|"
     r"ROS_(DOMAIN_ID|LOCALHOST_ONLY|DISCOVERY_SERVER|SUPER_CLIENT|STATIC_PEERS)"
 )
 """A pattern for those that each trial sets, or leaves unset, for itself."""

@@ -37,7 +37,10 @@ _IDLE_TIMER = {
 _CLIENT_RECORDS, _SERVER_RECORDS = 4, 2
 # The graph only describes the user's nodes, so room is left for one that publishes this much more.
 _UNDECLARED_HZ = 10_000
-_PAUSES_PER_S = 2000
+# CPython collects once for each 700 objects, and garbage has one for each 64 bytes. No core makes
+# them fast enough for the most.
+_LEAST_PAUSES_PER_S, _MOST_PAUSES_PER_S = 2000, 50_000
+_GARBAGE_BYTES_A_PAUSE = 700 * 64
 
 
 @dataclass(frozen=True)
@@ -85,8 +88,15 @@ def _process(
         "nodes": [_NodeRows(wiring, node, settings).row() for node in nodes],
     }
     records = sum(records_per_s(wiring, node) for node in nodes) + (settings.spin_hz or 0)
-    records += _PAUSES_PER_S * catalog.stacks()[settings.stack].collector
+    if catalog.stacks()[settings.stack].collector:
+        records += _pauses_per_s(wiring, nodes)
     return ProcessTable(name, table, records, settings)
+
+
+def _pauses_per_s(wiring: Wiring, nodes: list[str]) -> float:
+    callbacks = (each for node in nodes for each in wiring.callbacks_of[node])
+    garbage = sum(wiring.rate_hz(each) * each.spec.garbage_bytes for each in callbacks)
+    return min(_LEAST_PAUSES_PER_S + garbage / _GARBAGE_BYTES_A_PAUSE, _MOST_PAUSES_PER_S)
 
 
 class _NodeRows:
