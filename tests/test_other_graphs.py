@@ -81,6 +81,7 @@ def test_variants_that_differed_only_in_their_graphs_run_once():
     suite, variants = on("pipeline", "rpc")
     assert "service-1khz" not in variants
     assert "service-1khz" in variants["topic"].notes[-1]
+    assert "service-1khz" in variants["topic"].stands_for
     assert variants["polling"].extends == "topic"
     pairs = [(each.of, each.to) for each in suite.comparisons]
     assert pairs.count(("topic", "polling")) == 1

@@ -67,7 +67,7 @@ def _variant(variant: Variant, stand_ins: dict[str, str]) -> Variant:
         notes.append(f"also stands for {', '.join(same)}, the same on this graph")
     extends = variant.extends and stand_ins[variant.extends]
     update = {"description": "", "published": None, "extends": extends, "notes": notes}
-    return variant.model_copy(update=update)
+    return variant.model_copy(update=update | {"stands_for": same})
 
 
 def _pair(pair: Pair, stand_ins: dict[str, str], suite: Suite) -> Pair | None:
