@@ -3,6 +3,8 @@
 import time
 from pathlib import Path
 
+from rosbench.family import stat_fields
+
 _SCHEDULER_CLOCK = 2
 _PROCESSOR_FIELD = 36
 
@@ -35,7 +37,7 @@ def last_cpus(pid: int) -> set[int]:
     cpus = set()
     for stat in Path(f"/proc/{pid}/task").glob("*/stat"):
         try:
-            cpus.add(int(stat.read_text().rpartition(")")[2].split()[_PROCESSOR_FIELD]))
-        except OSError:
+            cpus.add(int(stat_fields(stat)[_PROCESSOR_FIELD]))
+        except (OSError, IndexError):
             continue  # the thread has ended
     return cpus

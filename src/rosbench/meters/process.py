@@ -51,13 +51,9 @@ class ProcessView:
 def view_process(pid: int, record_buffer_bytes: int) -> ProcessView:
     """The record buffer is rosbench's and not the workload's, so it is left out of the memory."""
     folder = Path(f"/proc/{pid}")
-    fields = dict(
-        re.findall(
-            r"^(\w+):\s+(\S+)",
-            (folder / "smaps_rollup").read_text() + (folder / "status").read_text(),
-            re.MULTILINE,
-        )
-    )
+    # The kernel cuts a name at 15 bytes, even inside a character.
+    texts = ((folder / name).read_text(errors="replace") for name in ("smaps_rollup", "status"))
+    fields = dict(re.findall(r"^(\w+):[ \t]+(\S+)", "".join(texts), re.MULTILINE))
     maps = (folder / "maps").read_text(errors="replace")
     return ProcessView(
         rss_mib=(int(fields["Rss"]) * 1024 - record_buffer_bytes) / 2**20,

@@ -54,7 +54,8 @@ def _read(pids: Iterable[int]) -> dict[tuple[int, str], tuple[str, int, int]]:
 
 
 def _cpu_time_ns(folder: Path) -> int:
-    """A kernel without CONFIG_SCHED_INFO has it only in ticks."""
+    """A kernel without CONFIG_SCHED_INFO has it only in ticks, and an old one may then say 0."""
     with contextlib.suppress(FileNotFoundError):
-        return int((folder / "schedstat").read_text().split()[0])
+        if exact := int((folder / "schedstat").read_text().split()[0]):
+            return exact
     return NS_PER_TICK * sum(map(int, stat_fields(folder / "stat")[_USER_AND_SYSTEM]))
