@@ -35,6 +35,12 @@ def test_the_scaled_rows_of_a_hybrid_cpu_are_weighted_and_not_summed():
     assert parse(text)["cycles"] == Count(850)
 
 
+def test_shares_that_perf_rounds_down_neither_skew_a_count_nor_look_like_multiplexing():
+    rows = [("cortex_x4", 1000, 496, 49), ("cortex_a720", 1000, 496, 49), ("cortex_a520", 0, 8, 0)]
+    text = "\n".join("{1};;armv9_{0}/cycles/;{2};{3}.00;;".format(*row) for row in rows)
+    assert parse(text)["cycles"] == Count(992, counted_percent=100)
+
+
 def test_a_kind_of_core_that_never_ran_the_process_is_left_out():
     text = "<not counted>;;cpu_atom/cycles/;0;0.00;;\n1000;;cpu_core/cycles/;9;100.00;;\n"
     assert parse(text)["cycles"] == Count(1000)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 # 'cycles', 'cycles:u', 'cpu_core/cycles/', 'cpu_core/cycles:u/' or 'cpu_core/cycles/u'.
 _EVENT = re.compile(r"(?:[\w-]+/)?(?P<name>[\w-]+)(?P<modifiers>[:/][a-zA-Z/]*)?")
@@ -19,6 +19,7 @@ class Count:
     user_only: bool = False
     counted_percent: float = 100
     """Under 100 when the counter was multiplexed, and the value is an estimate."""
+    counted_ns: int = field(default=0, compare=False)
 
     @property
     def slept(self) -> bool:
@@ -39,7 +40,7 @@ def parse(text: str) -> dict[str, Count]:
             count = Count(None, "perf may count user mode only, and this happens in the kernel")
         else:
             value = float(fields[0]) * _NANOSECONDS.get(fields[1], 1)
-            count = Count(value, None, user_only, float(fields[4]))
+            count = Count(value, None, user_only, float(fields[4]), int(fields[3]))
         rows[event["name"]].append(count)
     return {name: _combine(counts) for name, counts in rows.items()}
 
@@ -47,11 +48,14 @@ def parse(text: str) -> dict[str, Count]:
 def _combine(rows: list[Count]) -> Count:
     """A hybrid CPU has a row for each kind of core, each scaled up to the whole time.
 
-    Their sum would count that time twice, so each is weighted by the share that it ran.
+    Their sum would count that time twice, so each is weighted by the time that it ran.
     """
     counted = [row for row in rows if row.value is not None]
-    share = sum(row.counted_percent for row in counted)
-    if len(counted) < 2 or not share:
+    ran_ns = sum(row.counted_ns for row in counted)
+    if len(counted) < 2 or not ran_ns:
         return (counted or rows)[0]
-    value = sum((row.value or 0) * row.counted_percent for row in counted) / share
-    return Count(value, None, counted[0].user_only, min(share, 100))
+    value = sum((row.value or 0) * row.counted_ns for row in counted) / ran_ns
+    share = sum(row.counted_percent for row in counted)
+    if all(row.counted_percent % 1 == 0 for row in counted):  # a newer perf rounds each down
+        share += len(counted) - 1
+    return Count(value, None, counted[0].user_only, min(share, 100), ran_ns)

@@ -26,6 +26,7 @@ class PerfSession:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
+            errors="replace",
             env=environment(),
             pass_fds=(control, acknowledge),
             start_new_session=True,
