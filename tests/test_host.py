@@ -8,12 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from made_results import result_of
 from rosbench.host.conditions import Watch, warnings_for
 from rosbench.host.facts import describe_host
 from rosbench.host.system import format_cpus, parse_cpus
 from rosbench.host.thermal import Thermal
 from rosbench.model.host import Conditions
-from rosbench.run.cautions import host_cautions
+from rosbench.run.cautions import cautions, host_cautions
 
 
 @given(st.sets(st.integers(0, 40), min_size=1))
@@ -63,6 +64,27 @@ def test_emulation_and_a_cpu_quota_are_warned_of(host):
     assert "0.5 cores" in limited
 
 
+@pytest.mark.parametrize(
+    ("isolated", "cpus", "warned"),
+    [("2-3", [2, 3], True), ("2-3", [3], False), ("2-3", [0, 1], False), ("(null)", [0, 1], False)],
+)
+def test_isolated_cores_are_warned_of_where_load_would_be_spread(host, isolated, cpus, warned):
+    host.write("sys/devices/system/cpu/isolated", isolated)
+    assert (
+        "isolated cores (2,3)" in str(host_cautions(describe_host(host.system, cpus)))
+    ) == warned
+
+
+@pytest.mark.parametrize(
+    ("priority", "percent", "warned"), [(80, 95, True), (80, 40, False), (None, 100, False)]
+)
+def test_a_real_time_probe_that_fills_a_core_is_warned_of(priority, percent, warned):
+    result = result_of({"polling": {"cpu_percent.process.listener": [percent]}})
+    variant = result.variants[0]
+    variant.settings = variant.settings.model_copy(update={"priority": priority})
+    assert ("polling kept a core busy" in str(cautions(result))) == warned
+
+
 def cool(host, temperatures):
     """Returns the meter, and a list that grows by one for each second slept."""
     slept, later = [], iter(temperatures[1:])
@@ -94,11 +116,13 @@ def test_a_board_that_stays_hot_is_waited_for_once(host):
     [
         ("sys/devices/system/cpu/cpu0/thermal_throttle/core_throttle_count", 7, 8),
         ("sys/class/thermal/cooling_device0/cur_state", 0, 2),
+        ("sys/class/thermal/cooling_device1/cur_state", 0, 30),
         ("sys/devices/platform/soc/soc:firmware/get_throttled", "50000", "50005"),
     ],
 )
 def test_throttling_during_a_window_is_seen(host, file, calm, throttled):
     host.write("sys/class/thermal/cooling_device0/type", "cpufreq-cpu0")
+    host.write("sys/class/thermal/cooling_device1/type", "idle-cpu0")
     host.write(file, calm)
     thermal = Thermal(host.system)
     assert Watch(host.system, thermal, [0]).finish(0, set()).throttled is False

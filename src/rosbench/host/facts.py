@@ -3,7 +3,7 @@
 import platform
 import re
 
-from rosbench.host import arm
+from rosbench.host import arm, control_groups
 from rosbench.host.cpufreq import fixed_frequency, policies
 from rosbench.host.memory import limit_bytes
 from rosbench.host.system import System, parse_cpus, read_text
@@ -37,7 +37,7 @@ def describe_host(system: System, cpus: list[int]) -> Host:
         cpu_mhz=float(mhz) if mhz else None,
         online_cpus=parse_cpus(system.read("sys/devices/system/cpu/online") or "") or cpus,
         usable_cpus=cpus,
-        cpu_quota=_cpu_quota(system),
+        cpu_quota=control_groups.cpu_quota(system),
         memory_mib=round(memory / 2**20) if memory else None,
         memory_limit_mib=round(limit / 2**20) if (limit := limit_bytes(system)) else None,
         os=_field(system.read("etc/os-release") or "", "PRETTY_NAME"),
@@ -51,6 +51,7 @@ def describe_host(system: System, cpus: list[int]) -> Host:
         instance_type=arm.instance_type(system),
         fixed_frequency=bool(fixed_frequency(system)),
         preempt_rt=_preempt_rt(system),
+        isolated_cpus=_isolated_cpus(system),
     )
 
 
@@ -60,6 +61,13 @@ def _preempt_rt(system: System) -> bool | None:
         return True
     version = system.read("proc/sys/kernel/version")
     return bool(re.search(r"\bPREEMPT[_ ]RT\b", version)) if version else None
+
+
+def _isolated_cpus(system: System) -> list[int]:
+    try:
+        return parse_cpus(system.read("sys/devices/system/cpu/isolated") or "")
+    except ValueError:
+        return []
 
 
 def _field(text: str, name: str) -> str | None:
@@ -88,12 +96,6 @@ def _chip(system: System) -> str | None:
         if found := re.fullmatch(r"(\w+),(\w+)-pinctrl", compatible):
             return f"{found[1]} {found[2]}"
     return None
-
-
-def _cpu_quota(system: System) -> float | None:
-    version_1 = (system.read(f"sys/fs/cgroup/cpu/cpu.cfs_{n}_us") for n in ("quota", "period"))
-    parts = (system.read("sys/fs/cgroup/cpu.max") or " ".join(filter(None, version_1))).split()
-    return int(parts[0]) / int(parts[1]) if len(parts) == 2 and parts[0].isdigit() else None
 
 
 def _virtualization(system: System, kernel: str, board: str, cpuinfo: str) -> str:

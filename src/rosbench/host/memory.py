@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from rosbench.host import control_groups
 from rosbench.host.system import System, read_int, read_text
 
 FIRST_VICTIM = ("choom", "--adjust=1000", "--")
@@ -53,10 +54,5 @@ def _left_in_cgroups(system: System) -> Iterator[int]:
 
 def _cgroups(system: System) -> Iterator[tuple[Path, tuple[str, str, tuple[str, str]]]]:
     """This process's and then each above it, with its version's files."""
-    for line in (system.read("proc/self/cgroup") or "").splitlines():
-        controllers, _, name = line.partition(":")[2].partition(":")
-        if controllers and "memory" not in controllers.split(","):
-            continue
-        mount, own = system.path("sys/fs/cgroup") / controllers, Path(name.lstrip("/"))
-        for each in (own, *own.parents):
-            yield mount / each, _V1 if controllers else _V2
+    for folder, unified in control_groups.above(system, "memory"):
+        yield folder, _V2 if unified else _V1

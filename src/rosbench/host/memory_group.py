@@ -5,6 +5,7 @@ It lies below rosbench's own, whose limits therefore go on holding.
 
 import contextlib
 import errno
+import fcntl
 import os
 import re
 import secrets
@@ -48,12 +49,16 @@ class MemoryGroup:
         text = read_text(self.folder / ("memory.events" if self.unified else "memory.oom_control"))
         return int(found[1]) if (found := re.search(r"^oom_kill (\d+)", text or "", re.M)) else 0
 
-    def set_limit(self, size: int) -> None:
+    def set_limit(self, size: int) -> bool:
+        """Returns whether it also keeps them out of swap, where they could grow without end."""
         self.limit_file.write_text(str(size))
-        # A kernel that does not account for swap has neither file.
-        swap = ("memory.swap.max", 0) if self.unified else ("memory.memsw.limit_in_bytes", size)
-        if (path := self.folder / swap[0]).exists():
-            path.write_text(str(swap[1]))
+        # A kernel that does not account for swap has only the last of these.
+        version_1 = {"memory.memsw.limit_in_bytes": size, "memory.swappiness": 0}
+        for name, value in ({"memory.swap.max": 0} if self.unified else version_1).items():
+            if (path := self.folder / name).exists():
+                path.write_text(str(value))
+                return True
+        return False
 
 
 @contextlib.contextmanager
@@ -63,11 +68,18 @@ def memory_group(system: System, size: int) -> Iterator[MemoryGroup]:
     group = MemoryGroup(own / f"rosbench-{os.getpid()}-{secrets.token_hex(3)}", unified)
     with contextlib.ExitStack() as stack:
         try:
-            if unified:
-                stack.enter_context(_delegating(own))
-            group.folder.mkdir()
+            with _one_at_a_time(own):
+                if unified and not _delegates_for_good(own):
+                    _require_to_ourselves(own)
+                    stack.callback(_step_back, own)
+                    _step_aside(own)
+                group.folder.mkdir()
             stack.callback(_remove, group.folder)
-            group.set_limit(size)
+            if not group.set_limit(size) and system.memory_bytes("SwapTotal"):
+                raise HostError(
+                    "a memory limit would not hold, because this kernel does not account for "
+                    "swap. Run `sudo swapoff -a`, or boot with swapaccount=1"
+                )
         except OSError as error:
             cause = f"no control group can be made for a memory limit ({error.strerror})"
             raise HostError(f"{cause}. {_REMEDY}") from None
@@ -101,33 +113,56 @@ def _own_group(system: System) -> tuple[Path, bool]:
 
 
 @contextlib.contextmanager
-def _delegating(own: Path) -> Iterator[None]:
-    """In version 2, a group that has processes can limit no child, so they step aside."""
-    control, aside = own / "cgroup.subtree_control", own / _ASIDE
-    if "memory" in (read_text(control) or "").split() and not aside.exists():
+def _one_at_a_time(own: Path) -> Iterator[None]:
+    """Two runs may share a group, as a gate's two arms do."""
+    descriptor = os.open(own, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield
-        return
-    ours = {*family.ancestors(os.getpid()), *family.with_descendants([os.getpid()])}
+    finally:
+        os.close(descriptor)
+
+
+def _delegates_for_good(own: Path) -> bool:
+    controllers = (read_text(own / "cgroup.subtree_control") or "").split()
+    return "memory" in controllers and not (own / _ASIDE).exists()
+
+
+def _require_to_ourselves(own: Path) -> None:
+    """A parent that runs the same program is taken for a gate, whose other arm is ours too."""
+    root = os.getpid()
+    with contextlib.suppress(OSError):
+        if Path(f"/proc/{os.getppid()}/exe").samefile("/proc/self/exe"):
+            root = os.getppid()
+    ours = {*family.ancestors(root), *family.with_descendants([root])}
     if others := set(_members(own)) - ours:
         raise HostError(
             f"a memory limit needs a control group that rosbench has to itself, and "
             f"{len(others)} other processes are in this one. Run it in a privileged container, or "
             "under `systemd-run --scope -p Delegate=yes`"
         )
-    aside.mkdir(exist_ok=True)
-    try:
-        _move(own, aside)
-        control.write_text("+memory")
-        yield
-    finally:
-        _step_back(own)
+
+
+def _step_aside(own: Path) -> None:
+    """In version 2, a group that has processes can limit no child."""
+    (own / _ASIDE).mkdir(exist_ok=True)
+    _move(own, own / _ASIDE)
+    (own / "cgroup.subtree_control").write_text("+memory")
 
 
 def _step_back(own: Path) -> None:
-    with contextlib.suppress(OSError):  # the next run takes up whatever is left
+    """It is left to the last run, because the kernel would drop another's limit without a word."""
+    with contextlib.suppress(OSError), _one_at_a_time(own):  # the next run takes up what is left
+        makers = (_NAME.fullmatch(each.name) for each in own.glob("rosbench-*"))
+        if any(each and int(each[1]) != os.getpid() and _lives(each[1]) for each in makers):
+            return
         (own / "cgroup.subtree_control").write_text("-memory")
         _move(own / _ASIDE, own)
         (own / _ASIDE).rmdir()
+
+
+def _lives(pid: str) -> bool:
+    return Path("/proc", pid).exists()
 
 
 def _members(folder: Path) -> list[int]:
@@ -160,7 +195,7 @@ def remove_leftovers(system: System) -> list[str]:
         return []
     removed = []
     for folder in own.glob("rosbench-*"):
-        if (found := _NAME.fullmatch(folder.name)) and not Path("/proc", found[1]).exists():
+        if (found := _NAME.fullmatch(folder.name)) and not _lives(found[1]):
             with contextlib.suppress(OSError):
                 folder.rmdir()
                 removed.append(folder.name)

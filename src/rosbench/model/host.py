@@ -50,6 +50,8 @@ class Host(Record):
     """The CPU is known to have one clock speed and no governor, as a Graviton does."""
     preempt_rt: bool | None = None
     """Whether the kernel is fully preemptible."""
+    isolated_cpus: list[int] = []
+    """Those that isolcpus keeps out of the scheduler's load balancing."""
 
 
 class Conditions(Record):

@@ -3,7 +3,10 @@
 from collections import defaultdict
 
 from rosbench.model.host import Host
-from rosbench.model.result import Result, Trial
+from rosbench.model.result import Result, Trial, VariantResult
+
+# A little under the 95% of each second that the kernel gives to real-time threads by default.
+_REAL_TIME_PERCENT = 90
 
 
 def host_cautions(host: Host) -> list[str]:
@@ -19,6 +22,12 @@ def host_cautions(host: Host) -> list[str]:
         found.append(
             f"A control group limits this run to {host.cpu_quota:g} cores, and stalls it at the "
             "limit. Remove the limit, and use --cpus."
+        )
+    isolated = ",".join(str(cpu) for cpu in host.usable_cpus if cpu in host.isolated_cpus)
+    if isolated and len(host.usable_cpus) > 1:
+        found.append(
+            f"The kernel spreads no load over the isolated cores ({isolated}), so probes that are "
+            "not `pinned` may crowd onto one core. Pin them, or leave those cores out."
         )
     return found
 
@@ -53,9 +62,22 @@ def cautions(result: Result) -> list[str]:
         found.append(f"Namespaces are not permitted, so trials shared localhost with the {place}.")
     if any(len(trial.conditions.ran_on) > 1 for _, trial in trials) and mixed_cores(result.host):
         found.append("Trials ran on both big and little cores. Keep to one kind with --cpus.")
+    if busy := [variant.name for variant in result.variants if _fills_a_core_in_real_time(variant)]:
+        found.append(
+            f"{', '.join(busy)} kept a core busy under SCHED_FIFO. The kernel may stop such a "
+            "thread for 50 ms of each second (kernel.sched_rt_runtime_us). Expect long tails."
+        )
     if len(kernels := sorted({run.kernel for run in result.merged if run.variants})) > 1:
         found.append(f"The merged runs had different kernels: {', '.join(kernels)}.")
     return found
+
+
+def _fills_a_core_in_real_time(variant: VariantResult) -> bool:
+    return bool(variant.settings.priority) and any(
+        name.startswith("cpu_percent.process.") and (percent or 0) > _REAL_TIME_PERCENT
+        for trial in variant.trials
+        for name, percent in trial.metrics.items()
+    )
 
 
 def _noise(trial: Trial) -> float:

@@ -22,10 +22,14 @@ def applied(trial: Trial, job: Job, system: System) -> Iterator[Job]:
             group = stack.enter_context(memory_group(system, size))
         except HostError as error:
             raise ProbeError(str(error)) from None
-        limit_mib = round((read_int(group.limit_file) or 0) / 2**20, 1)
+        limit_mib = _limit_mib(group)
         trial.evidence["memory_limit_mib"] = limit_mib  # at once, for a soak's checkpoints
         yield replace(job, enter=group.enter)
         _read_back(trial, group, limit_mib)
+
+
+def _limit_mib(group: MemoryGroup) -> float:
+    return round((read_int(group.limit_file) or 0) / 2**20, 1)
 
 
 def _read_back(trial: Trial, group: MemoryGroup, limit_mib: float) -> None:
@@ -36,6 +40,12 @@ def _read_back(trial: Trial, group: MemoryGroup, limit_mib: float) -> None:
         trial.reason = (
             f"out of memory: the kernel killed a process at the limit of {limit_mib:g} MiB. "
             f"Raise memory_limit_bytes, or use fewer processes or smaller queues{seen}"
+        )
+    elif trial.status == "ok" and _limit_mib(group) != limit_mib:
+        trial.status = "invalid"
+        trial.reason = (
+            "something lifted or changed the memory limit during the trial. Run under "
+            "`systemd-run --scope -p Delegate=yes`, so that systemd leaves the control group alone"
         )
     elif trial.metrics:
         peak = group.peak_bytes()
