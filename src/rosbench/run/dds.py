@@ -3,14 +3,16 @@
 import errno
 import functools
 import os
+import re
 import socket
 from collections.abc import Sequence
 from pathlib import Path
 
+from rosbench.errors import InputError
 from rosbench.model.access import CLOSED, Access
 from rosbench.model.limits import MOST_PROCESSES
 from rosbench.model.suite import CYCLONE_DDS, FAST_DDS, ZENOH, Settings, Suite, Transport
-from rosbench.run import zenoh
+from rosbench.run import dds_xml, zenoh
 
 LOOPBACK = "127.0.0.1"
 
@@ -19,103 +21,17 @@ _SPARE_PARTICIPANTS = 3
 # All that a domain has ports for, since a launch file may start any number.
 _OWN_PARTICIPANTS = 119
 
-_FAST_DDS = """\
-<?xml version="1.0" encoding="UTF-8"?>
-<profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
-  <transport_descriptors>
-    <transport_descriptor>
-      <transport_id>shm</transport_id>
-      <type>SHM</type>
-      <segment_size>{shm_segment_bytes}</segment_size>
-    </transport_descriptor>
-    <transport_descriptor>
-      <transport_id>udp</transport_id>
-      <type>UDPv4</type>
-      <receiveBufferSize>{socket_buffer_bytes}</receiveBufferSize>
-      <maxInitialPeersRange>{participants}</maxInitialPeersRange>
-      <interfaceWhiteList><address>{address}</address></interfaceWhiteList>
-    </transport_descriptor>
-  </transport_descriptors>
-  <participant profile_name="rosbench" is_default_profile="true">
-    <rtps>
-      <builtin>
-        <metatrafficUnicastLocatorList>
-          <locator><udpv4><address>{address}</address></udpv4></locator>
-        </metatrafficUnicastLocatorList>
-        <initialPeersList>
-{locators}        </initialPeersList>
-      </builtin>
-      <userTransports>
-{shm_transport}        <transport_id>udp</transport_id>
-      </userTransports>
-      <useBuiltinTransports>false</useBuiltinTransports>
-    </rtps>
-  </participant>
-{endpoints}</profiles>
-"""
-
-# With no other transport, discovery goes through shared memory too.
-_FAST_DDS_WITHOUT_UDP = """\
-<?xml version="1.0" encoding="UTF-8"?>
-<profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
-  <transport_descriptors>
-    <transport_descriptor>
-      <transport_id>shm</transport_id>
-      <type>SHM</type>
-      <segment_size>{shm_segment_bytes}</segment_size>
-    </transport_descriptor>
-  </transport_descriptors>
-  <participant profile_name="rosbench" is_default_profile="true">
-    <rtps>
-      <userTransports><transport_id>shm</transport_id></userTransports>
-      <useBuiltinTransports>false</useBuiltinTransports>
-    </rtps>
-  </participant>
-</profiles>
-"""
-
-_CYCLONE_DDS = """\
-<?xml version="1.0" encoding="UTF-8"?>
-<CycloneDDS xmlns="https://cdds.io/config">
-  <Domain Id="any">
-    <General>
-      <Interfaces><NetworkInterface address="{address}"/></Interfaces>
-      <AllowMulticast>false</AllowMulticast>
-    </General>
-    <Discovery>
-      <ParticipantIndex>auto</ParticipantIndex>
-      <MaxAutoParticipantIndex>{participants}</MaxAutoParticipantIndex>
-      <Peers>{peers}</Peers>
-    </Discovery>
-    <Internal>
-      <SocketReceiveBufferSize max="{socket_buffer_bytes} B"/>
-    </Internal>
-{iceoryx}  </Domain>
-</CycloneDDS>
-"""
-
-_LOCATOR = "          <locator><udpv4><address>{}</address></udpv4></locator>\n"
-_SHM_TRANSPORT = "        <transport_id>shm</transport_id>\n"
-_ICEORYX = "    <SharedMemory><Enable>true</Enable></SharedMemory>\n"
-
-# But for data sharing, these are what the RMW sets when it is not told to take QoS from the XML.
-_DATA_SHARING = """\
-  <data_writer profile_name="rosbench_writer" is_default_profile="true">
-    <qos>
-      <publishMode><kind>SYNCHRONOUS</kind></publishMode>
-      <data_sharing><kind>AUTOMATIC</kind></data_sharing>
-    </qos>
-    <historyMemoryPolicy>PREALLOCATED_WITH_REALLOC</historyMemoryPolicy>
-  </data_writer>
-  <data_reader profile_name="rosbench_reader" is_default_profile="true">
-    <qos><data_sharing><kind>AUTOMATIC</kind></data_sharing></qos>
-    <historyMemoryPolicy>PREALLOCATED_WITH_REALLOC</historyMemoryPolicy>
-  </data_reader>
-"""
-
 _QOS_FROM_XML = "RMW_FASTRTPS_USE_QOS_FROM_XML"
-_TEMPLATES = {FAST_DDS: _FAST_DDS, CYCLONE_DDS: _CYCLONE_DDS}
-_FILE_VARIABLES = {FAST_DDS: "FASTRTPS_DEFAULT_PROFILES_FILE", CYCLONE_DDS: "CYCLONEDDS_URI"}
+_WRITERS = {FAST_DDS: dds_xml.fast_dds, CYCLONE_DDS: dds_xml.cyclone_dds}
+_FILE_VARIABLES = {
+    # The second is the name from Fast DDS 3 on.
+    FAST_DDS: ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"),
+    CYCLONE_DDS: ("CYCLONEDDS_URI",),
+}
+# As C writes numbers, since rcl reads it with strtoul.
+_DOMAIN_BASES = {r"0[0-7]*": 8, r"[1-9][0-9]*": 10, r"0[xX][0-9a-fA-F]+": 16}
+# Beyond it, a domain's ports pass 65535.
+_LAST_DOMAIN = 232
 
 
 @functools.cache
@@ -140,31 +56,32 @@ def why_no_transport(rmw: str | None, transport: Transport | None) -> str | None
     return None
 
 
+def users_domain() -> int:
+    """The one that the user's other nodes are in. Raises InputError."""
+    named = os.environ.get("ROS_DOMAIN_ID") or "0"
+    for form, base in _DOMAIN_BASES.items():
+        if re.fullmatch(form, named.lstrip()) and (domain := int(named, base)) <= _LAST_DOMAIN:
+            return domain
+    raise InputError(
+        f"ROS_DOMAIN_ID is '{named}', which names no domain. Set it to 0 to {_LAST_DOMAIN}."
+    )
+
+
 def configuration(
     rmw: str, transport: Transport | None, suite: Suite, addresses: Sequence[str] = (LOOPBACK,)
 ) -> str:
-    """The first address is the probe's own, and discovery tries them all.
-
-    Data sharing has only UDP beside it, so that a fallback shows on the loopback device.
-    """
+    """The first address is the probe's own, and discovery tries them all."""
     if rmw == ZENOH:
         return zenoh.session_configuration(transport, suite)
     if rmw == FAST_DDS and not fast_dds_can_send_udp():
-        return _FAST_DDS_WITHOUT_UDP.format(**suite.dds.model_dump())
-    nodes = max(len(graph.nodes) for graph in suite.graphs.values())
-    participants = min(nodes, MOST_PROCESSES) + _SPARE_PARTICIPANTS
-    if any(graph.own_nodes for graph in suite.graphs.values()):
-        participants = _OWN_PARTICIPANTS
-    return _TEMPLATES[rmw].format(
-        participants=participants,
-        address=addresses[0],
-        locators="".join(map(_LOCATOR.format, sorted(set(addresses)))),
-        peers="".join(f'<Peer Address="{each}"/>' for each in sorted(set(addresses))),
-        shm_transport=_SHM_TRANSPORT if transport in (None, "shared-memory") else "",
-        endpoints=_DATA_SHARING if transport == "data-sharing" else "",
-        iceoryx=_ICEORYX if transport == "shared-memory" else "",
-        **suite.dds.model_dump(),
-    )
+        return dds_xml.fast_dds_without_udp(suite.dds, _participants(suite))
+    return _WRITERS[rmw](transport, suite.dds, _participants(suite), addresses)
+
+
+def _participants(suite: Suite) -> int:
+    graphs = suite.graphs.values()
+    probes = min(max(len(each.nodes) for each in graphs), MOST_PROCESSES) + _SPARE_PARTICIPANTS
+    return max(probes, _OWN_PARTICIPANTS if any(each.own_nodes for each in graphs) else 0)
 
 
 def environment(
@@ -188,8 +105,10 @@ def environment(
         "ROS_DOMAIN_ID": str(domain),
         # Left to themselves, ROS's own localhost options add transports beside the ones above.
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",
-        _FILE_VARIABLES[rmw]: str(path),
+        **dict.fromkeys(_FILE_VARIABLES[rmw], str(path)),
     }
+    if rmw == FAST_DDS:  # or a DEFAULT_FASTRTPS_PROFILES.xml in the working folder overrules it
+        variables["SKIP_DEFAULT_XML_FILE"] = "1"
     if rmw in access.dds_config and (from_xml := os.environ.get(_QOS_FROM_XML)):
         variables[_QOS_FROM_XML] = from_xml
     if settings.transport == "data-sharing":
