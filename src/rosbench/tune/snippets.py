@@ -26,6 +26,13 @@ _RCLPY_EXECUTORS = {
     "events": "EventsExecutor",
 }
 
+# spin() waits until the steady clock's last instant. Without pthread_cond_clockwait, libstdc++
+# turns that into a time of day, which overflows, and the wait then loops with the queue locked.
+_EVENTS_SPIN = """\
+# Not spin(), which hangs if rclpy was built for a glibc before 2.30, as its wheels are.
+while rclpy.ok():
+    executor.spin_until_future_complete(Future(), timeout_sec=3600)"""
+
 _UNIQUE_PTR = """\
 auto message = std::make_unique<Message>();  // then fill it in
 publisher->publish(std::move(message));
@@ -144,10 +151,13 @@ def _rcl(settings: Settings, nodes: list[str]) -> list[str]:
 
 def _rclpy(settings: Settings, nodes: list[str]) -> list[str]:
     executor = _RCLPY_EXECUTORS[str(settings.executor)]
-    module = "experimental" if settings.executor == "events" else "executors"
+    imports, spin = [f"from rclpy.executors import {executor}"], "executor.spin()"
+    if settings.executor == "events":
+        imports = [f"from rclpy.experimental import {executor}", "from rclpy.task import Future"]
+        spin = _EVENTS_SPIN
     return [
         "import rclpy",
-        f"from rclpy.{module} import {executor}",
+        *imports,
         "",
         "rclpy.init()",
         "nodes = [",
@@ -156,5 +166,5 @@ def _rclpy(settings: Settings, nodes: list[str]) -> list[str]:
         f"executor = {executor}()",
         "for node in nodes:",
         "    executor.add_node(node)",
-        "executor.spin()",
+        spin,
     ]
