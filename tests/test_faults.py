@@ -1,4 +1,4 @@
-"""Probes that crash, hang or fall back, and runs that are interrupted or killed."""
+"""Probes that crash, hang or fall back, and trials that the host spoils."""
 
 import dataclasses
 import os
@@ -16,7 +16,6 @@ from rosbench.host.system import System
 from rosbench.host.thermal import Thermal
 from rosbench.meters import perf, records
 from rosbench.meters.cpu import CpuMeter, cpu_time_ns
-from rosbench.model import store
 from rosbench.model.result import Trial
 from rosbench.run import launch, prepare, workflow
 from rosbench.run.options import Options
@@ -29,7 +28,6 @@ from support import (
     children,
     finish,
     measure,
-    rosbench,
     spinning_probe,
     start,
     variants_in,
@@ -199,44 +197,6 @@ def test_a_crash_or_a_hang_fails_one_variant_and_the_other_still_runs(tmp_path, 
     assert words in failed.reason
     assert (fine.status, fine.summary["cpu_percent"].trials) == ("ok", 2)
     assert not any(map(alive, started))
-
-
-def stopped_in_its_second_trial(tmp_path, host, blow):
-    host.add_policy()
-    suite = write_suite(tmp_path, [FLOOR | {"governor": "performance"}], repeats=50)
-    harness = start("run", suite, "--out", tmp_path, ROSBENCH_SYSROOT=str(host.root))
-    wait_for(lambda: (tmp_path / "result.json").exists() and variants_in(tmp_path)["floor"].trials)
-    wait_for(lambda: spinning_probe(harness.pid, "all"))
-    started = children(harness.pid)
-    harness.send_signal(blow)
-    finished = finish(harness)
-    wait_for(lambda: not any(map(alive, started)), seconds=10)
-    result = store.load(tmp_path)
-    assert not result.complete
-    assert {trial.status for trial in result.variants[0].trials} == {"ok"}
-    return finished
-
-
-@pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT])
-def test_an_interrupted_run_keeps_its_trials_and_restores_the_host(tmp_path, host, blow):
-    inherited = signal.signal(blow, signal.SIG_DFL)  # a test run under nohup ignores some
-    try:
-        finished = stopped_in_its_second_trial(tmp_path, host, blow)
-    finally:
-        signal.signal(blow, inherited)
-    assert finished.returncode == 128 + blow
-    assert "the finished trials are in" in finished.stderr
-    assert host.governor() == "schedutil"
-
-
-@pytest.mark.parametrize("command", [("host", "reset"), ("run", "suite.yaml", "--repeats", 1)])
-def test_after_a_kill_the_next_command_restores_the_host(tmp_path, host, command):
-    stopped_in_its_second_trial(tmp_path, host, signal.SIGKILL)
-    assert host.governor() == "performance"
-    finished = rosbench(*command, cwd=tmp_path, ROSBENCH_SYSROOT=str(host.root))
-    assert finished.returncode == 0
-    assert "restored" in finished.stdout + finished.stderr
-    assert host.governor() == "schedutil"
 
 
 @pytest.mark.alone

@@ -1,6 +1,9 @@
 """Where a new result goes, and how the command that made it ends."""
 
+import atexit
+import contextlib
 import itertools
+import os
 from collections import Counter
 from datetime import datetime
 from pathlib import Path
@@ -10,6 +13,7 @@ import typer
 
 from rosbench.cli import output
 from rosbench.cli.paging import report_line
+from rosbench.files import adopt_parents_owner, make_folder
 from rosbench.model.result import Result, Status
 from rosbench.report import figures
 from rosbench.report.soak import soaks
@@ -25,7 +29,7 @@ def print_ending(result: Result, path: Path, failure: str = "") -> int:
     page = report_line(path)  # first, so that a closed pipe does not keep it from being written
     output.err.print()
     print_result(output.out, result, path=path)
-    verdict, exit_code = _verdict(result)
+    verdict, exit_code = verdict_of(result)
     if failure:
         verdict, exit_code = f"FAILED: {failure}; {verdict.partition(': ')[2]}", 1
     output.out.print(f"{page}Result: {path}\n{verdict}", soft_wrap=True)
@@ -33,12 +37,31 @@ def print_ending(result: Result, path: Path, failure: str = "") -> int:
 
 
 def new_folder(suite: str, parent: Path = Path("results")) -> Path:
+    """It is made at once, so that no other run takes the name, and goes again if it stays empty."""
     stem = f"{suite}-{datetime.now():%Y%m%d-%H%M%S}"
     names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-    return next(path for name in names if not (path := parent / name).exists())
+    return next(path for name in names if _take(path := parent / name))
 
 
-def _verdict(result: Result) -> tuple[str, int]:
+def _take(folder: Path) -> bool:
+    try:
+        missing = [each for each in (folder, *folder.absolute().parents) if not each.exists()]
+        make_folder(folder.parent)
+        folder.mkdir()
+        adopt_parents_owner(folder)
+    except OSError:
+        return not os.path.lexists(folder)  # whoever writes to it says why that fails
+    atexit.register(_remove_empty, [each.absolute() for each in missing])
+    return True
+
+
+def _remove_empty(folders: list[Path]) -> None:
+    with contextlib.suppress(OSError):
+        for each in folders:
+            each.rmdir()
+
+
+def verdict_of(result: Result) -> tuple[str, int]:
     """The last line, because `docker compose up` hides the exit code."""
     if result.shard and not result.variants:
         return f"OK: shard {result.shard} is empty, because the others hold every variant.", 0

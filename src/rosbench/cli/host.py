@@ -8,12 +8,12 @@ from rich.text import Text
 
 from rosbench.cli import output
 from rosbench.host.facts import describe_host
-from rosbench.host.memory_group import remove_leftovers
 from rosbench.host.saved_state import SavedState
 from rosbench.host.system import System
 from rosbench.report import figures
 from rosbench.run import doctor as checks
 from rosbench.run.options import Options
+from rosbench.run.tidying import remove_leftovers
 from rosbench.run.workflow import require_linux
 
 _STYLES = {"ok": "green", "missing": "yellow", "noise": "yellow"}
@@ -43,11 +43,11 @@ def _print(title: str, findings: Iterable[checks.Finding]) -> None:
 
 @group.command()
 def reset() -> None:
-    """Undo what a killed run left: CPU frequency settings, and control groups."""
+    """Undo what a killed run left: CPU frequency settings, programs, files and control groups."""
+    for line in (removed := list(remove_leftovers(System()))):
+        output.out.print(line, soft_wrap=True)
     restored = SavedState(System()).restore()
     for name, state in restored.items():
         output.out.print(f"{name}: restored {state}")
-    for name in (removed := remove_leftovers(System())):
-        output.out.print(f"{name}: removed this control group")
     if not restored and not removed:
         output.out.print("Nothing to restore: no run has left this host changed since it booted.")

@@ -1,18 +1,25 @@
 """Running a suite from the command line: its plan or its progress, its table and its verdict."""
 
+import contextlib
+import os
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
+from rosbench import resources
 from rosbench.cli import output
 from rosbench.cli.ending import new_folder, print_and_exit
 from rosbench.cli.progress import RunProgress
+from rosbench.errors import RosbenchError
 from rosbench.host.system import format_cpus
 from rosbench.model import store
 from rosbench.model.rate_search import RateSearch
 from rosbench.model.result import NOT_RUN, Result, VariantResult
 from rosbench.model.suite import Component, Method, Suite
 from rosbench.report import figures
-from rosbench.run import workflow
+from rosbench.reproduce.vetting import CONSENT
+from rosbench.resume import consent
+from rosbench.run import result_folder, workflow
 from rosbench.run.options import Options
 from rosbench.run.plan import Plan
 from rosbench.run.runner import Listener
@@ -44,18 +51,35 @@ def run_and_print(
 def measure_with_progress(
     suite: Suite, options: Options, folder: Path, listener: Listener | None = None
 ) -> Result:
-    path = folder / store.FILE_NAME
+    with showing_progress(suite, options, folder) as progress:
+        return workflow.measure(suite, options, folder, progress, listener)
+
+
+@contextlib.contextmanager
+def showing_progress(
+    suite: Suite, options: Options, folder: Path, resumed: bool = False
+) -> Iterator[RunProgress]:
+    """A run that ends early says what it has kept, and how to finish it."""
     progress = RunProgress()
     try:
         with progress:
-            return workflow.measure(suite, options, folder, progress, listener)
-    except KeyboardInterrupt:
-        if progress.started and path.exists():
+            yield progress
+    except (KeyboardInterrupt, RosbenchError) as error:
+        path, interrupted = folder / store.FILE_NAME, isinstance(error, KeyboardInterrupt)
+        if progress.started and interrupted:
             soaks = any(each.settings.soak for each in suite.variants)
             kept = "what was measured is" if soaks else "the finished trials are"
             verdict = ", and `show` on it gives the verdict so far" if soaks else ""
             output.say(f"{kept} in {path}{verdict}")
+        if progress.started or (interrupted and (resumed or result_folder.has_request(folder))):
+            output.say(f"to finish the run: {_resuming_command(suite, options, folder)}")
         raise
+
+
+def _resuming_command(suite: Suite, options: Options, folder: Path) -> str:
+    sudo = resources.is_root() and "SUDO_UID" in os.environ
+    trust = f" {CONSENT}" * bool(consent.wanted(suite, options))
+    return f"{'sudo ' * sudo}{resources.command()} run --resume {shlex.quote(str(folder))}{trust}"
 
 
 def _print_plan(plan: Plan) -> None:

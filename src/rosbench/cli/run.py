@@ -5,14 +5,17 @@ import dataclasses
 import os
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from rosbench.cli import arguments, output
 from rosbench.cli.measuring import print_variants, run_and_print
+from rosbench.cli.resuming import resume_and_print
 from rosbench.errors import InputError
 from rosbench.model.suite import Suite
+from rosbench.reproduce.vetting import CONSENT
 from rosbench.run import workflow
 from rosbench.run.access import read_access
 from rosbench.run.options import FLAGS, Options
@@ -22,6 +25,7 @@ from rosbench.suite.load import load_graphs, load_suite
 from rosbench.suite.source import read_option
 
 _LOOPBACK = "127.0.0.1"
+_BESIDE_RESUME = ("resume", "trust", "dry_run", "metrics_port", "metrics_address")
 
 SuiteArgument = Annotated[
     str | None,
@@ -52,6 +56,7 @@ Assignments = Annotated[
 
 
 def run(
+    context: typer.Context,
     suite: SuiteArgument = None,
     graph: Graphs = None,
     assignments: Assignments = None,
@@ -73,6 +78,14 @@ def run(
     ] = False,
     dry_run: arguments.DryRun = False,
     out: arguments.Out = None,
+    resume: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Finish the interrupted run in DIR, as it was begun."),
+    ] = None,
+    trust: Annotated[
+        bool,
+        typer.Option(CONSENT, help="With --resume: run the commands and open what DIR names."),
+    ] = False,
     seed: arguments.Seed = None,
     devices: arguments.Devices = None,
     network: arguments.Network = "none",
@@ -89,6 +102,16 @@ def run(
     ] = None,
 ) -> None:
     """Run a suite, print its table and write its result."""
+    if metrics_address is not None and metrics_port is None:
+        raise InputError("--metrics-address needs --metrics-port. Add that.")
+    serving = _serving(metrics_address or _LOOPBACK, None if dry_run else metrics_port)
+    if resume is not None:
+        _check_beside_resume(context)
+        with serving as listener:
+            resume_and_print(resume, trust, dry_run, listener)
+        return
+    if trust:
+        raise InputError(f"{CONSENT} goes with --resume. A suite that you name needs none.")
     loaded = _load(suite, graph, assignments)
     chosen = ",".join(only) if only else None
     access = read_access(devices or (), network, dds_config or ())
@@ -96,9 +119,7 @@ def run(
     seconds = None if duration is None else _window_s(duration, loaded)
     options = Options(chosen, repeats, seconds, warmup, cpus, quick, seed, access, shard, studies)
     options = _deferring_to(assignments or [], loaded, options)
-    if metrics_address is not None and metrics_port is None:
-        raise InputError("--metrics-address needs --metrics-port. Add that.")
-    with _serving(metrics_address or _LOOPBACK, None if dry_run else metrics_port) as listener:
+    with serving as listener:
         run_and_print(loaded, options, out, dry_run, listener)
 
 
@@ -107,6 +128,17 @@ def setup(
 ) -> None:
     """Install and build what a suite needs, so that it runs without the network."""
     print_variants(workflow.set_up(_load(suite, graph, assignments), output.say))
+
+
+def _check_beside_resume(context: typer.Context) -> None:
+    for each in context.command.params:
+        source = context.get_parameter_source(each.name or "")
+        if source and source.name == "COMMANDLINE" and each.name not in _BESIDE_RESUME:
+            given = each.opts[0] if each.opts[0].startswith("-") else "the suite"
+            raise InputError(
+                f"--resume takes the suite and the options from the result. Drop {given}, or "
+                "start a new run."
+            )
 
 
 def _load(suite: str | None, graphs: list[str] | None, assignments: list[str] | None) -> Suite:

@@ -120,6 +120,8 @@ def main() -> None:
     output, theirs = os.pipe()
     os.fchmod(theirs, 0o666)
     if child := os.fork():  # only a child enters a new PID namespace
+        # A run that tidies after a kill must not cut short the gentle end that the child gives.
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
         channel.close()
         os.close(theirs)
         while text := os.read(output, 2**16):

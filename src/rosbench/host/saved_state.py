@@ -1,5 +1,6 @@
 """The host's own settings, kept on disk for as long as a run has changed them."""
 
+import contextlib
 import fcntl
 import json
 import os
@@ -10,7 +11,10 @@ from rosbench import resources
 from rosbench.errors import HostError
 from rosbench.files import adopt_parents_owner, make_folder, write_atomically
 from rosbench.host.cpufreq import PolicyState, policies
+from rosbench.host.folder_lock import locked
 from rosbench.host.system import System
+
+_CPUFREQ = "sys/devices/system/cpu/cpufreq"
 
 
 class SavedState:
@@ -21,12 +25,14 @@ class SavedState:
         self._folder = folder or resources.state_dir()
         # A reboot resets cpufreq, and another machine may share the folder.
         self.path = self._folder / f"cpufreq-{system.boot_id()}.json"
-        self._lock: int | None = None
+        self._locks: contextlib.ExitStack | None = None
+        self._own = False
 
     def save(self, states: dict[str, PolicyState]) -> None:
         try:
             if not self._acquire():
                 raise HostError("another rosbench run controls the CPU frequency. Wait for it.")
+            self._own = True
             data = {name: asdict(state) for name, state in states.items()}
             write_atomically(self.path, json.dumps(data, indent=1))
         except OSError as error:
@@ -35,16 +41,23 @@ class SavedState:
                 "Set ROSBENCH_STATE_DIR to a writable folder."
             ) from None
 
+    def restore_own(self) -> None:
+        """Only what was saved through this object, and is not yet restored."""
+        if self._own:
+            self.restore()
+
     def restore(self) -> dict[str, PolicyState]:
         """Puts back what was saved, and returns it. The file stays unless all of it took."""
         try:
             if not self.path.exists():
+                self._own = False
                 return {}
             if not self._acquire():
                 raise HostError("a rosbench run is in progress. It restores the host as it ends.")
             saved = self._read()
             self._put_back(saved)
             self.path.unlink()
+            self._own = False
             return saved
         except OSError as error:
             raise HostError(
@@ -83,21 +96,27 @@ class SavedState:
             )
 
     def _acquire(self) -> bool:
-        if self._lock is not None:
+        if self._locks:
             return True
         make_folder(self._folder)
         path = self._folder / f"{self.path.stem}.lock"
-        descriptor = os.open(path, os.O_CREAT | os.O_RDONLY | os.O_NOFOLLOW, 0o644)
-        adopt_parents_owner(path)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            os.close(descriptor)
-            return False
-        self._lock = descriptor
+        with contextlib.ExitStack() as stack:
+            descriptor = os.open(path, os.O_CREAT | os.O_RDONLY | os.O_NOFOLLOW, 0o644)
+            stack.callback(os.close, descriptor)
+            adopt_parents_owner(path)
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                # Another checkout has a folder of its own, and would save this run's governor.
+                if (cpufreq := self._system.path(_CPUFREQ)).is_dir():
+                    stack.enter_context(locked(cpufreq))
+            except BlockingIOError:
+                return False
+            self._locks = stack.pop_all()
+        for half_written in self._folder.glob(f".{self.path.name}.*"):
+            half_written.unlink(missing_ok=True)
         return True
 
     def _release(self) -> None:
-        if self._lock is not None:
-            os.close(self._lock)
-            self._lock = None
+        if locks := self._locks:
+            self._locks = None
+            locks.close()

@@ -52,7 +52,10 @@ class Trial(Record):
     kind: TrialKind
     """Hardware counters slow a virtual machine down, so they get a trial of their own."""
     status: Literal["ok", "invalid", "failed", "spoiled"] = "ok"
-    """A spoiled trial fell short on a disturbed host. It was run again, and is in no summary."""
+    """A spoiled trial fell short on a disturbed host, or is an interrupted soak.
+
+    It was run again, and is in no summary.
+    """
     reason: str | None = None
     phases: Phases = Phases()
     conditions: Conditions = Conditions()
@@ -68,6 +71,13 @@ class Trial(Record):
     steps: list[RateStep] = []
     """Of a search for the highest rate, in order. The trial's figures are those of the best."""
     soak: Soak | None = None
+
+    @property
+    def interrupted(self) -> bool:
+        """A soak that a signal ended. Its status, even a leak, is only that of a checkpoint."""
+        if self.soak is None or self.soak.complete or self.status == "spoiled":
+            return False
+        return self.status == "ok" or self.reason == "; ".join(self.soak.leaks)
 
 
 class Estimate(Record):
@@ -143,6 +153,26 @@ class Pairing(Record):
     notes: list[str] = []
 
 
+class Planned(Record):
+    """What `run --resume` must know beside the rest of a result."""
+
+    studies: list[StudyKind]
+    counter_groups: int = Field(ge=0, le=100)
+    """Each has a round of its own."""
+    perf: Literal["none", "user mode only", "user+kernel"]
+    namespaces: bool
+    sources: str
+    """A digest of the harness, the probes and the executor, with any uncommitted changes."""
+
+
+class Resumption(Record):
+    at: str
+    elapsed_s: float
+    """Of the run until then."""
+    trials: int
+    """Those that it had by then."""
+
+
 class Result(Record):
     schema_version: Literal[1]
     suite: Suite
@@ -164,6 +194,10 @@ class Result(Record):
     """The part of the suite that `run --shard` gave this run."""
     merged: list[MergedRun] = []
     """The runs that `merge` made it of. Its host and provenance are those of the first."""
+    planned: Planned | None = None
+    """Null if it cannot be resumed."""
+    resumed: list[Resumption] = []
+    """Each time that `run --resume` took it up. `elapsed_s` leaves out the pauses."""
 
     @property
     def faulty(self) -> list[VariantResult]:

@@ -1,12 +1,15 @@
 """What it would take to run this again."""
 
+import hashlib
 import os
 import platform
 import sys
 from datetime import datetime, timezone
+from pathlib import Path
 
 from rosbench import __version__, resources
 from rosbench.build import image
+from rosbench.build.probes import ProbeBuilder
 from rosbench.build.toolbox import Toolbox
 from rosbench.model.result import Provenance, RosOrigin
 from rosbench.model.suite import ROUDI, ZENOH, ZENOH_ROUTER
@@ -45,6 +48,15 @@ def describe_run(plan: Plan, toolbox: Toolbox) -> Provenance:
     found.dds_configuration = _configurations(plan)
     found.seed, found.access = plan.seed, plan.access
     return found
+
+
+def digest_of_sources() -> str:
+    """A commit says nothing of uncommitted changes, and an installed wheel may know none."""
+    digest = hashlib.sha256(ProbeBuilder(None, []).folder.name.encode())
+    package = Path(resources.__file__).parent
+    for path in sorted(package.rglob("*.py")):
+        digest.update(bytes(path.relative_to(package)) + path.read_bytes())
+    return f"sha256:{digest.hexdigest()}"
 
 
 def _configurations(plan: Plan) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Running a plan: trial after trial, with the result saved after each."""
 
+import contextlib
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -7,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
+from rosbench.errors import RosbenchError
 from rosbench.host.clocks import Clocks
 from rosbench.host.system import System
 from rosbench.host.thermal import Thermal
@@ -76,9 +78,10 @@ class Runner:
     ) -> None:
         """A variant whose trial fails or shows a fallback gets no more trials.
 
-        `go_on` is asked before each trial, and can leave the result incomplete.
+        `result` may have trials already. `go_on` is asked before each trial, and can leave the
+        result incomplete.
         """
-        began = time.monotonic()
+        began = time.monotonic() - result.elapsed_s
         variants = {each.name: each for each in result.variants}
         pending, file = list(plan.steps), store.ResultFile(path)
 
@@ -92,25 +95,31 @@ class Runner:
 
         checkpoints = Checkpoints(path, save, self._observer.say)
         self._observer.began(plan)
-        while True:
-            result.complete = all(each.study for each in pending)
-            save()
-            if not pending or (go_on and not go_on(pending[0])):
-                return
-            self._observer.trial_began(pending[0], len(pending))
-            step = pending.pop(0)
-            if step.study:
-                self._observer.study_ended(step, self._study(step, step.study, variants))
-                continue
-            around = self._keeping(step, variants[step.variant], checkpoints, listener)
-            trial = self.add_trial(step, variants[step.variant], plan.suite, around)
-            if trial.status == "spoiled":  # at the end of its round, when the trouble may be over
-                pending.insert(sum(each.round == step.round for each in pending), step)
-            elif trial.status != "ok":
-                pending = [each for each in pending if each.variant != step.variant]
-            self._observer.trial_ended(step, trial)
-            if step.round == 1 and pending and pending[0].round > 1 and plan.suite.repeats > 1:
-                self._observer.first_round_ended(result)
+        step = None
+        try:
+            while True:
+                result.complete = all(each.study for each in pending)
+                save()
+                if not pending or (go_on and not go_on(pending[0])):
+                    return
+                self._observer.trial_began(pending[0], len(pending))
+                step = pending.pop(0)
+                variant = variants[step.variant]
+                if step.study:
+                    self._observer.study_ended(step, self._study(step, step.study, variant))
+                    continue
+                around = self._keeping(step, variant, checkpoints, listener)
+                trial = self.add_trial(step, variant, plan.suite, around)
+                pending = _after(step, trial, pending)
+                self._observer.trial_ended(step, trial)
+                if step.round == 1 and pending and pending[0].round > 1 and plan.suite.repeats > 1:
+                    self._observer.first_round_ended(result)
+        except KeyboardInterrupt:  # it may come between the end of a trial and its saving
+            if step:
+                verdict.judge(variants[step.variant], plan.suite, self._jobs[step.variant].wiring)
+            with contextlib.suppress(RosbenchError):  # the last save stands
+                save()
+            raise
 
     def add_trial(
         self, step: Step, variant: VariantResult, suite: Suite, around: Surroundings | None = None
@@ -139,12 +148,16 @@ class Runner:
 
         return replace(self._around, keep=keep, pulse=pulse)
 
-    def _study(self, step: Step, kind: StudyKind, variants: Mapping[str, VariantResult]) -> str:
+    def _study(self, step: Step, kind: StudyKind, variant: VariantResult) -> str:
         def run(job: Job, instrument: Instrument, /, perf: Perf | None = None) -> Trial:
             around = replace(self._around, instrument=instrument)
             return self._run(step, job, around, perf or self._perf)
 
-        return self._studies[kind].add_to(variants[step.variant], self._jobs[step.variant], run)
+        # On a copy, so that an interrupted run saves no study that lacks its files.
+        copy = variant.model_copy()
+        outcome = self._studies[kind].add_to(copy, self._jobs[step.variant], run)
+        setattr(variant, kind, getattr(copy, kind))
+        return outcome
 
     def set_clocks(self, variant: str) -> None:
         """Ahead of its trial, which reads them back."""
@@ -192,7 +205,16 @@ class Runner:
             measurers.measure(trial, job, perf, around)
 
 
+def _after(step: Step, trial: Trial, pending: list[Step]) -> list[Step]:
+    if trial.status == "spoiled":  # at the end of its round, when the trouble may be over
+        place = sum(each.round == step.round for each in pending)
+        return [*pending[:place], step, *pending[place:]]
+    return [each for each in pending if trial.status == "ok" or each.variant != step.variant]
+
+
 def _enter(trial: Trial, variant: VariantResult, suite: Suite, job: Job) -> None:
     if not variant.trials or variant.trials[-1] is not trial:
+        for each in (each for each in variant.trials if each.interrupted):
+            each.status, each.reason = "spoiled", "it was interrupted, and run again from its start"
         variant.trials.append(trial)
     verdict.judge(variant, suite, job.wiring)

@@ -9,22 +9,24 @@ from rosbench.advice import require_linux as require_linux
 from rosbench.build import apt
 from rosbench.build.steps import Say
 from rosbench.build.toolbox import Toolbox
-from rosbench.errors import HostError, SetupError
+from rosbench.errors import RosbenchError, SetupError
+from rosbench.host import scratch
 from rosbench.host.clocks import Clocks
 from rosbench.host.facts import describe_host
-from rosbench.host.memory_group import remove_leftovers
+from rosbench.host.isolation import sandbox
 from rosbench.host.saved_state import SavedState
 from rosbench.host.system import System
+from rosbench.interrupts import ending_with
 from rosbench.meters.perf import Perf
 from rosbench.model import store
 from rosbench.model.host import Host
-from rosbench.model.result import Result, StudyKind, VariantResult
+from rosbench.model.result import Planned, Result, StudyKind, VariantResult
 from rosbench.model.suite import Suite
-from rosbench.run import preflight, prepare, profiling, soak_limits, tracing
+from rosbench.run import preflight, prepare, profiling, result_folder, soak_limits, tidying, tracing
 from rosbench.run.launch import Job
 from rosbench.run.options import Options
 from rosbench.run.plan import Plan, check_room
-from rosbench.run.provenance import describe_run
+from rosbench.run.provenance import describe_run, digest_of_sources
 from rosbench.run.runner import Listener, Observer, Runner
 from rosbench.run.studies import Study
 from rosbench.suite import catalog
@@ -59,9 +61,11 @@ def set_up(suite: Suite, say: Say) -> list[VariantResult]:
     toolbox = Toolbox(catalog.stacks(), say)
     names = [variant.name for variant in suite.variants]
     clocks = Clocks(System(), Options().usable_cpus())
-    variants = prepare.survey(suite, names, toolbox, clocks, try_clocks=False, access=None)
-    prepare.examine_perf(toolbox)
-    prepare.build_probes(suite, variants, toolbox)
+    scratch.remove_leftovers()  # such as the compilers of a killed set-up
+    with scratch.for_this_run():
+        variants = prepare.survey(suite, names, toolbox, clocks, try_clocks=False, access=None)
+        prepare.examine_perf(toolbox)
+        prepare.build_probes(suite, variants, toolbox)
     return variants
 
 
@@ -90,6 +94,21 @@ class Session:
             variants=plan.variants,
         )
 
+    def new_resumable_result(self, options: Options) -> Result:
+        result, perf = self.new_result(self.plan), self.perf
+        result.shard = options.shard_of(self.plan.suite)
+        with sandbox() as box:
+            result.planned = Planned(
+                studies=list(options.studies),
+                counter_groups=len(perf.groups),
+                perf=("user mode only" if perf.user_only else "user+kernel")
+                if perf.path
+                else "none",
+                namespaces=box.private,
+                sources=digest_of_sources(),
+            )
+        return result
+
 
 @contextmanager
 def open_session(
@@ -97,29 +116,33 @@ def open_session(
 ) -> Iterator[Session]:
     """Installs and builds what is missing. Leaving it restores the host."""
     system, suite, names = _checked(suite, options, folder)
-    cpus = options.usable_cpus()
-    toolbox = Toolbox(catalog.stacks(), observer.say)
     store.check_writable(folder)
-    _restore_after_a_kill(system, observer.say)
-    # The clocks are left alone until the slow and interactive steps are over.
-    variants = prepare.survey(suite, names, toolbox, Clocks(system, cpus), False, options.access)
-    perf = prepare.examine_perf(toolbox)
-    prepare.build_probes(suite, variants, toolbox)
-    makers: dict[StudyKind, Callable[[], Study]] = {
-        "profile": lambda: profiling.make_study(toolbox, perf, folder, observer.say),
-        "trace": lambda: tracing.make_study(toolbox, observer.say),
-    }
-    studies = {kind: makers[kind]() for kind in options.studies}
-    host = describe_host(system, cpus)
-    with Clocks(system, cpus) as clocks:
-        variants = prepare.survey(suite, names, toolbox, clocks, True, options.access)
+    tidying.after_a_kill(system, observer.say)
+    saved = SavedState(system)
+    with scratch.for_this_run(), ending_with(saved.restore_own):
+        cpus = options.usable_cpus()
+        toolbox = Toolbox(catalog.stacks(), observer.say)
+        # The clocks are left alone until the slow and interactive steps are over.
+        variants = prepare.survey(
+            suite, names, toolbox, Clocks(system, cpus), False, options.access
+        )
+        perf = prepare.examine_perf(toolbox)
         prepare.build_probes(suite, variants, toolbox)
-        plan = prepare.make_plan(suite, options, variants, len(perf.groups))
-        for lack in preflight.check(plan, perf):
-            observer.say(lack)
-        jobs = prepare.make_jobs(plan, toolbox, folder)
-        runner = Runner(jobs, perf, system, clocks, observer, studies)
-        yield Session(plan, runner, toolbox, host, options.quick, jobs, perf)
+        makers: dict[StudyKind, Callable[[], Study]] = {
+            "profile": lambda: profiling.make_study(toolbox, perf, folder, observer.say),
+            "trace": lambda: tracing.make_study(toolbox, observer.say),
+        }
+        studies = {kind: makers[kind]() for kind in options.studies}
+        host = describe_host(system, cpus)
+        with Clocks(system, cpus, saved) as clocks:
+            variants = prepare.survey(suite, names, toolbox, clocks, True, options.access)
+            prepare.build_probes(suite, variants, toolbox)
+            plan = prepare.make_plan(suite, options, variants, len(perf.groups))
+            for lack in preflight.check(plan, perf):
+                observer.say(lack)
+            jobs = prepare.make_jobs(plan, toolbox, folder)
+            runner = Runner(jobs, perf, system, clocks, observer, studies)
+            yield Session(plan, runner, toolbox, host, options.quick, jobs, perf)
 
 
 def measure(
@@ -129,16 +152,37 @@ def measure(
     observer: Observer,
     listener: Listener | None = None,
 ) -> Result:
+    _checked(suite, options, folder)
+    store.check_writable(folder)
+    with result_folder.held(folder):
+        try:
+            result_folder.keep_request(folder, result_folder.Request(suite=suite, options=options))
+            return begin(suite, options, folder, observer, listener)
+        except RosbenchError:
+            result_folder.drop_request(folder)
+            raise
+
+
+def begin(
+    suite: Suite, options: Options, folder: Path, observer: Observer, listener: Listener | None
+) -> Result:
+    """In a folder that is held, where the result takes the place of the request."""
     with open_session(suite, options, folder, observer) as session:
-        result = session.new_result(session.plan)
-        result.shard = options.shard_of(suite)
-        path = make_way(folder, observer.say)
+        result = session.new_resumable_result(options)
+        store.save(result, path := _move_aside(folder, observer.say))
+        result_folder.drop_request(folder)
         session.runner.run(session.plan, result, path, listener=listener)
     return result
 
 
 def make_way(folder: Path, say: Say) -> Path:
-    """The path for a new result, which no earlier one has any longer."""
+    """The path for a new result, which no earlier one has any longer, and no run is writing."""
+    with result_folder.held(folder):
+        result_folder.drop_request(folder)
+        return _move_aside(folder, say)
+
+
+def _move_aside(folder: Path, say: Say) -> Path:
     if earlier := store.move_aside(folder):
         say(f"the earlier result is now {earlier}")
     return folder / store.FILE_NAME
@@ -149,15 +193,7 @@ def _checked(
 ) -> tuple[System, Suite, list[str]]:
     require_linux()
     system, suite, names = System(), options.applied_to(suite), options.selection(suite)
+    options.usable_cpus()
     soak_limits.check(suite, names, options.studies)
     check_room(suite, names, system, folder)
     return system, suite, names
-
-
-def _restore_after_a_kill(system: System, say: Say) -> None:
-    remove_leftovers(system)
-    try:
-        if restored := SavedState(system).restore():
-            say(f"restored {', '.join(restored)}, which an interrupted run had left changed")
-    except HostError as error:
-        raise HostError(f"cannot start: {error}") from None

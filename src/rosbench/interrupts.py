@@ -1,0 +1,58 @@
+"""The signals that end a command. Only the first unwinds it, as a KeyboardInterrupt."""
+
+import contextlib
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+
+_ENDING = [
+    getattr(signal, name)
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK")
+    if hasattr(signal, name)
+]
+_AGAIN_S = 0.05
+
+
+def listen() -> list[int]:
+    """Returns the list to which each signal is added. A second cannot cut the clean-up short."""
+    received: list[int] = []
+
+    def interrupt(number: int, _frame: object) -> None:
+        received.append(number)
+        if len(received) == 1:
+            raise KeyboardInterrupt
+
+    def send_again() -> None:
+        number, main = received[0], threading.main_thread().ident
+        received.clear()
+        if main and hasattr(signal, "pthread_kill"):  # only this ends a wait of that thread's
+            signal.pthread_kill(main, number)
+        else:
+            signal.raise_signal(number)
+
+    def dropped(fault: "sys.UnraisableHookArgs") -> None:
+        """Python drops what a finalizer raises, after which no signal would end the command."""
+        if fault.exc_type is KeyboardInterrupt and received:
+            threading.Timer(_AGAIN_S, send_again).start()
+        else:
+            sys.__unraisablehook__(fault)
+
+    sys.unraisablehook = dropped
+    for number in _ENDING:
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, interrupt)
+    return received
+
+
+@contextlib.contextmanager
+def ending_with(clean_up: Callable[[], object]) -> Iterator[None]:
+    """The first signal may land in the clean-up itself, so after one that is done again."""
+    try:
+        try:
+            yield
+        finally:
+            clean_up()
+    except KeyboardInterrupt:
+        clean_up()
+        raise
