@@ -29,6 +29,7 @@ class Kept(Child):
     """Its channel is silent until the user's processes end."""
 
     log_heading = "Their last output"
+    most_log_bytes = 256 * 2**20
 
     def __init__(
         self, commands: dict[str, list[str]], opened: list[str], enter: list[str], folder: Path

@@ -62,7 +62,8 @@ class Options:
         names = [variant.name for variant in suite.variants]
         if self.only is None:
             return names
-        chosen = self.only.replace(",", " ").split()
+        stand_ins = {name: each.name for each in suite.variants for name in each.stands_for}
+        chosen = [stand_ins.get(each, each) for each in self.only.replace(",", " ").split()]
         if not chosen:
             raise InputError(f"--only names no variant. Choose from: {', '.join(names)}.")
         for name in chosen:
@@ -83,6 +84,6 @@ class Options:
         if missing := [cpu for cpu in chosen if cpu not in allowed]:
             raise InputError(
                 f"--cpus names {format_cpus(missing)}, but the cores that can be used here are "
-                f"{format_cpus(allowed)}."
+                f"{format_cpus(allowed)}. For isolated cores, start rosbench under `taskset`."
             )
         return chosen
