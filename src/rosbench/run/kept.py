@@ -10,13 +10,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from rosbench.family import with_descendants
 from rosbench.files import make_folder, write_atomically
 from rosbench.host.isolation import helper_command, sandbox
 from rosbench.model.access import ALL_DEVICES, Access
 from rosbench.run import own_commands
 from rosbench.run.child import Child, how_it_ended
-from rosbench.run.launch import Job, Launched, shared_memory_of
+from rosbench.run.launch import Job, Launched
 
 _GRACE_S = 5
 _ANSWER_S = 20
@@ -137,10 +136,5 @@ def keep(job: Job, launched: Launched) -> Iterator[Kept]:
         launched.group.watch(kept)
         yield kept
     finally:
-        sharing = with_descendants([kept.root]) if kept.root and not launched.box.private else []
-        left = list(shared_memory_of(sharing))
         kept.stop()
         kept.save_log(job.own.log)
-        for path in left:
-            with contextlib.suppress(OSError):
-                path.unlink()
