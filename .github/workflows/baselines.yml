@@ -21,7 +21,7 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - run: ci/in-image ros:humble ci/refresh-baselines new-baselines "$SUITES"
+      - run: exec ci/in-image ros:humble ci/refresh-baselines new-baselines "$SUITES"
         env:
           SUITES: ${{ inputs.suites }}
       - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0

@@ -22,7 +22,8 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - run: ci/in-image ros:humble ci/nightly --shard "$SHARD" results/nightly
+      # At the time limit the runner signals only its shell, which would leave the container running.
+      - run: exec ci/in-image ros:humble ci/nightly --shard "$SHARD" results/nightly
         env:
           SHARD: ${{ matrix.shard }}/4
         timeout-minutes: 340 # leaves time to upload what is done

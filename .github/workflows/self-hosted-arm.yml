@@ -30,6 +30,7 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
+      # No `exec`: the runner signals twice within 8 s, and at the second Compose kills the container.
       - run: docker compose up --exit-code-from bench bench
         timeout-minutes: 340 # leaves time to upload what is done
       # A cancelled job leaves its container running. Stopping it restores the governor.

@@ -16,7 +16,8 @@ jobs:
   # Everything, on portable ROS: the linters, ROS 1 and Docker run only here.
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 45
+    # On two cores, as a private repository has, the first step alone takes half an hour.
+    timeout-minutes: 180
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
@@ -49,9 +50,9 @@ jobs:
       matrix:
         runner: [ubuntu-24.04, ubuntu-24.04-arm]
     runs-on: ${{ matrix.runner }}
-    timeout-minutes: 75
+    timeout-minutes: 180
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - run: ci/in-image ros:humble env ROSBENCH_SLOW_TESTS=1 ci/test cpp go python
+      - run: exec ci/in-image ros:humble env ROSBENCH_SLOW_TESTS=1 ci/test cpp go python
