@@ -223,6 +223,17 @@ def test_what_cannot_work_is_refused_before_any_build(job, branch, event, inputs
     assert said in job.summary
 
 
+def test_gates_of_two_checkouts_do_not_overwrite_each_others_artifact(job):
+    job.environment["GITHUB_WORKSPACE"] = str(job.folder)
+    names = set()
+    for path in ("one", "other"):
+        job.clone = job.folder / path
+        job.check_out()
+        job.step("prepare")
+        names.add(job.outputs["artifact"])
+    assert len(names) == 2
+
+
 def test_the_cache_follows_the_build_command(job):
     job.check_out()
     prefixes = []
@@ -270,6 +281,8 @@ def test_one_comment_is_found_by_marker_and_author_on_any_page(job, github):
     assert github.comments[0]["body"] == quoted["body"]
     job.comment(job.folder / "missing", conclusion="failure")
     assert "left no comparison" in ours["body"]
+    job.comment(job.folder / "missing", conclusion="action_required")
+    assert "waits for approval" in ours["body"] and "failed" not in ours["body"]
 
 
 def test_a_comment_goes_only_to_the_pull_request_at_the_runs_commit(job, github):

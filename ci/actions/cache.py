@@ -17,7 +17,8 @@ ARTIFACT_PREFIX = "rosbench-gate-"
 def artifact_name(inputs: Inputs) -> str:
     """Differs between the gates of one run, as in a matrix."""
     suite = "-".join(re.findall(r"[A-Za-z0-9]+", inputs.suite))[:40] or "default"
-    digest = _digest(inputs, *map(os.environ.get, ("GITHUB_JOB", "ImageOS")))[:6]
+    path = os.path.relpath(Path.cwd(), os.environ.get("GITHUB_WORKSPACE") or ".")
+    digest = _digest(inputs, path, *map(os.environ.get, ("GITHUB_JOB", "ImageOS")))[:6]
     return f"{ARTIFACT_PREFIX}{suite}-{platform.machine()}-{digest}"
 
 

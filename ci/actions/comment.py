@@ -16,6 +16,8 @@ from runner import StepError
 
 _ROOM = 50_000  # GitHub takes 65536 characters
 _MOST_GATES = 16
+# A fork's run that a maintainer has yet to approve counts as completed.
+_ENDINGS = {"success": "passed", "action_required": "waits for approval"}
 _ADVICE = "The job needs the permission `pull-requests: write`."
 
 
@@ -68,7 +70,7 @@ def _gates(folder: Path) -> dict[Path, outcome.Outcome]:
 
 
 def _text(run: dict[str, Any], gates: dict[Path, outcome.Outcome]) -> str:
-    ended = "passed" if run["conclusion"] == "success" else "failed"
+    ended = _ENDINGS.get(run["conclusion"], "failed")
     parts = [f"**rosbench** at {run['head_sha']}: [the run]({runner.run_url(run['id'])}) {ended}."]
     shown = list(gates.items())[:_MOST_GATES]
     parts += [outcome.as_markdown(each, folder, _ROOM // len(shown)) for folder, each in shown]
