@@ -15,7 +15,11 @@ x-service: &service
   # A path from this folder means the same inside as outside.
   working_dir: /work
   volumes:
-    - ${ROSBENCH_FOLDER:-.}:/work
+    # The short form takes `mine` for a volume, splits a name at a colon, and makes a missing folder.
+    - type: bind
+      source: ${ROSBENCH_FOLDER:-.}
+      target: /work
+      bind: {create_host_path: false}
     # The host's saved settings are in here, where ./bench finds them too.
     - ./results:/rosbench/results
 

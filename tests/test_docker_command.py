@@ -8,11 +8,12 @@ from typing import get_args
 import pytest
 import yaml
 
-from rosbench.build import origin
+from rosbench.build import go, origin
 from rosbench.build.libraries import ALLOCATORS
 from rosbench.container import transfer
 from rosbench.container.engine import LEAST_COMPOSE
 from rosbench.model.suite import Rmw
+from rosbench.run import stress
 from rosbench.suite import catalog
 from support import ROOT, rosbench
 
@@ -23,6 +24,10 @@ ANSWERS = {
     "buildx inspect": "echo Platforms: linux/amd64, linux/386",
     "compose * config": """echo '{"services": {"bench": {"image": "mine:1"}}}'""",
     "image inspect": "exit 1",
+}
+BUILT = {
+    "compose * config": """echo '{"services": {"bench": {"image": "mine", "build": {}}}}'""",
+    "buildx version": "exit 1",
 }
 
 
@@ -57,6 +62,8 @@ def test_no_docker_at_all_says_to_install_it(refusal):
         ({"context inspect": "exit 1"}, "docker context create"),
         ({"compose version": "echo v2.6.0"}, "is v2.6.0, and rosbench needs 2.18 or later"),
         ({"compose version": "exit 1"}, "is missing, and rosbench needs"),
+        (BUILT | {"compose version": "echo 5.0.0"}, "install docker-buildx-plugin"),
+        (BUILT | {"compose * build": "exit 1"}, "the image was not built"),
         ({}, "no image mine:1 and could not pull it"),
     ],
 )
@@ -175,6 +182,17 @@ def test_the_ros_image_names_every_package_that_a_stack_or_an_allocator_needs():
     needed |= set(get_args(Rmw))
     assert {f"ros-DISTRO-{each.replace('_', '-')}" for each in needed} <= named
     assert {package for _, package in ALLOCATORS.values()} <= named
+
+
+def test_the_image_on_ubuntu_names_what_every_stack_builds_and_runs_with(monkeypatch):
+    monkeypatch.setattr(go, "is_ubuntu", lambda: True)
+    rows = [line.split() for line in (ROOT / "images/packages.txt").read_text().splitlines()]
+    rows = [row for row in rows if row[1:] and {"all", "ubuntu", "ros"} & set(row[1].split(","))]
+    run, build = ({n for row in rows if row[0] == stage for n in row} for stage in ("run", "build"))
+    # ROS 1 has an image of its own, and ROS's Cyclone DDS brings ddsperf.
+    stacks = [each for name, each in catalog.stacks().items() if name not in ("ros1", "ddsperf")]
+    assert {stress.PROGRAM, *(name for each in stacks for name in each.debian_packages)} <= run
+    assert {go.package(), *(name for each in stacks for name in each.build_packages)} <= build
 
 
 def test_every_ros_base_is_pinned_by_digest_and_the_least_compose_is_named_alike():

@@ -12,6 +12,8 @@ from rosbench.errors import SetupError
 
 LEAST_COMPOSE = (2, 18)
 
+# Without buildx, these fall back on a builder that cannot read the Dockerfile.
+_COMPOSE_WITHOUT_BUILDKIT = (5, 0)
 _ANSWER_S = 60
 _REFUSAL = re.compile(r"capabilit|CAP_[A-Z]|privileged|operation not permitted", re.IGNORECASE)
 
@@ -46,7 +48,7 @@ class Engine:
             )
         self.address = found.stdout.strip()
         self.architecture = self._greet()
-        self._check_compose()
+        self._compose_version = self._check_compose()
 
     @property
     def is_remote(self) -> bool:
@@ -81,6 +83,14 @@ class Engine:
             known = self.ask("buildx", "imagetools", "inspect", "--raw", published)
             published = published if known.returncode == 0 else None
         return StoredImage(facts["Id"], f"{facts['Os']}/{facts['Architecture']}", published)
+
+    def check_can_build(self) -> None:
+        needs_buildx = self._compose_version >= _COMPOSE_WITHOUT_BUILDKIT
+        if needs_buildx and self.ask("buildx", "version").returncode != 0:
+            raise SetupError(
+                "this Compose builds only with `docker buildx`, which is missing: install "
+                "docker-buildx-plugin, or docker-buildx on Ubuntu."
+            )
 
     def check_can_run(self, platform: str) -> None:
         architecture = platform.removeprefix("linux/").partition("/")[0]
@@ -126,7 +136,7 @@ class Engine:
             fix = "start Docker Desktop, or run `sudo systemctl start docker`"
         raise SetupError(f"no Docker engine answers at {self.address}: {fix}.")
 
-    def _check_compose(self) -> None:
+    def _check_compose(self) -> tuple[int, ...]:
         said = self.ask("compose", "version", "--short")
         version = tuple(map(int, re.findall(r"\d+", said.stdout)[:2]))
         if said.returncode != 0 or version < LEAST_COMPOSE:
@@ -135,3 +145,4 @@ class Engine:
                 f"`docker compose` {found}, and rosbench needs {'.'.join(map(str, LEAST_COMPOSE))} "
                 "or later: install docker-compose-plugin, or docker-compose-v2 on Ubuntu."
             )
+        return version

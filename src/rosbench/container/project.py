@@ -80,6 +80,7 @@ class Project:
         if platform := platform or engine.environment.get("DOCKER_DEFAULT_PLATFORM"):
             engine.check_can_run(platform)
         if "build" in service:
+            engine.check_can_build()
             if self._call(*self._compose, "build", self._service) != 0:
                 raise SetupError("the image was not built. The reason is above.")
         elif not engine.find_image(name):
