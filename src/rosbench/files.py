@@ -2,11 +2,15 @@
 
 import contextlib
 import os
-import tempfile
+import secrets
+import shutil
 from pathlib import Path
+from typing import BinaryIO
 
 from rosbench import resources
 from rosbench.errors import InputError
+
+_LEAST_FREE_BYTES = 2**20
 
 
 def is_file(path: Path) -> bool:
@@ -26,6 +30,17 @@ def read_start(path: Path, most_bytes: int) -> bytes | None:
             return file.read(most_bytes)
     except OSError:
         return None
+
+
+def is_full(folder: Path) -> bool:
+    """Whether its disk is too full to work on. One that gives no size is not."""
+    try:
+        usage = shutil.disk_usage(folder)
+    except OSError:
+        return False
+    # Root may also use the blocks that the file system keeps back.
+    free = usage.total - usage.used if resources.is_root() else usage.free
+    return usage.total > 0 and free < _LEAST_FREE_BYTES
 
 
 def adopt_parents_owner(path: Path) -> None:
@@ -68,15 +83,38 @@ def check_lasting(path: Path) -> None:
 
 def write_atomically(path: Path, text: str | bytes) -> None:
     check_lasting(path)
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    temporary = Path(name)
+    data = text.encode() if isinstance(text, str) else text
+    temporary = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(text.encode() if isinstance(text, str) else text)
-            file.flush()
-            os.fsync(descriptor)
+        if not _write_then_name(temporary, data):
+            with temporary.open("xb") as file:
+                _write_through(file, data)
         temporary.chmod(0o644)
         adopt_parents_owner(temporary)
         temporary.replace(path)
     finally:
-        temporary.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            temporary.unlink()
+
+
+def _write_then_name(path: Path, data: bytes) -> bool:
+    """A file without a name goes with a killed process. False where there are no such files."""
+    with contextlib.ExitStack() as stack:
+        try:
+            folder = os.open(path.parent, os.O_PATH)
+            stack.callback(os.close, folder)
+            descriptor = os.open(".", os.O_TMPFILE | os.O_WRONLY, 0o600, dir_fd=folder)
+        except (OSError, AttributeError):
+            return False
+        _write_through(stack.enter_context(os.fdopen(descriptor, "wb")), data)
+        try:
+            os.link(f"/proc/self/fd/{descriptor}", path.name, dst_dir_fd=folder)
+        except OSError:
+            return False
+    return True
+
+
+def _write_through(file: BinaryIO, data: bytes) -> None:
+    file.write(data)
+    file.flush()
+    os.fsync(file.fileno())
