@@ -1,6 +1,7 @@
 """Keeping a trial to itself: its own namespaces where permitted, else its own DDS domain."""
 
 import contextlib
+import errno
 import random
 import re
 import secrets
@@ -71,15 +72,15 @@ def _why_not_entered(enter: list[str]) -> str | None:
 def spare_domain(why_shared: str) -> Iterator[Sandbox]:
     # A probe publishes cmd_vel. The namespace keeps it from a robot in the same domain.
     namespace = f"/rosbench_{secrets.token_hex(4)}"
-    domain = _free_domain()
-    before = _shared_memory_ports(domain)
-    try:
-        yield Sandbox([], domain, namespace, why_shared)
-    finally:
-        # Fast DDS leaves a port behind when its last two users close it together.
-        for path in _shared_memory_ports(domain) - before if _is_unused(domain) else ():
-            with contextlib.suppress(OSError):
-                path.unlink()
+    with _free_domain() as domain:
+        before = _shared_memory_ports(domain)
+        try:
+            yield Sandbox([], domain, namespace, why_shared)
+        finally:
+            # Fast DDS leaves a port behind when its last two users close it together.
+            for path in _shared_memory_ports(domain) - before if _is_unused(domain) else ():
+                with contextlib.suppress(OSError):
+                    path.unlink()
 
 
 def helper_command(module: str) -> list[str]:
@@ -121,10 +122,20 @@ def _folders_in_tmp(paths: Iterable[Path]) -> list[str]:
     return sorted({str(each) for each in lineage if each.parent == Path("/tmp") and each.is_dir()})
 
 
-def _free_domain() -> int:
+@contextlib.contextmanager
+def _free_domain() -> Iterator[int]:
+    """Reserved against other runs, which would find its ports free until the probes start."""
     for domain in random.sample(_SPARE_DOMAINS, len(_SPARE_DOMAINS)):
-        if _is_unused(domain) and _is_free(router_port(domain), socket.SOCK_STREAM):
-            return domain
+        # An abstract name belongs to the network namespace, as ports do, and goes with its process.
+        with socket.socket(socket.AF_UNIX) as reservation:
+            try:
+                reservation.bind(f"\0rosbench-domain-{domain}")
+            except OSError as error:
+                if error.errno == errno.EADDRINUSE:
+                    continue
+            if _is_unused(domain) and _is_free(router_port(domain), socket.SOCK_STREAM):
+                yield domain
+                return
     raise HostError("every spare DDS domain is in use, and namespaces are not permitted.")
 
 
@@ -133,7 +144,7 @@ def _is_free(port: int, kind: socket.SocketKind = socket.SOCK_DGRAM) -> bool:
         # The closed connections of an earlier trial linger, and keep nobody from listening.
         probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, kind == socket.SOCK_STREAM)
         try:
-            probe.bind(("127.0.0.1", port))
+            probe.bind(("", port))  # which fails whatever address the other has bound
         except OSError:
             return False
     return True
