@@ -1,5 +1,7 @@
 import os
 import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -50,6 +52,22 @@ def host(tmp_path):
 def yard():
     with open_yard() as opened:
         yield opened
+
+
+@pytest.fixture
+def own_mounts(yard):
+    """A yard in which the test may mount, and whose runs can be denied namespaces."""
+    if os.geteuid() != 0 or not yard.private:
+        pytest.skip("this needs root, and namespaces")
+    return yard
+
+
+@pytest.fixture
+def public():
+    """A folder that the probes' user can read and write."""
+    with tempfile.TemporaryDirectory() as name:
+        Path(name).chmod(0o1777)
+        yield Path(name)
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,6 @@
 """A trial with `benchmark`: one process, which times one operation with its language's own tool."""
 
 import os
-import select
 import time
 from collections.abc import Callable, Iterator
 from pathlib import PurePath
@@ -13,7 +12,7 @@ from rosbench.meters.process import view_process
 from rosbench.model.metrics import Readings
 from rosbench.model.result import Evidence, Trial
 from rosbench.model.suite import Settings
-from rosbench.run import evidence, findings
+from rosbench.run import evidence, findings, upsets
 from rosbench.run.child import Child
 from rosbench.run.launch import Job, Launched, launch
 from rosbench.run.window import Surroundings
@@ -58,7 +57,7 @@ class _Process(Child):
     def await_done(self, seconds: float, heartbeat: Callable[[], None]) -> None:
         deadline = time.monotonic() + seconds
         while (left := deadline - time.monotonic()) > 0:
-            if select.select([self.channel], [], [], min(left, _HEARTBEAT_S))[0]:
+            if self.ends_within(min(left, _HEARTBEAT_S)):
                 if not self.channel.recv(1):
                     raise self.error(self.ending())
                 return
@@ -87,6 +86,7 @@ def run_trial(trial: Trial, job: Job, around: Surroundings) -> None:
             used = cpu.percent()
             conditions = watch.finish(sum(used.values()), last_cpus(pid))
             view = view_process(pid, 0)
+            upsets.warn_of_pauses(trial, [process])
         finally:
             process.kill()
         outcome = process.outcome()

@@ -2,17 +2,25 @@
 
 import contextlib
 import os
+import select
 import signal
 import socket
 import subprocess
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
 from rosbench.errors import ProbeError
 from rosbench.host.peers import Peer, PeerProcess
 
+LOOK_S = 0.25
+"""How often a wait looks after its children."""
+
 _STDERR_CHARACTERS = 1500
-_EXIT_GRACE_S = 1
+_EXIT_GRACE_S, _EXIT_LOOK_S = 1, 0.002
+_LONGEST_STOP_S = 10
+_ANY_CHANGE = os.WEXITED | os.WSTOPPED | os.WCONTINUED
+_ENDED = (os.CLD_EXITED, os.CLD_KILLED, os.CLD_DUMPED)
 
 
 def how_it_ended(code: int) -> str:
@@ -27,11 +35,14 @@ class Child:
     role: str
     process: "subprocess.Popen[bytes] | PeerProcess"
     log_heading = "Its stderr"
+    most_log_bytes: int | None = 64 * 2**20
+    """None if writing to it is the work that is measured."""
 
     def __init__(self, name: str, folder: Path) -> None:
         self.name = name
         self.channel, self._theirs = socket.socketpair()
         self.log = folder / f"{name}.log"
+        self._stopped_since: float | None = None
 
     def _start(self, command: Sequence[str], *descriptors: int, peer: Peer | None = None) -> None:
         environment = {"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C"}
@@ -50,9 +61,51 @@ class Child:
                 start_new_session=True,
             )
 
+    def look_after(self) -> None:
+        """Raises ProbeError if it floods its log, or stays stopped."""
+        if self.most_log_bytes and self.log.stat().st_size > self.most_log_bytes:
+            self.send_signal(signal.SIGKILL)
+            raise self.error(f"flooded the log with more than {self.most_log_bytes >> 20} MiB")
+        if (state := self._state()) in _ENDED:
+            self.send_signal(signal.SIGKILL)  # what it has started may hold the channel open
+        if state != os.CLD_STOPPED:
+            self._stopped_since = None
+        elif self._stopped_since is None:
+            self._stopped_since = time.monotonic()
+        elif time.monotonic() - self._stopped_since > _LONGEST_STOP_S:
+            raise self.error(f"hung for {_LONGEST_STOP_S} s")
+
+    def is_stopped(self) -> bool:
+        return self._state() == os.CLD_STOPPED
+
+    def was_paused(self) -> bool:
+        return self._state() == os.CLD_CONTINUED
+
+    def _state(self) -> int | None:
+        """Its last change, which the kernel keeps until it is collected. A peer's is unknown."""
+        if not isinstance(self.process, subprocess.Popen) or self.process.returncode is not None:
+            return None
+        found = os.waitid(os.P_PID, self.process.pid, _ANY_CHANGE | os.WNOHANG | os.WNOWAIT)
+        return found.si_code if found else None
+
+    def ends_within(self, seconds: float) -> bool:
+        """Or says something. Raises ProbeError as `look_after` does."""
+        deadline = time.monotonic() + seconds
+        while not select.select([self.channel], [], [], min(seconds, LOOK_S))[0]:
+            self.look_after()
+            if (seconds := deadline - time.monotonic()) <= 0:
+                return False
+        return True
+
     def ending(self) -> str:
+        deadline = time.monotonic() + _EXIT_GRACE_S
+        while isinstance(self.process, subprocess.Popen) and time.monotonic() < deadline:
+            if self.process.returncode is not None or self._state() in _ENDED:
+                self.send_signal(signal.SIGKILL)  # to the rest of its group, while it has one
+                break
+            time.sleep(_EXIT_LOOK_S)
         try:
-            code = self.process.wait(_EXIT_GRACE_S)
+            code = self.process.wait(max(_EXIT_LOOK_S, deadline - time.monotonic()))
         except subprocess.TimeoutExpired:
             return "closed its control socket"
         return how_it_ended(code)
@@ -61,7 +114,8 @@ class Child:
         return f"{self.role} '{self.name}'"
 
     def error(self, what: str) -> ProbeError:
-        return ProbeError(f"{self.subject()} {what}{self.stderr()}")
+        cause = ". A signal such as SIGSTOP had stopped it" if self.is_stopped() else ""
+        return ProbeError(f"{self.subject()} {what}{cause}{self.stderr()}")
 
     def stderr(self) -> str:
         text = self.tail(_STDERR_CHARACTERS).strip()

@@ -12,7 +12,7 @@ from rosbench.model.layout import processes
 from rosbench.model.metrics import Readings
 from rosbench.model.result import Trial
 from rosbench.model.suite import Settings
-from rosbench.run import cyclictest_threads, evidence, findings, realtime
+from rosbench.run import cyclictest_threads, evidence, findings, realtime, upsets
 from rosbench.run.companion import Companion, CompanionProcess
 from rosbench.run.launch import Job, launch
 from rosbench.run.probe_group import ProbeGroup
@@ -26,6 +26,8 @@ _LOOK_NS = 20_000_000
 
 
 class _Cyclictest(CompanionProcess):
+    most_log_bytes = None
+
     def subject(self) -> str:
         return "cyclictest"
 
@@ -92,6 +94,7 @@ def run_trial(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
         first, end = (-((start_ns - edge) // period_ns) for edge in (open_ns, window.close_ns))
         lateness = process.await_periods(group, end, period_ns, limit_s).between(first, end)
         view = cyclictest_threads.view(timer)
+        upsets.warn_of_pauses(trial, group.children)
         trial.evidence |= meter.read(readings) | cyclictest_threads.gather(pid, timer)
         trial.evidence |= evidence.of_processes([view], launched.box.private)
         trial.evidence |= realtime.gather(settings, [view]) | {"command": " ".join(arguments)}

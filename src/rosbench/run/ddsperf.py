@@ -10,7 +10,7 @@ from rosbench.meters.perf import Perf, PerfMeter
 from rosbench.meters.process import view_process
 from rosbench.model.metrics import Readings
 from rosbench.model.result import Trial
-from rosbench.run import evidence, findings
+from rosbench.run import evidence, findings, upsets
 from rosbench.run.companion import Companion, CompanionProcess
 from rosbench.run.launch import Job, launch
 from rosbench.run.probe_group import ProbeGroup
@@ -85,6 +85,7 @@ def run_trial(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
         trial.evidence |= meter.read(readings) | evidence.of_processes(
             views.values(), launched.box.private
         )
+        upsets.warn_of_pauses(trial, group.children)
         inside = [each for each in seconds if opening.ended_s < each.ended_s < closed_s + 0.5]
         if not inside:
             raise ping.error("reported no round trip in the window")

@@ -12,6 +12,7 @@ from rosbench.meters.process import ProcessView
 from rosbench.model.host import Conditions
 from rosbench.model.metrics import Readings
 from rosbench.model.result import Trial
+from rosbench.run.verdict import PAUSE
 from rosbench.stats import distribution
 
 
@@ -54,4 +55,5 @@ def record(
     }
     trial.absent, trial.series = readings.absent, readings.series
     trial.conditions = conditions
-    trial.warnings = warnings_for(conditions)
+    kept = {kind: text for kind, text in trial.warnings.items() if kind == PAUSE}
+    trial.warnings = kept | warnings_for(conditions)

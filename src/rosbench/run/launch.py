@@ -18,7 +18,7 @@ from rosbench.model.access import Access
 from rosbench.model.layout import in_second_container
 from rosbench.model.suite import Settings, Suite
 from rosbench.model.wiring import Wiring
-from rosbench.run import containers, dds, realtime, runtimes, tape, zenoh
+from rosbench.run import containers, dds, realtime, room, runtimes, tape, zenoh
 from rosbench.run.companion import Companion, CompanionProcess
 from rosbench.run.own_nodes import OwnNodes
 from rosbench.run.probe_group import ProbeGroup, ProbeProcess
@@ -76,6 +76,8 @@ def launch(job: Job, recording_s: float, held_back: Container[str] = ()) -> Iter
         pair = containers.pair_for(job.settings)
         folder = stack.enter_context(_trial_folder(pair))
         box = stack.enter_context(_sandbox(job, folder))
+        if not box.private:
+            stack.enter_context(_in_shared_memory_of_host(job))
         addresses = [pair.here, pair.there] if pair else [dds.LOOPBACK]
         prefix = prefix_there = _command_prefix(job, box, folder, addresses)
         if pair:
@@ -115,6 +117,8 @@ def launch(job: Job, recording_s: float, held_back: Container[str] = ()) -> Iter
             ]
             collects = catalog.stacks()[each.settings.stack].collector
             group.add(ProbeProcess(each.name, command, folder, buffer, peer, collects))
+            if job.settings.log_per_callback:
+                group.probes[-1].most_log_bytes = None
         if not box.private:
             stack.callback(_remove_shared_memory, group)
         yield Launched(group, box, folder / _HOME, [*prefix, *_pin(job, 0)], folder)
@@ -128,9 +132,26 @@ def _pin(job: Job, number: int) -> list[str]:
 
 @contextlib.contextmanager
 def _trial_folder(pair: containers.Pair | None) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="rosbench-", dir=pair.folder if pair else None) as name:
+    parent = pair.folder if pair else Path(tempfile.gettempdir())
+    room.check_temporary(parent)
+    with (
+        tempfile.TemporaryDirectory(prefix="rosbench-", dir=parent) as name,
+        room.blamed_if_full(parent, "the temporary folder"),
+    ):
         Path(name).chmod(0o755)
         yield Path(name)
+
+
+def _in_shared_memory_of_host(job: Job) -> contextlib.AbstractContextManager[None]:
+    """Other programs may have filled it since the run began."""
+    if job.settings.containers == 1:
+        needed = room.shared_memory_bytes(
+            job.suite, job.wiring.graph, job.settings, job.dds, job.access
+        )
+        room.check_shared_memory(job.suite, needed)
+    if job.dds is None:
+        return contextlib.nullcontext()
+    return room.blamed_if_full(room.SHARED_MEMORY, str(room.SHARED_MEMORY))
 
 
 @contextlib.contextmanager

@@ -19,7 +19,7 @@ from rosbench.model.metrics import Readings
 from rosbench.model.result import Trial
 from rosbench.model.series import Series
 from rosbench.model.suite import COMMAND
-from rosbench.run import components, findings, own_evidence, window
+from rosbench.run import components, findings, own_evidence, upsets, window
 from rosbench.run.kept import Kept, keep
 from rosbench.run.launch import Job, launch
 from rosbench.run.probe_group import ProbeGroup
@@ -70,6 +70,7 @@ def run_trial(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
         trial.evidence |= own_evidence.gather(job, seen.views, launched.box, kept.why_exposed)
         overflowed = [probe.name for probe in group.probes if probe.buffer.overflowed()]
         death = kept.first_death()
+        upsets.warn_of_pauses(trial, group.children)
         group.stop(suite.timeout_s)
         if not launched.box.private:
             group.await_exit(_EXIT_S)

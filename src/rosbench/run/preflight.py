@@ -1,18 +1,13 @@
 """What a container or an unprivileged user lacks, said once before the first trial."""
 
-import shutil
 from collections.abc import Iterator
 
 from rosbench import resources
-from rosbench.errors import HostError
 from rosbench.host.isolation import sandbox
 from rosbench.meters.perf import NOT_PERMITTED, Perf
-from rosbench.model.layout import processes
-from rosbench.model.suite import FAST_DDS
+from rosbench.run import room
 from rosbench.run.plan import Plan, runnable
 from rosbench.run.prepare import dds_of
-
-_SHARED_MEMORY = "/dev/shm"
 
 
 def check(plan: Plan, perf: Perf) -> list[str]:
@@ -39,22 +34,11 @@ def _refused(perf: Perf, why_shared: str | None) -> Iterator[str]:
 
 
 def _check_shared_memory(plan: Plan) -> None:
-    """Fast DDS takes a segment for each process, and falls back on UDP if there is no room."""
-    counts = [
-        len(processes(plan.suite.graph_of(each.name), each.settings))
-        for each in runnable(plan.variants)
-        if dds_of(each.settings) == FAST_DDS
-        and each.settings.transport in (None, "shared-memory")
-        and FAST_DDS not in plan.access.dds_config
-    ]
-    if not counts:
-        return
-    needed = (max(counts) + 1) * plan.suite.dds.shm_segment_bytes  # one more for their ports
-    if (free := shutil.disk_usage(_SHARED_MEMORY).free) < needed:
-        fix = "free some of it, or remount it larger"
-        if resources.base_image():
-            fix = "set ROSBENCH_SHM_SIZE=1gb, or give `docker run` --shm-size=1g"
-        raise HostError(
-            f"{_SHARED_MEMORY} has {free / 2**20:.0f} MiB free, and {plan.suite.name} needs "
-            f"{needed / 2**20:.0f}: {fix}."
+    suite = plan.suite
+    needs = (
+        room.shared_memory_bytes(
+            suite, suite.graph_of(each.name), each.settings, dds_of(each.settings), plan.access
         )
+        for each in runnable(plan.variants)
+    )
+    room.check_shared_memory(suite, max(needs, default=0))

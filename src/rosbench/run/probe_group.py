@@ -3,6 +3,7 @@
 import contextlib
 import json
 import selectors
+import socket
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -10,8 +11,10 @@ from typing import Any
 
 from rosbench.host.peers import Peer
 from rosbench.meters.records import Log, RecordBuffer
-from rosbench.run.child import Child
+from rosbench.run.child import LOOK_S, Child
 from rosbench.run.companion import CompanionProcess
+
+_LONGEST_EVENT_BYTES = 2**22
 
 
 class ProbeProcess(Child):
@@ -34,8 +37,9 @@ class ProbeProcess(Child):
         self._start([*command, str(self._theirs.fileno()), str(buffer.fd)], buffer.fd, peer=peer)
 
     def send(self, command: dict[str, object]) -> None:
-        with contextlib.suppress(OSError):  # the closed socket reports a dead probe
-            self.channel.sendall(json.dumps(command).encode() + b"\n")
+        # The closed socket reports a dead probe, and a deadline one that no longer reads.
+        with contextlib.suppress(OSError):
+            self.channel.sendall(json.dumps(command).encode() + b"\n", socket.MSG_DONTWAIT)
 
     def receive(self) -> bool:
         """Takes in what the probe has said. False once it has closed its end."""
@@ -44,6 +48,8 @@ class ProbeProcess(Child):
         except OSError:
             return False
         *lines, self._unread = (self._unread + data).split(b"\n")
+        if len(self._unread) > _LONGEST_EVENT_BYTES:
+            raise self.error(f"sent a line without an end, from {self._unread[:80]!r} on")
         for line in lines:
             try:
                 event = json.loads(line)
@@ -60,6 +66,7 @@ class ProbeGroup:
         self.probes: list[ProbeProcess] = []
         self.companions: list[Child] = []
         self._selector = selectors.DefaultSelector()
+        self._looked = time.monotonic()
 
     def __enter__(self) -> "ProbeGroup":
         return self
@@ -70,8 +77,12 @@ class ProbeGroup:
             probe.kill()
 
     @property
+    def children(self) -> list[Child]:
+        return [*self.probes, *self.companions]
+
+    @property
     def pids(self) -> dict[str, int]:
-        return {each.name: each.process.pid for each in (*self.probes, *self.companions)}
+        return {each.name: each.process.pid for each in self.children}
 
     def add(self, probe: ProbeProcess) -> None:
         self.probes.append(probe)
@@ -88,7 +99,7 @@ class ProbeGroup:
             late.sort(key=lambda probe: "waiting" in probe.events)
             unmatched = [u for p in late for u in p.events.get("waiting", {}).get("unmatched", [])]
             detail = f"; not matched: {', '.join(unmatched)}" if unmatched else ""
-            raise late[0].error(f"was not ready within {timeout_s:g} s{detail}")
+            raise self._culprit(late).error(f"was not ready within {timeout_s:g} s{detail}")
 
     def start(self, start_ns: int, stop_ns: int) -> None:
         for probe in self.probes:
@@ -107,7 +118,7 @@ class ProbeGroup:
         for probe in self.probes:
             probe.send({"command": "stop"})
         if late := self._await("done", timeout_s):
-            raise late[0].error(f"hung: it did not stop within {timeout_s:g} s")
+            raise self._culprit(late).error(f"hung: it did not stop within {timeout_s:g} s")
 
     def stop_companion(self, name: str, timeout_s: float) -> None:
         companion = next(each for each in self.companions if each.name == name)
@@ -123,6 +134,10 @@ class ProbeGroup:
         watched = self._selector.get_map()
         self._listen(time.monotonic() + timeout_s, lambda: len(watched) == len(self.companions))
 
+    def _culprit(self, late: list[ProbeProcess]) -> Child:
+        """One that is stopped keeps the others waiting, even if it has answered itself."""
+        return next((each for each in self.children if each.is_stopped()), late[0])
+
     def _await(self, event: str, timeout_s: float) -> list[ProbeProcess]:
         """Returns the probes that have not sent it."""
 
@@ -135,7 +150,7 @@ class ProbeGroup:
     def _listen(self, deadline: float, finished: Callable[[], bool]) -> None:
         while not finished():
             remaining = deadline - time.monotonic()
-            for key, _ in self._selector.select(max(0, remaining)):
+            for key, _ in self._selector.select(min(max(0, remaining), LOOK_S)):
                 probe: Child = key.data
                 if not isinstance(probe, ProbeProcess):
                     raise probe.error(probe.ending())
@@ -145,3 +160,12 @@ class ProbeGroup:
                     self._selector.unregister(probe.channel)
             if remaining <= 0:
                 return
+            self._look_after_children(deadline)
+
+    def _look_after_children(self, deadline: float) -> None:
+        """Not as a wait ends, which may be at an edge of the window, unless it is overdue."""
+        now = time.monotonic()
+        if now - self._looked >= (LOOK_S if now < deadline else 2 * LOOK_S):
+            self._looked = now
+            for child in self.children:
+                child.look_after()

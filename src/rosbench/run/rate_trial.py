@@ -9,7 +9,7 @@ from rosbench.model.result import Phases, Trial
 from rosbench.model.wiring import Wiring
 from rosbench.run import bisection, footprint, rate_step
 from rosbench.run.launch import Job
-from rosbench.run.verdict import DISTURBANCES
+from rosbench.run.verdict import DISTURBANCES, PAUSE
 from rosbench.run.window import Surroundings, longest_s
 
 _MEASURED = ("conditions", "metrics", "absent", "histograms", "series", "warnings")
@@ -79,7 +79,8 @@ def _conclude(trial: Trial, runs: list[Trial], wanted: RateSearch, lacks_memory:
             f"{rate_step.shortcomings(last, wanted)}. Lower highest_rate.lowest_hz, or ease that"
         }
     # A disturbance in any step may have cut the search short.
-    trial.warnings |= {k: v for run in runs for k, v in run.warnings.items() if k in DISTURBANCES}
+    kinds = (*DISTURBANCES, PAUSE)
+    trial.warnings |= {k: v for run in runs for k, v in run.warnings.items() if k in kinds}
     if held and (fault := next((each for each in trial.steps if each.reason), None)):
         trial.warnings["step"] = f"at {fault.offered_per_s:g}/s, {fault.reason}."
     if held and not limiting(trial.steps):

@@ -11,7 +11,7 @@ from rosbench.meters.perf import Perf, PerfMeter
 from rosbench.meters.records import Log
 from rosbench.model.metrics import Readings
 from rosbench.model.result import Trial
-from rosbench.run import evidence, findings, readiness, soak_state, window
+from rosbench.run import evidence, findings, readiness, soak_state, upsets, window
 from rosbench.run.launch import Job, Launched, launch
 from rosbench.run.soak_proof import Proof, views_of
 from rosbench.run.soak_state import DRAIN_EVERY_S, SoakState
@@ -40,6 +40,7 @@ def run_trial(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
                 _Soak(trial, job, launched, around).run(perf, meter)
             except _InvalidError as error:
                 trial.status, trial.reason = "invalid", str(error)
+        upsets.warn_of_pauses(trial, group.children)
         group.stop(timeout_s)
         if not launched.box.private:
             group.await_exit(_EXIT_S)

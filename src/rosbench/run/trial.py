@@ -18,7 +18,7 @@ from rosbench.model.layout import processes
 from rosbench.model.metrics import Readings
 from rosbench.model.result import Trial
 from rosbench.model.suite import PACED_SPINS, RECORDER
-from rosbench.run import bag, evidence, findings, interop, readiness, ros1, runtimes
+from rosbench.run import bag, evidence, findings, interop, readiness, ros1, runtimes, upsets
 from rosbench.run.launch import Job, Launched, launch
 from rosbench.run.probe_group import ProbeGroup
 from rosbench.run.verdict import mark_if_stalled, remedy_for_loss
@@ -57,6 +57,7 @@ def _run(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
             trial.evidence["record"] = _close_bag(job, launched, seen, readings)
         trial.evidence |= connections.evidence()
         overflowed = [probe.name for probe in group.probes if probe.buffer.overflowed()]
+        upsets.warn_of_pauses(trial, group.children)
         group.stop(timeout_s)
         # What a probe records after a receipt or a mark is sure to be there only now.
         whole = group.read_log()

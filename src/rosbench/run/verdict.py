@@ -13,7 +13,7 @@ from rosbench.stats.summary import summarize
 
 _NOTABLE_SHORTFALL = 0.01
 _POLLING_PERCENT = 75
-STALL = "stall"
+STALL, CLOCK, PAUSE = "stall", "clock", "pause"
 # The load is steady for a second past the window, so a reading that is a little late is still good.
 _LATE_S = 0.5
 DISTURBANCES = {
@@ -39,15 +39,25 @@ def judge(variant: VariantResult, suite: Suite, wiring: Wiring) -> None:
     variant.evidence = timing[-1].evidence if timing else {}
     if bad := next((each for each in trials if each.status != "ok"), None):
         variant.status = "failed" if bad.status == "failed" else "invalid"
-        variant.reason = bad.reason
+        variant.reason = _after_upsets([bad], bad.reason)
     elif faults := _delivery_faults(timing, suite, wiring):
         if overloads := _overloads(wiring):
             faults += overloads
         elif any(_disturbance(each) for each in timing):
             faults.append(DISTURBED)
-        variant.status, variant.reason = "invalid", ". ".join(faults)
+        variant.status, variant.reason = "invalid", _after_upsets(timing, ". ".join(faults))
     else:
         variant.status, variant.reason = "ok", None
+
+
+def _upset(trial: Trial) -> str | None:
+    found = (trial.warnings.get(kind) for kind in (PAUSE, CLOCK))
+    return next((each.removesuffix(".") for each in found if each), None)
+
+
+def _after_upsets(trials: list[Trial], reason: str | None) -> str | None:
+    upset = next(filter(None, map(_upset, trials)), None)
+    return f"{upset}, and {reason}" if upset else reason
 
 
 def mark_if_stalled(trial: Trial, late_s: float) -> bool:
@@ -62,12 +72,14 @@ def mark_if_stalled(trial: Trial, late_s: float) -> bool:
 def set_aside_if_spoiled(trial: Trial, earlier: list[Trial], suite: Suite, wiring: Wiring) -> None:
     """Marks a trial that fell short while the host was disturbed, so that it is run again.
 
-    Only delivery decides, never the figures, and a variant gets a few such chances only.
+    Only delivery or an upset decides, never the figures, and a variant gets few such chances.
     """
     chances = math.ceil(suite.repeats / 2) - sum(each.status == "spoiled" for each in earlier)
     cause = None if _overloads(wiring) else _disturbance(trial)
     if chances and STALL in trial.warnings:
         trial.status = "spoiled"
+    elif chances and (upset := _upset(trial)):
+        trial.status, trial.reason = "spoiled", upset
     elif chances and trial.status == "ok" and cause and _delivery_faults([trial], suite, wiring):
         trial.status = "spoiled"
         trial.reason = f"it delivered too little while {cause}"
@@ -78,6 +90,8 @@ def set_aside_if_short(trial: Trial, suite: Suite, wiring: Wiring) -> None:
     """In a gate, whatever the cause: there the other arm's count of such trials is the control."""
     if STALL in trial.warnings:
         trial.status = "spoiled"
+    elif upset := _upset(trial):
+        trial.status, trial.reason = "spoiled", upset
     elif trial.status == "ok" and (faults := _delivery_faults([trial], suite, wiring)):
         trial.status, trial.reason = "spoiled", ". ".join(faults + _overloads(wiring))
 
