@@ -70,7 +70,7 @@ def test_without_consent_sudo_is_never_run(apt_install, answer):
 def test_a_declined_package_is_not_asked_for_again_until_setup(tmp_path, monkeypatch):
     asked = []
     monkeypatch.setenv("ROSBENCH_CACHE", str(tmp_path))
-    monkeypatch.setattr(apt, "_install", lambda _why, package: asked.append(package))
+    monkeypatch.setattr(apt, "_install", lambda _why, package: asked.append(package) or 1)
     assert [apt.offer("perf"), apt.offer("perf"), asked] == [False, False, ["perf"]]
     apt.forget_refusals()
     apt.offer("perf")

@@ -8,9 +8,11 @@ from pathlib import Path
 from rosbench import resources
 from rosbench.errors import SetupError
 
+_REFUSED = 1
+
 
 def require(*packages: str) -> None:
-    if not _install("needed", *packages):
+    if _install("needed", *packages) != 0:
         raise SetupError(f"these packages are needed and were not installed: {' '.join(packages)}")
 
 
@@ -19,8 +21,8 @@ def offer(package: str) -> bool:
     marker = _refusals() / package
     if marker.exists():
         return False
-    if _install("optional: without it, what needs it is left out", package):
-        return True
+    if (code := _install("optional: without it, what needs it is left out", package)) != _REFUSED:
+        return code == 0  # or it was cut short, and is tried again
     with contextlib.suppress(OSError):  # an image's cache is root's
         marker.parent.mkdir(parents=True, exist_ok=True)
         marker.touch()
@@ -42,9 +44,6 @@ def _refusals() -> Path:
     return resources.cache_dir() / "not-installed"
 
 
-def _install(why: str, *packages: str) -> bool:
+def _install(why: str, *packages: str) -> int:
     script = resources.root() / "setup" / "apt-install"
-    return (
-        subprocess.run(["bash", str(script), *packages], env=os.environ | {"WHY": why}).returncode
-        == 0
-    )
+    return subprocess.run(["bash", script, *packages], env=os.environ | {"WHY": why}).returncode

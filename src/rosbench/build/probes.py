@@ -4,17 +4,19 @@ import hashlib
 import json
 import os
 import shutil
+import stat
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from rosbench import resources
-from rosbench.build import apt, go, portable
+from rosbench.build import apt, go, portable, rollback
 from rosbench.build.libraries import first_line
 from rosbench.build.ros import PORTABLE, Ros
 from rosbench.build.steps import Say, cache_folder, run_step
 from rosbench.errors import SetupError
+from rosbench.files import write_atomically
 
 CONTRACT = 1
 HEADERS_VARIABLE = "ROSBENCH_HEADERS"
@@ -78,22 +80,33 @@ class ProbeBuilder:
 
     def stamp(self, name: str) -> Path:
         """Made once that probe is built. It holds the compiler's version."""
-        return self.folder / f"{name}.built"
+        return self.folder / f"{name}{rollback.STAMP}"
 
     def get(self, stack: str, say: Say, calls: bool = False) -> Probe:
         name = probe_name(stack, calls)
-        stamp = self.stamp(name)
-        if not stamp.exists():
-            install_toolchain()
-            with cache_folder(self.folder.name):
-                if not stamp.exists():
-                    say(f"building the {name} probe")
+        try:
+            return self._built(name)
+        except OSError:
+            pass
+        except SetupError:
+            if not rollback.is_unfinished(self.folder):  # else another build may have hit it
+                raise
+        install_toolchain()
+        with cache_folder(self.folder.name):
+            if not self.has(name) or rollback.is_unfinished(self.folder):
+                say(f"building the {name} probe")
+                with rollback.whole_or_undone(self.folder):
                     self._compile(stack, calls)
-                    stamp.write_text(first_line(compiler(), "--version") or "")
+                write_atomically(self.stamp(name), first_line(compiler(), "--version") or "")
+            return self._built(name)
+
+    def _built(self, name: str) -> Probe:
+        """Raises OSError if it has not been."""
+        built_with = self.stamp(name).read_text()
         path = self.folder / "build" / "bin" / f"probe-{name}"
         said = self._describe(path)
         supported = said["layouts"], said["executors"], said["types"]
-        return Probe(path, stamp.read_text(), *supported, said.get("runtime"))
+        return Probe(path, built_with, *supported, said.get("runtime"))
 
     def commands(self, stacks: list[str], calls: bool) -> list[list[str]]:
         """They compile the sources in the folder."""
@@ -135,16 +148,23 @@ class ProbeBuilder:
             raise SetupError(f"{path.name} does not run: {error}. {advice}") from None
         if answer.returncode != 0:
             raise SetupError(f"{path.name} does not run: {answer.stderr.strip()}. {advice}")
-        said: dict[str, Any] = json.loads(answer.stdout)
+        try:
+            said: dict[str, Any] = json.loads(answer.stdout)
+        except ValueError:
+            raise SetupError(f"{path.name} does not describe itself. {advice}") from None
         if said["contract"] != CONTRACT:
             raise SetupError(f"{path.name} speaks contract {said['contract']}, not {CONTRACT}.")
         return said
 
 
 def copy_sources(folder: Path) -> None:
+    """Without their times and modes, which differ between checkouts, and may be of the future."""
     for path in _source_files():
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy2(resources.sources() / path, folder / path)
+        source, copy = resources.sources() / path, folder / path
+        if not copy.exists() or copy.read_bytes() != source.read_bytes():
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, copy)
+            copy.chmod(0o755 if source.stat().st_mode & stat.S_IXUSR else 0o644)
 
 
 def _source_files() -> list[Path]:

@@ -1,8 +1,11 @@
 """What every set-up step shares: a cache folder that is made once, and quiet commands."""
 
 import contextlib
+import errno
 import fcntl
 import os
+import re
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -11,10 +14,21 @@ from pathlib import Path
 
 from rosbench import resources
 from rosbench.errors import SetupError
+from rosbench.files import is_full
 
 Say = Callable[[str], None]
 
-_LOG_LINES = 25
+_LOG_LINES, _LOG_BYTES = 25, 2**20
+_GRACE_S = 3
+# The pipe closes without a line if rosbench is killed. The command must not go on building then,
+# because the next run builds in the same folder.
+_ENDS_WITH_ITS_INPUT = """
+exec 3<&0 </dev/null
+( (trap '' TERM; read -r _ <&3 || kill -KILL 0) & )
+exec "$@" 3<&-
+"""
+# Search paths, CMake, make, the linker's options and `env` each read some of these as syntax.
+_UNUSABLE = re.compile(r"""[:;,='"$#\\\[\]*?\x00-\x1f]""")
 
 
 @contextlib.contextmanager
@@ -46,12 +60,40 @@ def holding(
 @contextlib.contextmanager
 def cache_folder(name: str) -> Iterator[Path]:
     """Held against other runs."""
-    folder = resources.cache_dir() / name
+    cache = resources.cache_dir()
+    if odd := _UNUSABLE.search(str(cache)):
+        raise SetupError(
+            f"nothing can be built in {cache}, because of the {odd[0]!r} in its path. "
+            "Set ROSBENCH_CACHE to another folder."
+        )
     with holding(
-        folder.with_name(f"{name}.lock"),
+        cache / f"{name}.lock",
         lambda why: SetupError(f"{why} Set ROSBENCH_CACHE to a writable folder."),
     ):
-        yield folder
+        try:
+            yield cache / name
+        except (OSError, SetupError) as error:
+            if getattr(error, "errno", None) == errno.ENOSPC or _says_full(str(error), cache):
+                raise SetupError(_no_space(cache)) from None
+            if isinstance(error, OSError):
+                raise SetupError(f"cannot set up {cache / name}: {error}") from None
+            raise
+
+
+def _says_full(message: str, cache: Path) -> bool:
+    """A tool that fails takes its files along, so the disk may have some room again."""
+    folders = (cache, Path(tempfile.gettempdir()))
+    return os.strerror(errno.ENOSPC) in message or any(map(is_full, folders))
+
+
+def _no_space(cache: Path) -> str:
+    variables = {cache: "ROSBENCH_CACHE", Path(tempfile.gettempdir()): "TMPDIR"}
+    free = {each: shutil.disk_usage(each).free for each in variables}
+    tightest = min(free, key=free.__getitem__)
+    return (
+        f"set-up ran out of space: {tightest} has {free[tightest] / 2**20:,.0f} MiB free. "
+        f"Free some, or set {variables[tightest]} to a folder on a larger disk."
+    )
 
 
 def run_step(what: str, command: list[str], environment: Mapping[str, str] | None = None) -> None:
@@ -59,9 +101,9 @@ def run_step(what: str, command: list[str], environment: Mapping[str, str] | Non
     with (
         tempfile.TemporaryFile() as log,
         subprocess.Popen(
-            command,
-            env=environment,
-            stdin=subprocess.DEVNULL,
+            ["/bin/sh", "-c", _ENDS_WITH_ITS_INPUT, "sh", *command],
+            env={**(environment or os.environ), "TMPDIR": tempfile.gettempdir()},
+            stdin=subprocess.PIPE,
             stdout=log,
             stderr=subprocess.STDOUT,
             start_new_session=True,
@@ -69,14 +111,17 @@ def run_step(what: str, command: list[str], environment: Mapping[str, str] | Non
     ):
         try:
             process.wait()
-            log.seek(0)
+            process.communicate(b"\n")
+            log.seek(max(0, log.seek(0, os.SEEK_END) - _LOG_BYTES))
             output = log.read().decode(errors="replace")
         except BaseException:
             # The whole group, and with a signal that lets make remove what is half written.
-            with contextlib.suppress(ProcessLookupError):
+            with contextlib.suppress(ProcessLookupError, subprocess.TimeoutExpired):
                 os.killpg(process.pid, signal.SIGTERM)
-            process.wait()
+                process.wait(_GRACE_S)
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
             raise
     if process.returncode != 0:
         tail = "\n".join(output.splitlines()[-_LOG_LINES:])
-        raise SetupError(f"{what} failed:\n{tail}")
+        raise SetupError(f"{what} failed:\n{tail or f'{command[0]} said nothing.'}")
