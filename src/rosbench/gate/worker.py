@@ -10,6 +10,7 @@ from rosbench.build.steps import Say
 from rosbench.errors import RosbenchError
 from rosbench.gate import protocol
 from rosbench.gate.protocol import Answer, Cue, Load, Order, Prepare, RunTrial, SetClocks
+from rosbench.host import scratch
 from rosbench.host.clocks import Clocks
 from rosbench.host.system import System
 from rosbench.model.metrics import INSTRUCTIONS_PER_MESSAGE, USER_INSTRUCTIONS
@@ -86,6 +87,7 @@ class _Worker:
         folder = Path(order.folder)
         with workflow.open_session(order.suite, options, folder, self._observer) as session:
             result, jobs = session.new_result(session.plan), session.jobs
+        self._stack.enter_context(scratch.for_this_run())  # the trials come after the session
         if not order.owns_clocks:
             jobs = {
                 name: replace(job, settings=job.settings.model_copy(update=_NO_CLOCKS))

@@ -1,5 +1,7 @@
 """The files of one run's profiles, in a folder beside its result."""
 
+import re
+from collections import Counter
 from pathlib import Path
 
 from rosbench.errors import HostError
@@ -9,7 +11,10 @@ from rosbench.model.profile import Profile, ProfileFiles
 from rosbench.model.suite import Suite
 from rosbench.profile import flame
 from rosbench.profile.flame import Profiled
-from rosbench.profile.stacks import folded
+from rosbench.profile.stacks import Stacks, folded
+
+_MOST_RECALLED_BYTES = 64 * 2**20
+_COUNT = re.compile("[1-9][0-9]{0,11}")
 
 
 class Album:
@@ -36,6 +41,15 @@ class Album:
             profile.notes.append(f"a flame graph is missing: {error}")
         except OSError as error:
             profile.notes.append(f"a file of the profile could not be written: {error.strerror}")
+
+    def recall(self, name: str, profile: Profile, cpu_percent: float) -> None:
+        """One from before the run was resumed, for those that extend it to be drawn against."""
+        file = profile.files and profile.files.folded
+        text = profile_files.read(self._beside, file, _MOST_RECALLED_BYTES) or b""
+        lines = (each.rpartition(" ") for each in text.decode(errors="replace").splitlines())
+        counts = {tuple(stack.split(";")): int(n) for stack, _, n in lines if _COUNT.fullmatch(n)}
+        if counts:
+            self._taken[name] = Profiled(name, Stacks(Counter(counts)), cpu_percent)
 
     def _nearest(self, name: str, suite: Suite) -> Profiled | None:
         """Of the variants that it extends, the nearest with a profile."""

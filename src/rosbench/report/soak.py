@@ -32,7 +32,7 @@ def soaks(result: Result) -> list[Soaked]:
         Soaked(each.name + f" (round {trial.round})" * (len(each.trials) > 1), trial, trial.soak)
         for each in result.variants
         for trial in each.trials
-        if trial.soak
+        if trial.soak and trial.status != "spoiled"
     ]
 
 

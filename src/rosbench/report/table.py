@@ -84,6 +84,8 @@ def _heading(result: Result) -> Iterator[str]:
         yield "INCOMPLETE: the soak did not finish. Its verdict below says how long it ran."
     elif not result.complete:
         yield "INCOMPLETE: the run did not finish, so variants have fewer trials than that."
+    if result.planned and not result.complete:
+        yield "`run --resume` on its folder finishes it."
 
 
 def _fit(groups: list[list[Column]], width: int) -> list[list[Column]]:

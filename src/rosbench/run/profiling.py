@@ -1,8 +1,9 @@
 """`--profile`: one more trial of each variant, under `perf record`."""
 
+import contextlib
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -32,8 +33,13 @@ _USER_ONLY = (
 )
 
 
-def make_study(toolbox: Toolbox, perf: Perf, folder: Path, say: Say) -> Study:
-    """Installs what is missing, and says what the profiles will lack."""
+def make_study(
+    toolbox: Toolbox, perf: Perf, folder: Path, say: Say, earlier: Iterable[VariantResult] = ()
+) -> Study:
+    """Installs what is missing, and says what the profiles will lack.
+
+    `earlier` are the variants of a run that is being resumed.
+    """
     try:
         if perf.path is None:
             raise HostError(perf.why_no_software)
@@ -46,7 +52,12 @@ def make_study(toolbox: Toolbox, perf: Perf, folder: Path, say: Say) -> Study:
         say(f"{_USER_ONLY}.")
     if (program := toolbox.obtain(flame.find_program, flame.PACKAGE)) is None:
         say(f"there will be no flame graphs: {_NO_PROGRAM}.")
-    return _Profiling(perf, recorder, Album(folder, program))
+    album = Album(folder, program)
+    for each in earlier:
+        if each.profile and each.profile.rate_hz and each.profile.window_s:
+            with contextlib.suppress(HostError):
+                album.recall(each.name, each.profile, _sampled_percent(each, recorder))
+    return _Profiling(perf, recorder, album)
 
 
 class _Unavailable:
@@ -70,10 +81,7 @@ class _Profiling:
             return f"no profile: {str(error).splitlines()[0]}"
         if self._album.program is None:
             variant.profile.notes.append(f"there is no flame graph: {_NO_PROGRAM}")
-        cpu_percent = _measured_percent(variant)
-        if self._recorder.user_only:
-            cpu_percent *= min(1, _sampled_share(variant.profile))
-        profiled = flame.Profiled(variant.name, counted, cpu_percent)
+        profiled = flame.Profiled(variant.name, counted, _sampled_percent(variant, self._recorder))
         self._album.add(profiled, variant.profile, job.suite)
         layer, most = counted.layers.most_common(1)[0]
         return f"{counted.total} samples, {most / counted.total:.0%} {LAYER_NAMES[layer]}"
@@ -155,6 +163,13 @@ def _measured_percent(variant: VariantResult) -> float:
     if (cpu := variant.summary.get("cpu_percent")) is None or not cpu.median:
         raise HostError("its measured trials show no CPU time to explain")
     return cpu.median
+
+
+def _sampled_percent(variant: VariantResult, recorder: Recorder) -> float:
+    """The CPU that its samples stand for. Raises HostError."""
+    assert variant.profile
+    share = min(1, _sampled_share(variant.profile)) if recorder.user_only else 1
+    return _measured_percent(variant) * share
 
 
 def _sampled_share(profile: Profile) -> float:
