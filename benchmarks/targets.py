@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import endurance
 import image
 import scale
 
@@ -241,10 +242,18 @@ def main() -> None:
     }
     usual = list(benchmarks)
     benchmarks |= {"rebuild": rebuild, "container": container}
+    benchmarks["endurance"] = lambda folder: [
+        report(*each) for each in endurance.check(folder, arguments.trials)
+    ]
     parser = argparse.ArgumentParser(prog="ci/benchmark", description=__doc__)
     parser.add_argument("--build", type=Path, help=argparse.SUPPRESS)
     parser.add_argument(
-        "names", nargs="*", help=f"By default {', '.join(usual)}. With Docker: rebuild, container."
+        "names",
+        nargs="*",
+        help=f"By default {', '.join(usual)}. With Docker: rebuild, container. Also: endurance.",
+    )
+    parser.add_argument(
+        "--trials", type=int, default=endurance.TRIALS, metavar="N", help="How many endurance runs."
     )
     arguments = parser.parse_args()
     for name in (name for name in arguments.names if name not in benchmarks):

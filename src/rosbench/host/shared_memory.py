@@ -35,10 +35,19 @@ def tidied() -> Iterator[None]:
         note.write_text(json.dumps({"device": FOLDER.stat().st_dev, "before": before}))
     try:
         yield
-    finally:
+    except Exception:
+        _settle(before, note)
+        raise
+    except BaseException:  # a signal may have orphaned a probe as it started, so the note stays
         _remove_all_but(before)
-        with contextlib.suppress(OSError):
-            note.unlink()
+        raise
+    _settle(before, note)
+
+
+def _settle(before: Collection[str], note: Path) -> None:
+    _remove_all_but(before)
+    with contextlib.suppress(OSError):
+        note.unlink()
 
 
 def remove_noted(temporary: Path) -> None:
