@@ -20,6 +20,7 @@ from rosbench.host import confinement, namespaces
 
 _PR_SET_CHILD_SUBREAPER = 36
 _TERM_S = 1
+_IGNORED_HERE = (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGPIPE, signal.SIGXFSZ)
 
 
 class _Keeper:
@@ -36,7 +37,7 @@ class _Keeper:
         if (pid := os.fork()) == 0:
             try:
                 os.setsid()
-                for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGPIPE, signal.SIGXFSZ):
+                for number in _IGNORED_HERE:
                     signal.signal(number, signal.SIG_DFL)
                 os.execvp(command[0], command)
             finally:
@@ -119,9 +120,9 @@ def main() -> None:
     # Through a pipe, because `>/dev/stderr` would empty a file.
     output, theirs = os.pipe()
     os.fchmod(theirs, 0o666)
+    # A run that tidies up after a kill must not cut short the gentle end that this gives them.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
     if child := os.fork():  # only a child enters a new PID namespace
-        # A run that tidies after a kill must not cut short the gentle end that the child gives.
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
         channel.close()
         os.close(theirs)
         while text := os.read(output, 2**16):

@@ -16,6 +16,7 @@ from functools import partial
 from pathlib import Path
 
 from rosbench.errors import HostError
+from rosbench.family import stat_fields
 from rosbench.host import shared_memory
 from rosbench.host.folder_lock import locked
 from rosbench.interrupts import ending_with
@@ -91,13 +92,26 @@ def _end_writers(folder: Path) -> None:
     """Gently at first, so that make removes what is half written."""
     began = time.monotonic()
     asked: set[int] = set()
-    while (found := set(_writers(folder))) and time.monotonic() < began + _TERM_S + _KILL_S:
+    groups: set[int] = set()
+    while time.monotonic() < began + _TERM_S + _KILL_S:
+        found = set(_writers(folder))
+        groups |= found  # what a leader started may write to a pipe, as under CMake
+        if not (found := found | set(_members(groups))):
+            return
         late = time.monotonic() > began + _TERM_S
         for pid in found if late else found - asked:
             with contextlib.suppress(OSError):
                 os.kill(pid, signal.SIGKILL if late else signal.SIGTERM)
         asked |= found
         time.sleep(0.02)
+
+
+def _members(groups: set[int]) -> Iterator[int]:
+    for process in Path("/proc").glob("[0-9]*") if groups else ():
+        with contextlib.suppress(OSError, ValueError):
+            state, _, group = stat_fields(process / "stat")[:3]
+            if state != "Z" and int(group) in groups:
+                yield int(process.name)
 
 
 def _writers(folder: Path) -> Iterator[int]:

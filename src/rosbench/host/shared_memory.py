@@ -1,7 +1,7 @@
-"""Removing what a trial leaves in a /dev/shm that is not its own.
+"""Removing what probes leave in a /dev/shm that is not their own.
 
 A killed process cannot say which files were its. They are those of a middleware that appeared
-during the trial, and that no process uses any longer.
+while it ran, and that no process uses any longer.
 """
 
 import contextlib
@@ -22,7 +22,7 @@ _NOTE = "rosbench-shared-memory-"
 # Fast DDS has a mutex and lock files beside a segment or a port, which go or stay with it.
 _NAME = re.compile(
     r"(?:sem\.)?(fast(?:rtps|dds)_(?:port)?[0-9a-f]+|fast_datasharing_[0-9a-f._]+|\d+\.zenoh"
-    r"|cyclictest\d+)(?:_el|_sl|_mutex)?"
+    r"|cyclictest\d+|lttng-ust-wait-[\d-]+)(?:_el|_sl|_mutex)?"
 )
 
 

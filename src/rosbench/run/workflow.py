@@ -10,7 +10,7 @@ from rosbench.build import apt
 from rosbench.build.steps import Say
 from rosbench.build.toolbox import Toolbox
 from rosbench.errors import RosbenchError, SetupError
-from rosbench.host import scratch
+from rosbench.host import scratch, shared_memory
 from rosbench.host.clocks import Clocks
 from rosbench.host.facts import describe_host
 from rosbench.host.isolation import sandbox
@@ -65,7 +65,7 @@ def set_up(suite: Suite, say: Say) -> list[VariantResult]:
     with scratch.for_this_run():
         variants = prepare.survey(suite, names, toolbox, clocks, try_clocks=False, access=None)
         prepare.examine_perf(toolbox)
-        prepare.build_probes(suite, variants, toolbox)
+        _build_probes(suite, variants, toolbox)
     return variants
 
 
@@ -127,7 +127,7 @@ def open_session(
             suite, names, toolbox, Clocks(system, cpus), False, options.access
         )
         perf = prepare.examine_perf(toolbox)
-        prepare.build_probes(suite, variants, toolbox)
+        _build_probes(suite, variants, toolbox)
         makers: dict[StudyKind, Callable[[], Study]] = {
             "profile": lambda: profiling.make_study(toolbox, perf, folder, observer.say),
             "trace": lambda: tracing.make_study(toolbox, observer.say),
@@ -136,7 +136,7 @@ def open_session(
         host = describe_host(system, cpus)
         with Clocks(system, cpus, saved) as clocks:
             variants = prepare.survey(suite, names, toolbox, clocks, True, options.access)
-            prepare.build_probes(suite, variants, toolbox)
+            _build_probes(suite, variants, toolbox)
             plan = prepare.make_plan(suite, options, variants, len(perf.groups))
             for lack in preflight.check(plan, perf):
                 observer.say(lack)
@@ -186,6 +186,11 @@ def _move_aside(folder: Path, say: Say) -> Path:
     if earlier := store.move_aside(folder):
         say(f"the earlier result is now {earlier}")
     return folder / store.FILE_NAME
+
+
+def _build_probes(suite: Suite, variants: list[VariantResult], toolbox: Toolbox) -> None:
+    with shared_memory.tidied():  # one that only describes itself loads ROS's tracer too
+        prepare.build_probes(suite, variants, toolbox)
 
 
 def _checked(
