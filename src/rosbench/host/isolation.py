@@ -3,7 +3,6 @@
 import contextlib
 import errno
 import random
-import re
 import secrets
 import shutil
 import socket
@@ -14,13 +13,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rosbench.errors import HostError
+from rosbench.host import shared_memory
 
 # Above the domains that people pick, with ports below Linux's ephemeral range.
 _SPARE_DOMAINS = range(60, 101)
 _FIRST_PORT, _PORTS_PER_DOMAIN = 7400, 250
 # In domain 0 that makes Zenoh's own 7447.
 _ROUTER_OFFSET = 47
-_PORT_FILE = re.compile(r"(?:sem\.)?fast(?:rtps|dds)_port(\d+)(?:_\w+)?")
 
 
 @dataclass(frozen=True)
@@ -72,15 +71,8 @@ def _why_not_entered(enter: list[str]) -> str | None:
 def spare_domain(why_shared: str) -> Iterator[Sandbox]:
     # A probe publishes cmd_vel. The namespace keeps it from a robot in the same domain.
     namespace = f"/rosbench_{secrets.token_hex(4)}"
-    with _free_domain() as domain:
-        before = _shared_memory_ports(domain)
-        try:
-            yield Sandbox([], domain, namespace, why_shared)
-        finally:
-            # Fast DDS leaves a port behind when its last two users close it together.
-            for path in _shared_memory_ports(domain) - before if _is_unused(domain) else ():
-                with contextlib.suppress(OSError):
-                    path.unlink()
+    with _free_domain() as domain, shared_memory.tidied():
+        yield Sandbox([], domain, namespace, why_shared)
 
 
 def helper_command(module: str) -> list[str]:
@@ -105,11 +97,6 @@ def router_port(domain: int) -> int:
 def _ports(domain: int) -> range:
     first = _FIRST_PORT + _PORTS_PER_DOMAIN * domain
     return range(first, first + _PORTS_PER_DOMAIN)
-
-
-def _shared_memory_ports(domain: int) -> set[Path]:
-    found = ((path, _PORT_FILE.fullmatch(path.name)) for path in Path("/dev/shm").glob("*_port*"))
-    return {path for path, match in found if match and int(match[1]) in _ports(domain)}
 
 
 def _is_unused(domain: int) -> bool:

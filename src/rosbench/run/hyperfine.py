@@ -84,10 +84,7 @@ class _Process(Child):
         super().__init__(name, launched.folder)
         self._start(command)
 
-    def ends_within(self, seconds: float) -> bool:
-        return bool(select.select([self.channel], [], [], seconds)[0])
-
     def kill(self) -> None:
         self.send_signal(signal.SIGKILL)
-        self.ends_within(_DYING_S)
+        select.select([self.channel], [], [], _DYING_S)
         super().kill()

@@ -4,11 +4,12 @@ import contextlib
 import json
 import os
 import tempfile
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rosbench.errors import ProbeError
+from rosbench.host import scratch
 from rosbench.host.isolation import Sandbox, sandbox, spare_domain
 from rosbench.host.memory import FIRST_VICTIM
 from rosbench.host.privilege import Identity
@@ -119,8 +120,6 @@ def launch(job: Job, recording_s: float, held_back: Container[str] = ()) -> Iter
             group.add(ProbeProcess(each.name, command, folder, buffer, peer, collects))
             if job.settings.log_per_callback:
                 group.probes[-1].most_log_bytes = None
-        if not box.private:
-            stack.callback(_remove_shared_memory, group)
         yield Launched(group, box, folder / _HOME, [*prefix, *_pin(job, 0)], folder)
 
 
@@ -134,8 +133,11 @@ def _pin(job: Job, number: int) -> list[str]:
 def _trial_folder(pair: containers.Pair | None) -> Iterator[Path]:
     parent = pair.folder if pair else Path(tempfile.gettempdir())
     room.check_temporary(parent)
+    if pair:  # the containers' volume is outside the run's own temporary folder
+        scratch.remove_leftovers(parent)
     with (
-        tempfile.TemporaryDirectory(prefix="rosbench-", dir=parent) as name,
+        scratch.folder_in(parent) if pair else contextlib.nullcontext(parent) as outer,
+        tempfile.TemporaryDirectory(prefix="rosbench-", dir=outer) as name,
         room.blamed_if_full(parent, "the temporary folder"),
     ):
         Path(name).chmod(0o755)
@@ -172,8 +174,7 @@ def _sandbox(job: Job, folder: Path) -> Iterator[Sandbox]:
         if demanding and not box.private:
             raise ProbeError(f"{demanding[0]} needs a /tmp of its own: {box.why_shared}")
         if job.access.reaches_other_nodes(job.dds):
-            named = os.environ.get("ROS_DOMAIN_ID", "")
-            box = replace(box, domain=int(named) if named.isdecimal() else 0)
+            box = replace(box, domain=dds.users_domain())
         # The user's nodes cannot be moved into another ROS namespace.
         yield replace(box, ros_namespace="/") if job.own else box
 
@@ -201,26 +202,3 @@ def _command_prefix(job: Job, box: Sandbox, folder: Path, addresses: Sequence[st
         *("taskset", "--cpu-list", format_cpus(job.cpus)),
         *("env", f"--chdir={home}", *(f"{name}={value}" for name, value in environment.items())),
     ]
-
-
-def shared_memory_of(pids: Iterable[int]) -> Iterator[Path]:
-    """What Fast DDS and Zenoh leave in a shared /dev/shm if these processes have to be killed.
-
-    On Fast DDS, a process holds a lock file, NAME_el, open for each segment and port of its own.
-    """
-    for pid in pids:
-        with contextlib.suppress(OSError):
-            for descriptor in Path(f"/proc/{pid}/fd").iterdir():
-                with contextlib.suppress(OSError):
-                    if (lock := descriptor.readlink()).match("/dev/shm/fast*_el"):
-                        name = lock.name.removesuffix("_el")
-                        yield from map(lock.with_name, (lock.name, name, f"sem.{name}_mutex"))
-                    elif zenoh.SEGMENT.fullmatch(str(lock)):
-                        yield lock
-
-
-def _remove_shared_memory(group: ProbeGroup) -> None:
-    running = [each.process.pid for each in group.probes if each.process.returncode is None]
-    for path in list(shared_memory_of(running)):
-        with contextlib.suppress(OSError):
-            path.unlink()
