@@ -40,7 +40,9 @@ class Unfinished:
             return workflow.begin(self.suite, self.options, self.folder, observer, listener)
         path = self.folder / store.FILE_NAME
         sameness.check_before_set_up(result, self.options, str(path))
-        with workflow.open_session(self.suite, self.options, self.folder, observer) as session:
+        with workflow.open_session(
+            self.suite, self.options, self.folder, observer, result.variants
+        ) as session:
             here = session.new_resumable_result(self.options)
             sameness.check(result, here, str(path))
             trials = sum(len(each.trials) for each in result.variants)

@@ -1,7 +1,6 @@
 """A program that runs beside a trial's probes, and is measured as a process of the variant."""
 
 import re
-import select
 import signal
 import time
 from dataclasses import dataclass, field
@@ -68,6 +67,3 @@ class CompanionProcess(Child):
             self.ends_within(timeout_s)
         finally:
             self.kill()
-
-    def ends_within(self, seconds: float) -> bool:
-        return bool(select.select([self.channel], [], [], seconds)[0])

@@ -17,7 +17,7 @@ from rosbench.model import store
 from rosbench.model.result import Phases, Result, StudyKind, Trial, VariantResult
 from rosbench.model.soak import Checkpoint
 from rosbench.model.suite import Suite
-from rosbench.run import findings, measurers, verdict
+from rosbench.run import findings, measurers, upsets, verdict
 from rosbench.run.cautions import cautions
 from rosbench.run.checkpoints import Checkpoints
 from rosbench.run.launch import Job
@@ -199,6 +199,7 @@ class Runner:
 
     def _measure(self, trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
         with (
+            upsets.clock_jumps_as_warning(trial),
             kills_as_status(trial, around.system, job.own is not None),
             findings.faults_as_status(trial),
         ):

@@ -1,6 +1,6 @@
 """The three things that can be done with a suite: plan it, set up for it, and measure it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -112,9 +112,16 @@ class Session:
 
 @contextmanager
 def open_session(
-    suite: Suite, options: Options, folder: Path, observer: Observer
+    suite: Suite,
+    options: Options,
+    folder: Path,
+    observer: Observer,
+    earlier: Sequence[VariantResult] = (),
 ) -> Iterator[Session]:
-    """Installs and builds what is missing. Leaving it restores the host."""
+    """Installs and builds what is missing. Leaving it restores the host.
+
+    `earlier` are the variants of a run that is being resumed.
+    """
     system, suite, names = _checked(suite, options, folder)
     store.check_writable(folder)
     tidying.after_a_kill(system, observer.say)
@@ -129,7 +136,7 @@ def open_session(
         perf = prepare.examine_perf(toolbox)
         _build_probes(suite, variants, toolbox)
         makers: dict[StudyKind, Callable[[], Study]] = {
-            "profile": lambda: profiling.make_study(toolbox, perf, folder, observer.say),
+            "profile": lambda: profiling.make_study(toolbox, perf, folder, observer.say, earlier),
             "trace": lambda: tracing.make_study(toolbox, observer.say),
         }
         studies = {kind: makers[kind]() for kind in options.studies}
