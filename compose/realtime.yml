@@ -1,4 +1,4 @@
-# Cores of its own, SCHED_FIFO and locked memory. docs/containers/README.md explains the variables.
+# Cores of its own, SCHED_FIFO and locked memory. docs/containers/overlays.md explains the variables.
 #   docker compose -f docker-compose.yml -f compose/realtime.yml up bench
 services:
   bench:

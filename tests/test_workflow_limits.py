@@ -1,6 +1,5 @@
 """The workflows against GitHub's time limits, and against how its runner ends a step."""
 
-
 import pytest
 import yaml
 
