@@ -7,6 +7,7 @@ import pytest
 from rosbench.errors import InputError
 from rosbench.model import store
 from rosbench.model.suite import Dds
+from rosbench.run.options import Options
 from rosbench.suite import catalog, settings
 from rosbench.suite.load import load_graphs, load_suite
 from support import ADDER, PAIR, rosbench, write_suite
@@ -86,6 +87,11 @@ def test_variants_that_differed_only_in_their_graphs_run_once():
     pairs = [(each.of, each.to) for each in suite.comparisons]
     assert pairs.count(("topic", "polling")) == 1
     assert all(of != to for of, to in pairs)
+
+
+def test_only_takes_the_name_of_a_variant_that_another_stands_for():
+    suite, _ = on("pipeline", "rpc")
+    assert Options(only="service-1khz,polling,topic").selection(suite) == ["topic", "polling"]
 
 
 def test_parameters_that_the_new_graph_has_still_apply():

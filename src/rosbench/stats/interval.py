@@ -13,13 +13,19 @@ LEAST_TRIALS = 6
 def estimate(values: list[float], unit: str) -> Estimate:
     ordered = sorted(values)
     ranks = interval_ranks(len(ordered))
+    low, high = (ordered[each] for each in ranks or (0, -1))
     return Estimate(
-        median=round(statistics.median(ordered), 4),
-        ci_low=ordered[ranks[0]] if ranks else None,
-        ci_high=ordered[ranks[1]] if ranks else None,
+        median=min(max(_rounded(statistics.median(ordered)), low), high),
+        ci_low=low if ranks else None,
+        ci_high=high if ranks else None,
         unit=unit,
         trials=len(ordered),
     )
+
+
+def _rounded(value: float) -> float:
+    """To four decimals, or to four digits if that is finer, as for a ratio of 1 to 20,000."""
+    return round(value, 4) if abs(value) >= 0.1 else round(float(f"{value:.4g}"), 12)
 
 
 @functools.cache

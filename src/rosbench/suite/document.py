@@ -39,6 +39,7 @@ _NUMERIC = re.compile(
     re.VERBOSE,
 )
 _LONGEST_NUMBER = 100
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _TAG = "tag:yaml.org,2002:"
 _AS_TEXT = ("!", f"{_TAG}str")
 _TAGS = {None, *_AS_TEXT, *(_TAG + each for each in ("int", "float", "bool", "null", "map", "seq"))}
@@ -74,6 +75,10 @@ class Document:
 def read_document(text: str) -> Document:
     """Raises DocumentError."""
     is_json = re.match(r'\s*\{\s*"', text) is not None
+    if half := _SURROGATE.search(
+        text
+    ):  # as Python has a byte of the command line that is not UTF-8
+        raise DocumentError(text.count("\n", 0, half.start()) + 1, "not UTF-8 text.")
     try:
         return _Builder(is_json).build(iter(_FAST_PARSER(text).get_event, None))
     except yaml.YAMLError as error:
@@ -179,7 +184,7 @@ class _Builder:
         return Document(next(iter(self._root.data), None), self._root.lines.get(0, 1), self._lines)
 
     def _scalar(self, event: Any) -> None:
-        text, holder = event.value, self._open[-1]
+        text, holder = _text(event), self._open[-1]
         self._count(event, 1, len(text))
         if event.tag:
             _check_tag(event)
@@ -274,6 +279,19 @@ class _Builder:
 
 def _fault(event: Any, message: str) -> DocumentError:
     return DocumentError(event.start_mark.line + 1, message)
+
+
+def _text(event: Any) -> str:
+    """Escapes can make what no path, command or result holds. JSON spells an emoji as two."""
+    text: str = event.value
+    if event.style != '"':
+        return text
+    if "\0" in text:
+        raise _fault(event, "a null character, which no name, path or command can hold. Remove it.")
+    try:
+        return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16")
+    except UnicodeDecodeError:
+        raise _fault(event, "an escape that is half of a character. Write the character.") from None
 
 
 def _check_tag(event: Any) -> None:
