@@ -8,9 +8,11 @@ import typer
 from rosbench.cli import output
 from rosbench.cli.writing import write_out
 from rosbench.export.formats import FORMATS, export_result, find_format
+from rosbench.export.selection import metrics_in
 from rosbench.model import store
 
-_OF_SUFFIX = {".csv": "csv", ".xml": "junit", ".prom": "prometheus"}
+_OF_SUFFIX = {each.suffix: each.name for each in FORMATS.values() if each.suffix}
+_OF_ALL_METRICS = [each.name for each in FORMATS.values() if each.default_metrics is metrics_in]
 
 
 def export(
@@ -21,7 +23,7 @@ def export(
             "--format",
             metavar="FORMAT",
             help=f"One of {', '.join(FORMATS)}. "
-            "By default markdown, unless --out ends in .csv, .xml or .prom.",
+            f"By default markdown, unless --out ends in one of {', '.join(_OF_SUFFIX)}.",
         ),
     ] = None,
     metric: Annotated[
@@ -29,7 +31,8 @@ def export(
         typer.Option(
             metavar="NAME",
             help="Export this metric, or those that match a pattern with *. Repeatable. "
-            "Without it, csv and prometheus have all metrics, and the rest the main ones.",
+            f"Without it, {' and '.join(_OF_ALL_METRICS)} have all metrics, and the rest the main "
+            "ones.",
         ),
     ] = None,
     out: Annotated[

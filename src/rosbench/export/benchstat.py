@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from rosbench.export.cautions import cautions, some, statuses
+from rosbench.export.cautions import cautions, statuses
+from rosbench.export.exporter import Format
 from rosbench.export.selection import figures_of
 from rosbench.export.spelling import digits, encoded, in_base_unit
 from rosbench.model.metrics import HARDWARE_COUNTERS, more_is_better, quantity_of
 from rosbench.model.result import Result, Trial, VariantResult
+from rosbench.report.figures import some
 from rosbench.report.markdown import printable
 
 _UNITS = {"seconds": "-sec", "bytes": "-B", "": ""}
@@ -84,3 +86,6 @@ def _unit(metric: str) -> tuple[str, float]:
     name = encoded(stem + dot + part, " *")
     name = _RESCALED.sub(lambda match: encoded(match[0], "nM"), name)
     return name + _UNITS[unit] or "%", factor
+
+
+FORMAT = Format("benchstat", render, remarks=remarks)

@@ -5,6 +5,7 @@ import json
 import re
 
 from rosbench.export.cautions import series_suffix
+from rosbench.export.exporter import Format
 from rosbench.export.selection import figures_of
 from rosbench.export.spelling import encoded, percent
 from rosbench.model.result import Result
@@ -39,3 +40,6 @@ def _fitted(name: str, most_bytes: int, suffix: str = "") -> str:
         return name + suffix
     digest = f"~{hashlib.sha256(whole).hexdigest()[:12]}"
     return whole[: room - len(digest)].decode(errors="ignore") + digest + suffix
+
+
+FORMAT = Format("bmf", render)

@@ -1,10 +1,10 @@
 """What must travel with a result's figures. The sentences are not yet escaped."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 
 from rosbench.export.selection import estimates_of
 from rosbench.model.result import Result
+from rosbench.report.figures import some as some
 
 CAUTIONS = {
     "quick": "QUICK RUN: a smoke test. Do not cite these figures.",
@@ -12,7 +12,6 @@ CAUTIONS = {
     "unfinished": "INCOMPLETE: the run did not finish, so variants lack trials.",
     "observation": "OBSERVATION of a running system, with nothing controlled. It is no benchmark.",
 }
-_MOST_NAMED = 5
 
 
 def cautions(result: Result) -> dict[str, str]:
@@ -51,9 +50,3 @@ def missing_figures(result: Result, metrics: list[str]) -> list[str]:
         f"No figure for {some(m for m, _ in found)} of {some(v for _, v in found)}: {reason}"
         for reason, found in by_reason.items()
     ]
-
-
-def some(names: Iterable[str]) -> str:
-    distinct = list(dict.fromkeys(names))
-    rest = len(distinct) - _MOST_NAMED
-    return ", ".join(distinct[:_MOST_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")

@@ -5,7 +5,8 @@ import io
 import re
 
 from rosbench.export.cautions import cautions
-from rosbench.export.selection import estimates_of
+from rosbench.export.exporter import Format
+from rosbench.export.selection import estimates_of, metrics_in
 from rosbench.export.spelling import digits, encoded
 from rosbench.model.result import Estimate, Result
 from rosbench.report.markdown import printable
@@ -49,3 +50,6 @@ def _row(metric: str, estimate: Estimate) -> dict[str, str]:
 
 def _inert(text: str) -> str:
     return _BEFORE_A_FORMULA.sub(r"\1'", text)
+
+
+FORMAT = Format("csv", render, metrics_in, suffix=".csv")

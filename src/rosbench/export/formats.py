@@ -1,28 +1,25 @@
 """Every format, behind one function."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 
 from rosbench.errors import InputError, suggest
-from rosbench.export import benchstat, bmf, csv, github_action, junit, markdown, prometheus
 from rosbench.export.cautions import cautions, missing_figures, statuses
-from rosbench.export.selection import choose, figures_of, headline_metrics, metrics_in
+from rosbench.export.exporter import Format
+from rosbench.export.selection import choose, figures_of, metrics_in
 from rosbench.model.result import Result
 from rosbench.report.markdown import printable
-from rosbench.report.rerun import Ending, ending
+from rosbench.report.rerun import ending
 from rosbench.report.shards import shard_lines
 
+_MODULES = ("markdown", "csv", "junit", "bmf", "github_action", "benchstat", "prometheus")
 
-@dataclass(frozen=True)
-class Format:
-    render: Callable[[Result, list[str]], str]
-    default_metrics: Callable[[Result], list[str]] = headline_metrics
-    remarks: Callable[[Result, list[str]], Iterable[str]] = lambda result, metrics: ()
-    """What the format cannot take as it was asked."""
-    footer: Callable[[Ending], str] = lambda end: ""
-    """Of a format that people read."""
+FORMATS: dict[str, Format] = {
+    each.name: each for each in (import_module(f"{__package__}.{n}").FORMAT for n in _MODULES)
+}
 
 
 @dataclass(frozen=True)
@@ -30,17 +27,6 @@ class Export:
     text: str
     remarks: list[str]
     """What its reader must know, whether or not the format has room for it."""
-
-
-FORMATS = {
-    "markdown": Format(markdown.render, footer=markdown.footer),
-    "csv": Format(csv.render, metrics_in),
-    "junit": Format(junit.render),
-    "bmf": Format(bmf.render),
-    "github-action-benchmark": Format(github_action.render, remarks=github_action.remarks),
-    "benchstat": Format(benchstat.render, remarks=benchstat.remarks),
-    "prometheus": Format(prometheus.render, metrics_in),
-}
 
 
 def find_format(name: str) -> Format:

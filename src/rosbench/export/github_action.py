@@ -3,12 +3,13 @@
 import json
 from collections.abc import Iterator
 
-from rosbench.export.cautions import cautions, series_suffix, some
+from rosbench.export.cautions import cautions, series_suffix
+from rosbench.export.exporter import Format
 from rosbench.export.selection import Figure, figures_of
 from rosbench.export.spelling import digits, encoded
 from rosbench.model.metrics import more_is_better, unit_of
 from rosbench.model.result import Result
-from rosbench.report.figures import plural
+from rosbench.report.figures import plural, some
 
 # The action's comments put a name, as it is, in a code span in a table.
 _RESERVED = "`|\\"
@@ -54,3 +55,6 @@ def _entry(result: Result, variant: str, figure: Figure) -> dict[str, str | floa
         **({"range": " to ".join(map(digits, figure.interval))} if figure.interval else {}),
         "extra": "\n".join(extra),
     }
+
+
+FORMAT = Format("github-action-benchmark", render, remarks=remarks)

@@ -3,6 +3,7 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from rosbench.export.cautions import cautions, series_suffix
+from rosbench.export.exporter import Format
 from rosbench.export.selection import figures_of
 from rosbench.export.spelling import digits, encoded
 from rosbench.model.budgets import BudgetCheck
@@ -86,3 +87,6 @@ def _add_output(parent: Element, lines: list[str]) -> None:
         # Jenkins and GitLab publish the file that [[ATTACHMENT|path]] names.
         text = "\n".join(map(printable, lines)).replace("[[ATTACHMENT|", "[[ATTACHMENT |")
         SubElement(parent, "system-out").text = text
+
+
+FORMAT = Format("junit", render, suffix=".xml")

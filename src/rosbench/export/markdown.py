@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from rosbench.export.cautions import cautions, missing_figures, statuses
+from rosbench.export.exporter import Format
 from rosbench.export.selection import estimates_of, figures_of
 from rosbench.model.result import Estimate, Result
 from rosbench.report import figures, soak
@@ -99,8 +100,12 @@ def _budgets(result: Result) -> str:
 def _notes(result: Result, metrics: list[str]) -> Iterator[str]:
     if any(each.pooled for variant in result.variants for each in figures_of(variant, metrics)):
         yield f"{figures.POOLED} Pooled over all trials, because one has too few samples."
-    yield from statuses(result)
+    unexplained = [each for each in result.variants if not soak.failed_by_a_leak(each)]
+    yield from statuses(result.model_copy(update={"variants": unexplained}))
     yield from missing_figures(result, metrics)
     yield from (f"Budget: {c.finding}." for c in check_budgets(result) if c.status != "kept")
     yield from figures.note_lines(result.variants)
     yield from (f"Warning: {each}" for each in result.warnings)
+
+
+FORMAT = Format("markdown", render, footer=footer)

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rosbench.export.cautions import CAUTIONS, cautions
-from rosbench.export.selection import Figure, figures_of
+from rosbench.export.exporter import Format
+from rosbench.export.selection import Figure, figures_of, metrics_in
 from rosbench.export.spelling import digits, encoded, in_base_unit
 from rosbench.model.metrics import QUANTITIES
 from rosbench.model.result import Result
@@ -97,3 +98,6 @@ def _conventional(quantity: str) -> tuple[str, str, float]:
 
 def _quoted(value: str) -> str:
     return encoded(value).replace("\\", "\\\\").replace('"', '\\"')
+
+
+FORMAT = Format("prometheus", render, metrics_in, suffix=".prom")

@@ -57,8 +57,7 @@ class Soak(Record):
     def leaks(self) -> list[str]:
         """A clause for each."""
         return [
-            f"{name} leaks {each.mib_per_hour:,.1f} MiB an hour (its RSS grew by "
-            f"{each.growth_percent:.1f}% after the warm-up, and the limit is {LEAK_PERCENT}%)"
+            f"{name} leaks {each.mib_per_hour:,.1f} MiB an hour"
             for name, each in self.trends.items()
             if each.verdict == "leak"
         ]

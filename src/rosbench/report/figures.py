@@ -9,6 +9,7 @@ from rosbench.model.suite import ZENOH
 
 ABSENT = "-"
 POOLED = "*"
+_MOST_NAMED = 5
 
 
 def number(value: float | None) -> str:
@@ -57,6 +58,13 @@ def time_unit(microseconds: float) -> tuple[str, float]:
 
 def plural(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def some(names: Iterable[str]) -> str:
+    """The first few, and how many more there are."""
+    distinct = list(dict.fromkeys(names))
+    rest = len(distinct) - _MOST_NAMED
+    return ", ".join(distinct[:_MOST_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def note_lines(variants: list[VariantResult]) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rosbench.model.metrics import statistic_of
 from rosbench.model.result import Result, Status
-from rosbench.report import figures, rates
+from rosbench.report import figures, rates, soak
 from rosbench.report.columns import MOST_TIMED, chains_and_services, timed_distributions
 from rosbench.report.style import STATUS_STYLES
 from rosbench.stats.interval import LEAST_TRIALS
@@ -32,10 +32,13 @@ def footnotes(result: Result) -> Iterator[tuple[str, str]]:
 
 
 def faults(result: Result) -> list[tuple[Status, str | None, list[str]]]:
-    """Each status but ok with each of its reasons, and the variants that have them."""
+    """Each status but ok with each of its reasons, and the variants that have them.
+
+    A leak is left to its soak's verdict.
+    """
     names: dict[tuple[Status, str | None], list[str]] = {}
     for each in result.variants:
-        if each.status != "ok":
+        if each.status != "ok" and not soak.failed_by_a_leak(each):
             names.setdefault((each.status, each.reason), []).append(each.name)
     return [(status, reason, found) for (status, reason), found in names.items()]
 

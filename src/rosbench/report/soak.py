@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from rosbench.model.result import Result, Trial
+from rosbench.model.result import Result, Trial, VariantResult
 from rosbench.model.soak import LEAK_PERCENT, SHORTEST_JUDGED_S, Soak, Trend
 from rosbench.report import figures, markdown
 from rosbench.report.style import new_table
@@ -34,6 +34,12 @@ def soaks(result: Result) -> list[Soaked]:
         for trial in each.trials
         if trial.soak and trial.status != "spoiled"
     ]
+
+
+def failed_by_a_leak(variant: VariantResult) -> bool:
+    """Its reason is then no more than its soak's verdict."""
+    leaks = (each.soak.leaks for each in variant.trials if each.soak)
+    return any(each and variant.reason == "; ".join(each) for each in leaks)
 
 
 def print_soaks(console: Console, result: Result) -> None:
@@ -86,16 +92,23 @@ def finding(result: Result) -> str | None:
     )
     soak, trial = worst.soak, worst.trial
     lost = f"lost {_count(trial, 'lost')}" if trial.metrics.get("lost") else "lost none"
+    leaking = [name for name, each in soak.trends.items() if each.verdict == "leak"]
+    ending = f"Memory leaks in {figures.some(leaking)}." if leaking else verdict(soak)
     return (
         f"In {figures.duration(soak.measured_s)}{'' if soak.complete else ' of an incomplete soak'}"
         f", `{worst.name}` sent {_count(trial, 'sent_per_s')} messages a second and {lost}. "
-        f"{verdict(soak)}"
+        f"{ending}"
     )
 
 
 def verdict(soak: Soak) -> str:
     if soak.leaks:
-        return f"LEAK: {'; '.join(soak.leaks)}."
+        leaking = (each for each in soak.trends.values() if each.verdict == "leak")
+        grown = " and ".join(f"{each.growth_percent:.1f}%" for each in leaking)
+        return (
+            f"LEAK: {'; '.join(soak.leaks)}. RSS grew by {grown} after the warm-up, and the limit "
+            f"is {LEAK_PERCENT}%."
+        )
     if any(each.verdict == "too short" for each in soak.trends.values()):
         return f"It is too short to judge a leak, which takes at least {SHORTEST_JUDGED_S} s."
     return f"No leak: no process's RSS grew steadily by more than {LEAK_PERCENT}%."

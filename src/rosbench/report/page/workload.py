@@ -9,13 +9,13 @@ from rosbench.model.wiring import Wiring
 from rosbench.report import figures
 from rosbench.report.charts.diagram import Arrow, Box, Diagram, why_no_diagrams
 from rosbench.report.charts.scales import label
+from rosbench.report.figures import some
 from rosbench.report.page.blocks import Block, Figure, Fold, Row, Table, Text, at_most
 
 _MOST_GRAPHS = 8
 _MOST_BOXES = 60
 _MOST_ARROWS = 150
 _MOST_ROWS = 200
-_MOST_NAMED = 6
 _KEY = "Round boxes are nodes, and the others are topics or services."
 _DASHED = " A dashed arrow's message is only kept, until a callback runs for another reason."
 
@@ -29,7 +29,7 @@ def diagrams(result: Result) -> list[Block]:
     graphs = [each for each in graphs if each[0].topics or each[0].services]
     if len(graphs) == 1:
         return list(_described(graphs[0][0]))
-    folds: list[Block] = [Fold(f"{g.name}: {_some(v)}", list(_described(g))) for g, v in graphs]
+    folds: list[Block] = [Fold(f"{g.name}: {some(v)}", list(_described(g))) for g, v in graphs]
     return at_most(_MOST_GRAPHS, folds, "graph")
 
 
@@ -115,8 +115,3 @@ def _table(graph: Graph, rates: dict[str, float]) -> Table:
         for name, each in channels[:_MOST_ROWS]
     ]
     return Table(["name", "type", "delivery", "depth", "rate Hz", "bytes"], rows, (0, 1, 2))
-
-
-def _some(names: list[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
