@@ -7,7 +7,7 @@ from made_results import STEADY, result_of, scaled
 from rosbench.errors import InputError
 from rosbench.model.suite import PublishedClaim, PublishedFigure
 from rosbench.report import claims
-from rosbench.report.claims import UNTESTED
+from rosbench.report.claims import INCONCLUSIVE, NOT_TESTED, UNTESTABLE
 from rosbench.suite.load import load_graphs, load_suite
 from support import write_suite
 
@@ -33,14 +33,14 @@ def between(low, high):
         (0.5, (0.7, 0.8), "does not hold", "but is smaller"),
         (0.5, (0.9, 1.1), "does not hold", "No effect"),
         (0.5, (1.2, 1.4), "does not hold", "other way"),
-        (0.5, (0.4, 1.1), UNTESTED, "both it and no effect"),
+        (0.5, (0.4, 1.1), INCONCLUSIVE, "both it and no effect"),
         (10, (8, 12), "holds", "includes it"),
         (10, (11, 12), "holds", "larger here"),
         (10, (2, 3), "does not hold", "but is smaller"),
         (10, (0.5, 0.9), "does not hold", "other way"),
-        (10, (0.5, 11), UNTESTED, "both it and no effect"),
+        (10, (0.5, 11), INCONCLUSIVE, "both it and no effect"),
         (1, (0.97, 1.02), "holds", "is within 5%"),
-        (1, (0.5, 2), UNTESTED, "too wide"),
+        (1, (0.5, 2), INCONCLUSIVE, "too wide"),
         (1, (1.1, 1.2), "does not hold", "not within"),
     ],
 )
@@ -50,16 +50,16 @@ def test_a_claim_is_an_effect_in_one_direction_of_at_least_its_size(claimed, int
 
 
 def test_nothing_is_judged_without_intervals_in_a_quick_run_or_under_emulation():
-    assert verdict(0.5, [0.4] * 5) == (UNTESTED, "An interval takes 6 trials, and this has 5.")
-    assert verdict(0.5, [0.4] * 6, quick=True) == (UNTESTED, "A quick run judges nothing.")
+    assert verdict(0.5, [0.4] * 5) == (NOT_TESTED, "An interval takes 6 trials, and this has 5.")
+    assert verdict(0.5, [0.4] * 6, quick=True) == (NOT_TESTED, "A quick run judges nothing.")
     host = result_of({}).host.model_copy(update={"emulated": True})
-    assert verdict(0.5, [0.4] * 6, host=host) == (UNTESTED, "The CPU was emulated.")
+    assert verdict(0.5, [0.4] * 6, host=host) == (UNTESTABLE, "The CPU was emulated.")
 
 
 def test_each_published_step_of_the_ladder_is_a_claim_with_its_source_and_hardware():
     found = claims.tested_claims(run_of("ladder", LADDER))
     assert [(each.subject.removeprefix("cpu_percent of "), each.verdict) for each in found] == [
-        ("governor over processes", UNTESTED),
+        ("governor over processes", UNTESTABLE),
         ("one-process over processes", "does not hold"),  # both went without the governor
         ("intra-process over one-process", "does not hold"),
         ("static-executor over intra-process", "does not hold"),
@@ -73,7 +73,14 @@ def test_each_published_step_of_the_ladder_is_a_claim_with_its_source_and_hardwa
 def test_a_step_is_not_measured_across_a_rung_whose_change_it_has():
     result = run_of("ladder", LADDER | {"intra-process": "unavailable"})
     found = claims.tested_claims(result)[3]
-    assert (found.verdict, found.why) == (UNTESTED, "intra-process is unavailable here.")
+    assert (found.verdict, found.why) == (UNTESTABLE, "intra-process is unavailable here.")
+
+
+def test_the_host_is_not_blamed_for_a_variant_that_was_left_out():
+    result = run_of("ladder", LADDER)
+    result.variants = [each for each in result.variants if each.name != "cyclonedds"]
+    found = claims.tested_claims(result)[-1]
+    assert (found.verdict, found.why) == (NOT_TESTED, "cyclonedds was left out.")
 
 
 def test_a_ratio_of_two_metrics_is_tested_and_a_time_by_itself_is_not():
@@ -81,12 +88,12 @@ def test_a_ratio_of_two_metrics_is_tested_and_a_time_by_itself_is_not():
     legs, trip, *times = found
     assert (legs.measured.median, legs.verdict) == (pytest.approx(2), "does not hold")
     assert (trip.measured.median, trip.verdict) == (pytest.approx(10, rel=0.1), "holds")
-    assert {(each.verdict, each.measured is None) for each in times} == {(UNTESTED, False)}
+    assert {(each.verdict, each.measured is None) for each in times} == {(UNTESTABLE, False)}
 
 
 @pytest.mark.parametrize(
     ("batches", "wanted"),
-    [((99, 101), "holds"), ((10, 12), "does not hold"), ((50, 150), UNTESTED)],
+    [((99, 101), "holds"), ((10, 12), "does not hold"), ((50, 150), INCONCLUSIVE)],
 )
 def test_a_count_carries_over_between_hosts(batches, wanted):
     result = result_of({"a": {"cpu_percent": STEADY, "batch_median": between(*batches)}})

@@ -3,13 +3,17 @@ import io
 import pytest
 from rich.console import Console
 
+from made_results import saved
+from rosbench.export import markdown
 from rosbench.model import store
 from rosbench.model.result import Estimate
+from rosbench.model.series import Series
+from rosbench.model.soak import Soak, Trend
 from rosbench.model.suite import Comparison
 from rosbench.report import figures
 from rosbench.report.table import print_result
 from rosbench.run.cautions import cautions
-from support import EXAMPLE
+from support import EXAMPLE, rosbench
 
 
 @pytest.fixture
@@ -42,6 +46,30 @@ def test_a_row_gives_cpu_its_interval_both_ratios_and_the_published_figure(resul
     assert row(text, "processes")[1:6] == ["40.0", "39.0-42.0", "-", "1.00", "144"]
     assert row(text, "floor")[1:6] == ["5.00", "4.00-7.00", "0.25", "0.12", "-"]
     assert "Published, not measured here" in text
+
+
+def test_a_variant_that_ran_alone_has_no_ratio_columns(result):
+    result.variants[1].status = result.variants[2].status = "unavailable"
+    assert "ratio to" not in render(result)
+    del result.variants[1:]
+    assert row(render(result), "processes")[1:4] == ["40.0", "39.0-42.0", "144"]
+
+
+def test_a_leak_is_told_once_in_the_table_in_markdown_and_on_the_page(result, tmp_path):
+    rss = Series(first_s=1, step_s=2, values=[10, 20])
+    flat = Trend(verdict="flat", first_mib=10, last_mib=10, growth_percent=0, rss_mib=rss)
+    leak = flat.model_copy(update={"verdict": "leak", "growth_percent": 80, "mib_per_hour": 600})
+    times = {"planned_s": 60, "measured_s": 60, "complete": True, "in_flight": 0, "checks": []}
+    soak = Soak(processes={"sink": leak}, harness=flat, **times)
+    variant = result.variants[0]
+    variant.settings = variant.settings.model_copy(update={"soak": True})
+    variant.trials[0].soak, variant.status, variant.reason = soak, "failed", soak.leaks[0]
+    result.variants = [variant]
+    saved(result, tmp_path / "result.json")
+    assert rosbench("report", tmp_path).returncode == 0
+    page = (tmp_path / "report.html").read_text().rpartition("Evidence")[0]
+    for text in (render(result), markdown.render(result, ["cpu_percent"]), page):
+        assert text.count("sink leaks 600.0 MiB an hour") == text.count("grew by 80.0%") == 1
 
 
 def test_an_invalid_variant_shows_no_figures_and_is_no_base_for_a_ratio(result):

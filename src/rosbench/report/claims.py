@@ -14,8 +14,16 @@ from rosbench.report.shards import ran_together
 from rosbench.stats.comparison import by_round, paired_ratio
 from rosbench.stats.interval import LEAST_TRIALS
 
-Verdict = Literal["holds", "does not hold", "cannot be tested on this host"]
-UNTESTED: Verdict = "cannot be tested on this host"
+Verdict = Literal[
+    "holds",
+    "does not hold",
+    "inconclusive",
+    "not tested in this run",
+    "cannot be tested on this host",
+]
+INCONCLUSIVE: Verdict = "inconclusive"
+NOT_TESTED: Verdict = "not tested in this run"
+UNTESTABLE: Verdict = "cannot be tested on this host"
 
 # How far a count, or a ratio that is claimed to be 1, may be from the published round number.
 _TOLERANCE = 0.05
@@ -69,9 +77,9 @@ def _test_ratio(result: Result, claim: PublishedClaim) -> Tested:
     ran = {each.name: each for each in result.variants}
     to, to_metric = claim.to or claim.of, claim.to_metric or claim.metric
     measured = None
-    if (why := _why_no_figures(result, claim.of, to)) is None:
+    if (lack := _without_figures(result, claim.of, to)) is None:
         measured = paired_ratio(by_round(ran[claim.of], claim.metric), by_round(ran[to], to_metric))
-    verdict, why = (UNTESTED, why) if why else _judge_ratio(result, claim.ratio, measured)
+    verdict, why = lack or _judge_ratio(result, claim.ratio, measured)
     subject = f"{claim.metric} of {claim.of} over "
     subject += to if to_metric == claim.metric else f"{to_metric} of {to}"
     suite = result.suite
@@ -83,7 +91,7 @@ def _test_ratio(result: Result, claim: PublishedClaim) -> Tested:
 def _judge_ratio(result: Result, claimed: float, found: Estimate | None) -> tuple[Verdict, str]:
     """A claim is of an effect in one direction, of nearly its size or more."""
     if found is None or found.ci_low is None or found.ci_high is None or result.quick:
-        return UNTESTED, _why_no_interval(result, found)
+        return NOT_TESTED, _why_no_interval(result, found)
     low, high = found.ci_low, found.ci_high
     if claimed == 1:
         return _judge_equality(claimed, low, high)
@@ -93,7 +101,10 @@ def _judge_ratio(result: Result, claimed: float, found: Estimate | None) -> tupl
         return "holds", "The effect is larger here."
     if low <= 1 - _LEAST_SHARE * (1 - claimed):
         if high >= 1:
-            return UNTESTED, "The interval includes both it and no effect. More --repeats may tell."
+            return (
+                INCONCLUSIVE,
+                "The interval includes both it and no effect. More --repeats may tell.",
+            )
         return "holds", "The interval includes it." if low <= claimed else "It is nearly as large."
     if high < 1:
         return "does not hold", "The effect has that direction here, but is smaller."
@@ -101,10 +112,10 @@ def _judge_ratio(result: Result, claimed: float, found: Estimate | None) -> tupl
 
 
 def _test_figure(result: Result, name: str, metric: str, value: float) -> Tested:
-    measured, verdict = None, UNTESTED
-    if (why := _why_no_figures(result, name)) is None:
+    measured = None
+    if (lack := _without_figures(result, name)) is None:
         measured = estimate_of(next(v for v in result.variants if v.name == name), metric)
-        verdict, why = _judge_figure(result, metric, value, measured)
+    verdict, why = lack or _judge_figure(result, metric, value, measured)
     unit = "" if unit_of(metric) == "count" else f" {unit_of(metric)}"
     says, suite = f"The source's {name} has a {metric} of {value:g}{unit}.", result.suite
     credit = suite.published_source, suite.published_hardware
@@ -115,9 +126,9 @@ def _judge_figure(
     result: Result, metric: str, value: float, found: Estimate | None
 ) -> tuple[Verdict, str]:
     if unit_of(metric) != "count":
-        return UNTESTED, "A figure by itself belongs to its hardware. Only ratios carry over."
+        return UNTESTABLE, "A figure by itself belongs to its hardware. Only ratios carry over."
     if found is None or found.ci_low is None or found.ci_high is None or result.quick:
-        return UNTESTED, _why_no_interval(result, found)
+        return NOT_TESTED, _why_no_interval(result, found)
     return _judge_equality(value, found.ci_low, found.ci_high)
 
 
@@ -128,19 +139,24 @@ def _judge_equality(value: float, low: float, high: float) -> tuple[Verdict, str
         return "holds", f"The interval is within {within}."
     if high < least or most < low:
         return "does not hold", f"The interval is not within {within}."
-    return UNTESTED, "The interval is too wide. More --repeats may tell."
+    return INCONCLUSIVE, "The interval is too wide. More --repeats may tell."
 
 
-def _why_no_figures(result: Result, *names: str) -> str | None:
+def _without_figures(result: Result, *names: str) -> tuple[Verdict, str] | None:
+    """The host is blamed only for what another run on it would not mend."""
     if result.host.emulated:
-        return "The CPU was emulated."
-    ran = {each.name: each for each in result.variants}
+        return UNTESTABLE, "The CPU was emulated."
+    statuses = {each.name: each.status for each in result.variants}
     for name in names:
-        if name not in ran:
-            return f"{name} was not part of this run."
-        if (status := ran[name].status) != "ok":
-            return f"{name} {'failed' if status == 'failed' else f'is {status}'} here."
-    return None if ran_together(result, names[0], names[-1]) else "They did not run together."
+        if statuses.get(name) == "unavailable":
+            return UNTESTABLE, f"{name} is unavailable here."
+    for name in names:
+        if name not in statuses:
+            return NOT_TESTED, f"{name} was left out."
+        if (status := statuses[name]) != "ok":
+            return NOT_TESTED, f"{name} {'failed' if status == 'failed' else f'is {status}'}."
+    together = ran_together(result, names[0], names[-1])
+    return None if together else (NOT_TESTED, "They did not run together.")
 
 
 def _why_no_interval(result: Result, found: Estimate | None) -> str:

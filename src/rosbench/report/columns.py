@@ -62,6 +62,11 @@ def leading_columns(result: Result, heading: str, metric: str, divisor: float = 
     return [Column(heading, cells), Column("95%\ninterval", list(map(figures.interval, estimates)))]
 
 
+def has_ratios(result: Result) -> bool:
+    """A variant that ran alone has none but to itself."""
+    return sum(each.status != "unavailable" for each in result.variants) > 1
+
+
 def total_over_trials(variant: VariantResult, metric: str) -> str:
     """A median would hide what happened in a few trials only."""
     counts = [each.metrics.get(metric) for each in variant.trials if each.status != "spoiled"]
@@ -94,14 +99,11 @@ def _cpu_columns(result: Result) -> list[Column]:
             for row, base in enumerate(bases)
         ]
 
-    if len(result.suite.variants) == 1 and result.variants[0].settings.runs_own_nodes:
-        return leading_columns(result, "CPU %", "cpu_percent")
-    columns = [
-        *leading_columns(result, "CPU %", "cpu_percent"),
-        Column("ratio to\nfirst", ratios(first)),
-    ]
-    if all(b.extends == a.name for a, b in itertools.pairwise(result.suite.variants)):
-        columns.insert(2, Column("ratio to\nprevious", ratios(before)))
+    columns = leading_columns(result, "CPU %", "cpu_percent")
+    if has_ratios(result):
+        if all(b.extends == a.name for a, b in itertools.pairwise(result.suite.variants)):
+            columns.append(Column("ratio to\nprevious", ratios(before)))
+        columns.append(Column("ratio to\nfirst", ratios(first)))
     published = {
         each.name: f"{each.published.cpu_percent:g}"
         for each in result.suite.variants

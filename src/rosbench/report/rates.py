@@ -9,10 +9,11 @@ from rich.text import Text
 from rosbench.model.rate_search import METRIC, Limit, RateSearch, RateStep, best, limiting
 from rosbench.model.result import Result, Trial, VariantResult
 from rosbench.model.wiring import Wiring
-from rosbench.report import figures, startup
+from rosbench.report import figures
 from rosbench.report.columns import (
     Column,
     estimate_of,
+    has_ratios,
     leading_columns,
     metric_column,
     time_groups,
@@ -51,14 +52,7 @@ def figure(variant: VariantResult) -> str:
     )
 
 
-def sections(result: Result) -> Iterator[tuple[Result, list[list[Column]]]]:
-    """Each kind of variant that the result has, with its groups of columns. Searches come last."""
-    yield from startup.sections(part(result, searching=False))
-    if (searching := part(result, searching=True)).variants:
-        yield searching, _groups(searching)
-
-
-def _groups(result: Result) -> list[list[Column]]:
+def column_groups(result: Result) -> list[list[Column]]:
     variants, heading = result.variants, "highest\nrate /s"
     first = next((each for each in variants if each.status != "unavailable"), variants[0])
     ratios = [
@@ -71,7 +65,7 @@ def _groups(result: Result) -> list[list[Column]]:
         [
             Column(heading, list(map(figure, variants))),
             leading_columns(result, heading, METRIC)[1],
-            Column("ratio to\nfirst", ratios),
+            *[Column("ratio to\nfirst", ratios)] * has_ratios(result),
             Column("limited\nby", list(map(_limited_by, variants))),
         ],
         [metric_column(result, "CPU % at\nthat rate", "cpu_percent")],

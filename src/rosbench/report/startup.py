@@ -1,12 +1,9 @@
 """Variants with `exit_on` have tables of their own, of times in place of CPU and latency."""
 
-from collections.abc import Callable, Iterator
-
 from rosbench.model.metrics import TRANSITIONS
 from rosbench.model.result import Result, Trial
-from rosbench.model.suite import Settings
-from rosbench.report import benchmarks, figures
-from rosbench.report.columns import Column, column_groups, leading_columns, metric_column
+from rosbench.report import figures
+from rosbench.report.columns import Column, leading_columns, metric_column
 
 _WHOLE = "process_time_p50_us"
 _PARTS = {
@@ -18,34 +15,27 @@ _PARTS = {
 }
 
 
-def sections(result: Result) -> Iterator[tuple[Result, list[list[Column]]]]:
-    """Each kind of variant that the result has, with its groups of columns."""
-    if (steady := _only(result, lambda each: not each.times_itself)).variants:
-        yield steady, column_groups(steady)
-    if (micro := _only(result, lambda each: bool(each.benchmark))).variants:
-        yield micro, benchmarks.column_groups(micro)
-    if (timed := _only(result, lambda each: bool(each.exit_on))).variants:
-        parts = [metric_column(timed, heading, metric, 1000) for heading, metric in _PARTS.items()]
-        extra = (
-            metric_column(timed, each.replace("_", "\n", 1), each) for each in timed.suite.columns
-        )
-        asked = [[each] for each in extra if not each.is_blank]
-        yield timed, [leading_columns(timed, "process\nms", _WHOLE, 1000), parts, *asked]
-    managed = _only(result, lambda each: each.exit_on == "lifecycle")
-    if any(each.status == "ok" for each in managed.variants):
-        names = {"transition": "transition", "first time": "first_transition"}
-        names |= {each: f"transition_{each}" for each in TRANSITIONS}
-        columns = [
-            metric_column(managed, f"{head}\nus", f"{name}_p50_us") for head, name in names.items()
-        ]
-        yield managed, [columns[:2], columns[2:]]
+def column_groups(result: Result) -> list[list[Column]]:
+    parts = [metric_column(result, heading, metric, 1000) for heading, metric in _PARTS.items()]
+    extra = (
+        metric_column(result, each.replace("_", "\n", 1), each) for each in result.suite.columns
+    )
+    asked = [[each] for each in extra if not each.is_blank]
+    return [leading_columns(result, "process\nms", _WHOLE, 1000), parts, *asked]
+
+
+def transition_groups(result: Result) -> list[list[Column]]:
+    """Of managed nodes. None if no variant has figures, as their first table says why."""
+    if not any(each.status == "ok" for each in result.variants):
+        return []
+    names = {"transition": "transition", "first time": "first_transition"}
+    names |= {each: f"transition_{each}" for each in TRANSITIONS}
+    columns = [
+        metric_column(result, f"{head}\nus", f"{name}_p50_us") for head, name in names.items()
+    ]
+    return [columns[:2], columns[2:]]
 
 
 def outcome(trial: Trial) -> str:
     """For the progress line."""
     return f"{figures.number((trial.metrics[_WHOLE] or 0) / 1000)} ms a process"
-
-
-def _only(result: Result, wanted: Callable[[Settings], bool]) -> Result:
-    variants = [each for each in result.variants if wanted(each.settings)]
-    return result.model_copy(update={"variants": variants})

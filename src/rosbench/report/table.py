@@ -15,6 +15,7 @@ from rosbench.report.comparisons import comparisons_table
 from rosbench.report.footnotes import footnotes
 from rosbench.report.layers import print_layers
 from rosbench.report.rerun import ending
+from rosbench.report.sections import sections
 from rosbench.report.shards import shard_lines
 from rosbench.report.soak import print_soaks
 from rosbench.report.style import STATUS_STYLES, new_table
@@ -28,7 +29,7 @@ def print_result(
     if not brief:
         for index, line in enumerate(_heading(result)):
             console.print(Text(line, "bold" if index == 0 else ""))
-    for part, groups in rates.sections(result):
+    for part, groups in sections(result):
         names = Column("variant", [each.name for each in part.variants])
         for index, columns in enumerate(_fit(groups, console.width - names.width)):
             if index and all(each.is_blank for each in columns):

@@ -49,6 +49,8 @@ def _limits(trace: Trace) -> Iterator[str]:
         yield f"the traced trial fell short: {trace.shortfall}"
     if trace.window_percent is not None and trace.window_percent < 100:
         yield f"the trace had room for the first {trace.window_percent:.2g}% of the window"
+    if trace.paths_left_out and not trace.overall:
+        yield f"the result has its busiest paths, and leaves out {trace.paths_left_out:,}"
     paths = [trace.overall] if trace.overall else trace.paths
     unfollowed, messages = (sum(getattr(p, n) for p in paths) for n in ("unfollowed", "messages"))
     if unfollowed > messages / 100:

@@ -36,11 +36,12 @@ from rosbench.report.page.blocks import (
     from_terminal,
 )
 from rosbench.report.page.estimates import with_interval
+from rosbench.report.sections import sections
 from rosbench.report.table import method_line
 
 _MOST_CHARTS = 12
 _MOST_OPEN = 40
-_VERDICT_STYLES = {"holds": "good", "does not hold": "bad", claims.UNTESTED: "neutral"}
+_VERDICT_STYLES = {"holds": "good", "does not hold": "bad"}
 _STATUS_STYLES = {"unavailable": "neutral", "invalid": "caution", "failed": "bad"}
 _HOW_JUDGED = (
     "A claim holds if the interval shows an effect in its direction, and reaches 90% of its size. "
@@ -65,7 +66,7 @@ def article(saved: Saved, title: str | None = None) -> Article:
     context = [result.suite.description, figures.host_line(result.host)]
     context += [] if result.observation else [figures.software_line(result)]
     fixed = rates.part(result, searching=False)
-    sections: list[tuple[str, Iterator[Block] | list[Block]]] = [
+    parts: list[tuple[str, Iterator[Block] | list[Block]]] = [
         ("Highest rate", searches.blocks(result)),
         ("Soak", soaks.blocks(result)),
         ("Cost", [*costs.calls(result), *costs.process_time(result), *costs.cpu(fixed)]),
@@ -89,7 +90,7 @@ def article(saved: Saved, title: str | None = None) -> Article:
     stamp = f"{result.suite.name}, on {figures.host_line(result.host)}"
     stamp = "QUICK RUN, not for citing. " * result.quick + stamp
     title = title or result.suite.name
-    return Article(title, finding(result), warnings, context, filled(sections), stamp)
+    return Article(title, finding(result), warnings, context, filled(parts), stamp)
 
 
 def _folded_if_long(result: Result, noun: str, blocks: Iterator[Block]) -> list[Block]:
@@ -114,7 +115,8 @@ def _faults(result: Result) -> Iterator[Block]:
 
 
 def _tables(result: Result) -> Iterator[Block]:
-    for part, groups in rates.sections(result):
+    shown = list(sections(result))
+    for part, groups in shown:
         rest = [column for group in groups[1:] for column in group if not column.is_blank]
         for columns in filter(None, (groups[0], rest)):
             rows = [
@@ -127,7 +129,7 @@ def _tables(result: Result) -> Iterator[Block]:
     yield from map(
         from_terminal, (*own_nodes.tables(result), *interop.tables(result), *filter(None, more))
     )
-    if len(result.variants) > 1 and not all(each.settings.exit_on for each in result.variants):
+    if any(each.heading.startswith("ratio to") for _, groups in shown for each in groups[0]):
         yield Text(_TWO_RATIOS, "note")
     # Published figures have a section of their own.
     remarks = (each for each in footnotes.remarks(result) if not each.startswith(" "))
@@ -145,7 +147,7 @@ def _claims(result: Result) -> Iterator[Block]:
         numbers += f", measured {with_interval(each.measured)}" if each.measured else ""
         yield Card(
             each.verdict,
-            _VERDICT_STYLES[each.verdict],
+            _VERDICT_STYLES.get(each.verdict, "neutral"),
             each.says,
             [f"{numbers}: {each.subject}.", each.why],
         )
