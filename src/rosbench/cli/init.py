@@ -10,12 +10,12 @@ from typing import Annotated
 import typer
 
 from rosbench import resources
-from rosbench.build.toolbox import Toolbox
 from rosbench.cli import output
-from rosbench.errors import InputError
+from rosbench.errors import InputError, SetupError
 from rosbench.files import make_folder, write_atomically
 from rosbench.model.schema import schema_path
-from rosbench.suite import catalog, names
+from rosbench.run.default_stack import default_stack
+from rosbench.suite import names
 from rosbench.suite.changes import read_value
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -71,5 +71,7 @@ def _name(folder: Path) -> str:
 
 def _stack() -> str:
     """Where no ROS runs at all, the suite is bound for the container, which has rclcpp."""
-    toolbox = Toolbox(catalog.stacks(), output.say, install=False)
-    return "rcl" if toolbox.why_no_stack("rclcpp") and not toolbox.why_no_stack("rcl") else "rclcpp"
+    try:
+        return default_stack(output.say)[0]
+    except SetupError:
+        return "rclcpp"

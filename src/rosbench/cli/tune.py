@@ -20,7 +20,7 @@ from rosbench.suite.graphs import resolve
 from rosbench.suite.load import load_graphs
 from rosbench.tune import limits, times, tuning
 from rosbench.tune.budget import Budget
-from rosbench.tune.question import Question, default_stack, suite_of
+from rosbench.tune.question import Question, stack_to_tune, suite_of
 from rosbench.tune.rerun import write_advice
 from rosbench.tune.space import KEYS, STACKS, make_space
 from rosbench.tune.trials import SEARCH_FOLDER
@@ -78,7 +78,7 @@ def tune(
     budget_s = times.seconds("--budget", budget, "10min or 90s", bare_is_seconds=True)
     written = load_graphs(graph, output.say)
     resolved = resolve(written)
-    chosen = stack.lower() if stack else default_stack(output.say)
+    chosen = stack.lower() if stack else stack_to_tune(output.say)
     space = make_space(resolved, chosen, start or (), allow or (), keep or ())
     tails = limits.tails_of(resolved, max_p99 or ())
     options = Options(duration_s=duration, warmup_s=warmup, cpus=cpus, seed=seed)

@@ -1,5 +1,6 @@
 """Whether two results answer the same question, and how their suites differ."""
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any
@@ -30,10 +31,16 @@ def check_citable(result: Result, name: str) -> None:
         raise InputError(f"{name} is an observation by `attach`, with nothing controlled.")
     if not result.complete:
         raise InputError(f"{name} is from a run that did not finish. Run it again.")
-    known = {each.name for each in result.suite.variants if each.graph in result.suite.graphs}
-    names = [each.name for each in result.variants]
-    if strays := [each for each in names if each not in known or names.count(each) > 1]:
-        raise InputError(f"{name} is damaged: its variant '{strays[0]}' does not match its suite.")
+    if found := strays(result):
+        raise InputError(f"{name} is damaged: its variant {found[0]!r} does not match its suite.")
+
+
+def strays(result: Result) -> list[str]:
+    """The variants that are there twice, or that its suite does not describe exactly once."""
+    suite = result.suite
+    known = {each.name for each in suite.variants if each.graph in suite.graphs}
+    ran, listed = (Counter(v.name for v in each.variants) for each in (result, suite))
+    return [name for name in ran if name not in known or ran[name] > 1 or listed[name] > 1]
 
 
 def check_no_arm(result: Result, name: str) -> None:

@@ -20,7 +20,7 @@ from rosbench.gate.sequence import Sequence
 from rosbench.gate.sites import Sites
 from rosbench.model import store
 from rosbench.model.access import CLOSED
-from rosbench.model.judgement import Judgement
+from rosbench.model.judgement import ARM_FILES, Judgement
 from rosbench.model.result import Pairing, Result
 from rosbench.model.suite import Suite
 from rosbench.model.wiring import Wiring
@@ -34,7 +34,8 @@ from rosbench.stats.budgets import check_budgets
 from rosbench.stats.interval import LEAST_TRIALS
 from rosbench.suite import catalog
 
-FILES = ("base.json", "head.json", "comparison.json", "comparison.md")
+_AS_JSON, _AS_MARKDOWN = "comparison.json", "comparison.md"
+FILES = (*ARM_FILES, _AS_JSON, _AS_MARKDOWN)
 
 _MOST_REPEATS = 10_000
 
@@ -66,9 +67,9 @@ def run_gate(sites: Sites, choices: Choices, out: Path, say: Say) -> Judgement:
             for variant in runnable(result.variants):
                 variant.reason = reasons.get(variant.name) or variant.reason
         _measure(arms, results, counters, out, say)
-    judgement = compare_results(results[0], results[1], (FILES[0], FILES[1]))
-    write_atomically(out / FILES[2], judgement.as_json())
-    write_atomically(out / FILES[3], as_markdown(judgement))
+    judgement = compare_results(results[0], results[1], ARM_FILES)
+    write_atomically(out / _AS_JSON, judgement.as_json())
+    write_atomically(out / _AS_MARKDOWN, as_markdown(judgement))
     return judgement
 
 
@@ -141,7 +142,7 @@ def _prepare(
 def _measure(arms: list[Arm], results: list[Result], counters: bool, out: Path, say: Say) -> None:
     base, head = results
     suite, began = base.suite, time.monotonic()
-    files = [store.ResultFile(out / name) for name in FILES[:2]]
+    files = [store.ResultFile(out / name) for name in ARM_FILES]
     assert base.pairing
     base.pairing.interleaved = _interleavable(base)
     _announce(base, say)

@@ -7,6 +7,7 @@ from rosbench.model.base import Record
 Verdict = Literal["unchanged", "improved", "regressed", "inconclusive"]
 Outcome = Literal["pass", "regression", "inconclusive"]
 
+ARM_FILES = ("base.json", "head.json")
 EXIT_CODES: dict[Outcome, int] = {"pass": 0, "regression": 1, "inconclusive": 3}
 
 

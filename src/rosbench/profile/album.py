@@ -44,7 +44,7 @@ class Album:
 
     def recall(self, name: str, profile: Profile, cpu_percent: float) -> None:
         """One from before the run was resumed, for those that extend it to be drawn against."""
-        file = profile.files and profile.files.folded
+        file = profile.files.folded if profile.files else None
         text = profile_files.read(self._beside, file, _MOST_RECALLED_BYTES) or b""
         lines = (each.rpartition(" ") for each in text.decode(errors="replace").splitlines())
         counts = {tuple(stack.split(";")): int(n) for stack, _, n in lines if _COUNT.fullmatch(n)}

@@ -6,6 +6,7 @@ from rosbench.model.layout import processes
 from rosbench.model.suite import PACED_SPINS, Settings
 from rosbench.model.topic import Qos
 from rosbench.model.wiring import Wiring
+from rosbench.suite import catalog
 from rosbench.suite.tables import records_per_s
 
 # Bytes that the analysis holds for each record. Calls and the evidence for an allocation or a
@@ -30,7 +31,7 @@ def payloads(wiring: Wiring, settings: Settings, seconds: float) -> float:
     behind = {node for node in graph.nodes if wiring.work_percent(node) >= 100}
     if settings.spin in PACED_SPINS:
         behind |= set(graph.nodes_without_timers)
-    shared = settings.intra_process or settings.stack == "floor"
+    shared = settings.intra_process or catalog.stacks()[settings.stack].layouts == ["single"]
     total = 0.0
     for name, topic in graph.topics.items():
         sent, held = max(1, wiring.topic_rates[name] * seconds), 0.0

@@ -1,6 +1,7 @@
 """Which kind of trial measures a variant."""
 
 import functools
+from collections.abc import Callable
 
 from rosbench.meters.perf import Perf
 from rosbench.model.result import Trial
@@ -21,6 +22,11 @@ from rosbench.run.trial import run_trial
 from rosbench.run.window import Surroundings
 from rosbench.suite import catalog
 
+_Measurer = Callable[[Trial, Job, Perf, Surroundings], None]
+
+# By the `tool` of a stack.yaml. A stack that has a probe needs no entry.
+_OF_TOOL: dict[str, _Measurer] = {"cyclictest": cyclictest.run_trial, "ddsperf": ddsperf.run_trial}
+
 
 def measure(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
     """Fills in `trial`."""
@@ -40,17 +46,16 @@ def _once(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
 
 
 def _measure(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
-    if job.own:
-        own_trial.run_trial(trial, job, perf, around)
-    elif job.settings.benchmark:
-        benchmark.run_trial(trial, job, around)
-    elif job.settings.exit_on:
-        startup.run_trial(trial, job, around)
-    elif job.settings.stack == "cyclictest":
-        cyclictest.run_trial(trial, job, perf, around)
-    elif catalog.stacks()[job.settings.stack].tool:
-        ddsperf.run_trial(trial, job, perf, around)
-    elif job.settings.soak:
-        soak.run_trial(trial, job, perf, around)
+    if job.settings.times_itself:
+        run = benchmark.run_trial if job.settings.benchmark else startup.run_trial
+        run(trial, job, around)
     else:
-        run_trial(trial, job, perf, around)
+        _with_a_window(job)(trial, job, perf, around)
+
+
+def _with_a_window(job: Job) -> _Measurer:
+    if job.own:
+        return own_trial.run_trial
+    if tool := catalog.stacks()[job.settings.stack].tool:
+        return _OF_TOOL[tool]
+    return soak.run_trial if job.settings.soak else run_trial

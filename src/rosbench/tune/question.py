@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rosbench.build.steps import Say
-from rosbench.build.toolbox import Toolbox
-from rosbench.errors import InputError, SetupError
+from rosbench.errors import InputError
 from rosbench.model.graph import Graph
 from rosbench.model.suite import Dds, Suite, Variant
+from rosbench.run.default_stack import default_stack
 from rosbench.run.options import Options
 from rosbench.run.workflow import require_linux
 from rosbench.stats.interval import LEAST_TRIALS
-from rosbench.suite import catalog
 from rosbench.suite.assembly import sized_for
 from rosbench.tune.limits import Tail
 from rosbench.tune.space import START, Space, describe, name_of
@@ -29,15 +28,12 @@ class Question:
     options: Options
 
 
-def default_stack(say: Say) -> str:
+def stack_to_tune(say: Say) -> str:
     require_linux()
-    toolbox = Toolbox(catalog.stacks(), say, install=False)
-    if (no_rclcpp := toolbox.why_no_stack("rclcpp")) is None:
-        return "rclcpp"
-    if no_rcl := toolbox.why_no_stack("rcl"):
-        raise SetupError(no_rcl)
-    say(f"tuning on rcl, because {no_rclcpp}.")
-    return "rcl"
+    stack, no_rclcpp = default_stack(say)
+    if no_rclcpp:
+        say(f"tuning on {stack}, because {no_rclcpp}.")
+    return stack
 
 
 def suite_of(

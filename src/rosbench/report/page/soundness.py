@@ -1,9 +1,9 @@
 """A result can fit the schema and still make no sense, if it was edited."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator
 
+from rosbench.compare.comparable import strays
 from rosbench.errors import InputError
 from rosbench.model.result import Histogram, Result, Trial, VariantResult
 from rosbench.report.markdown import printable
@@ -13,12 +13,10 @@ _SMALLEST, _LARGEST = 1e-30, 1e30
 
 
 def check(result: Result, name: str) -> None:
-    known = {each.name for each in result.suite.variants if each.graph in result.suite.graphs}
-    counts = Counter(each.name for each in result.variants)
-    listed = Counter(each.name for each in result.suite.variants)
+    unmatched = strays(result)
     for each in result.variants:
         fault = None
-        if each.name not in known or counts[each.name] > 1 or listed[each.name] > 1:
+        if each.name in unmatched:
             fault = "does not match its suite"
         elif not all(_is_whole(h) for trial in each.trials for h in trial.histograms.values()):
             fault = "has a histogram that holds no times"

@@ -9,11 +9,11 @@ from rosbench.errors import InputError
 from rosbench.files import is_file
 from rosbench.model import store
 from rosbench.model.division import runs_in
+from rosbench.model.judgement import ARM_FILES
 from rosbench.report.page import single, soundness
 from rosbench.report.page.blocks import Article
 from rosbench.report.page.single import Saved
 
-_ARMS = ("base.json", "head.json")
 _DEEPEST = 4
 _MOST_SIDE_BY_SIDE = 8
 
@@ -56,7 +56,7 @@ def read_sources(paths: list[Path]) -> Sources:
 
 
 def _is_a_gate(path: Path) -> bool:
-    return not is_file(path / store.FILE_NAME) and all(is_file(path / each) for each in _ARMS)
+    return not is_file(path / store.FILE_NAME) and all(is_file(path / each) for each in ARM_FILES)
 
 
 def _holds_runs(path: Path) -> bool:
@@ -66,7 +66,7 @@ def _holds_runs(path: Path) -> bool:
 
 
 def _results_of(path: Path) -> list[Path]:
-    return [path / each for each in _ARMS] if path.is_dir() and _is_a_gate(path) else [path]
+    return [path / each for each in ARM_FILES] if path.is_dir() and _is_a_gate(path) else [path]
 
 
 def _read(path: Path) -> Saved:
