@@ -6,7 +6,6 @@ import json
 import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +19,7 @@ from rosbench.gate import ownership, workspaces
 from rosbench.gate.arm import Site
 from rosbench.gate.copies import synchronize
 from rosbench.gate.git import Repository
+from rosbench.host import scratch
 from rosbench.suite import catalog
 
 ArmName = Literal["base", "head"]
@@ -58,8 +58,9 @@ def from_revisions(
         lambda why: InputError(f"{why} Name another folder with --work."),
         lambda: say(f"waiting for another gate that uses {work}"),
     ):
-        with tempfile.TemporaryDirectory(dir=work, prefix="export-") as scratch:
-            repository.export(commit, exported := Path(scratch))
+        scratch.remove_leftovers(work)
+        with scratch.folder_in(work) as exported:
+            repository.export(commit, exported)
             synchronize(work / "base", exported, _files_in(exported), recipe, checkout)
         synchronize(work / "head", checkout, repository.working_files(ours), recipe, checkout)
         base, head = (
