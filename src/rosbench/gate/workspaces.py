@@ -1,10 +1,10 @@
 """The environment of an arm: ROS, with that arm's workspace on top and nobody else's."""
 
 import os
-import subprocess
 from collections.abc import Collection
 from pathlib import Path
 
+from rosbench import shell
 from rosbench.build import portable
 from rosbench.build.ros import find_installed
 from rosbench.errors import InputError
@@ -63,16 +63,10 @@ def find_setup(folder: Path) -> Path | None:
 
 
 def sourced(script: Path, environment: Environment) -> Environment:
-    finished = subprocess.run(
-        ["bash", "-c", 'script=$1; shift; . "$script" >&2 && env -0', "bash", str(script)],
-        env=environment,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-    )
-    if finished.returncode != 0:
-        raise InputError(f"{script} failed:\n{finished.stderr.decode(errors='replace')}")
-    pairs = (each.partition("=") for each in os.fsdecode(finished.stdout).split("\0") if each)
-    return {name: value for name, _, value in pairs}
+    variables, failure = shell.source(script, environment)
+    if failure:
+        raise InputError(failure)
+    return variables
 
 
 def _is_within(entry: str, folders: Collection[Path]) -> bool:
