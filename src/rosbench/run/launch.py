@@ -6,6 +6,7 @@ import os
 import tempfile
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from rosbench.errors import ProbeError
@@ -76,9 +77,12 @@ def launch(job: Job, recording_s: float, held_back: Container[str] = ()) -> Iter
     with contextlib.ExitStack() as stack:
         pair = containers.pair_for(job.settings)
         folder = stack.enter_context(_trial_folder(pair))
+        outermost = stack.enter_context(contextlib.ExitStack())  # it outlasts the box's tidying
         box = stack.enter_context(_sandbox(job, folder))
-        if not box.private:
-            stack.enter_context(_in_shared_memory_of_host(job))
+        if job.dds and not box.private:
+            if not pair:
+                outermost.enter_context(_room_in_shared_memory(job))
+            stack.enter_context(room.blamed_if_full(room.SHARED_MEMORY, "/dev/shm"))
         addresses = [pair.here, pair.there] if pair else [dds.LOOPBACK]
         prefix = prefix_there = _command_prefix(job, box, folder, addresses)
         if pair:
@@ -132,10 +136,10 @@ def _pin(job: Job, number: int) -> list[str]:
 @contextlib.contextmanager
 def _trial_folder(pair: containers.Pair | None) -> Iterator[Path]:
     parent = pair.folder if pair else Path(tempfile.gettempdir())
-    room.check_temporary(parent)
     if pair:  # the containers' volume is outside the run's own temporary folder
         scratch.remove_leftovers(parent)
     with (
+        room.required(partial(room.check_temporary, parent)),
         scratch.folder_in(parent) if pair else contextlib.nullcontext(parent) as outer,
         tempfile.TemporaryDirectory(prefix="rosbench-", dir=outer) as name,
         room.blamed_if_full(parent, "the temporary folder"),
@@ -144,16 +148,10 @@ def _trial_folder(pair: containers.Pair | None) -> Iterator[Path]:
         yield Path(name)
 
 
-def _in_shared_memory_of_host(job: Job) -> contextlib.AbstractContextManager[None]:
-    """Other programs may have filled it since the run began."""
-    if job.settings.containers == 1:
-        needed = room.shared_memory_bytes(
-            job.suite, job.wiring.graph, job.settings, job.dds, job.access
-        )
-        room.check_shared_memory(job.suite, needed)
-    if job.dds is None:
-        return contextlib.nullcontext()
-    return room.blamed_if_full(room.SHARED_MEMORY, str(room.SHARED_MEMORY))
+def _room_in_shared_memory(job: Job) -> contextlib.AbstractContextManager[None]:
+    """Other programs may have filled the host's since the run began."""
+    needed = room.shared_memory_bytes(job.suite, job.wiring, job.settings, job.dds, job.access)
+    return room.required(partial(room.check_shared_memory, job.suite, needed))
 
 
 @contextlib.contextmanager

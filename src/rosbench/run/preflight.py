@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from rosbench import resources
 from rosbench.host.isolation import sandbox
 from rosbench.meters.perf import NOT_PERMITTED, Perf
+from rosbench.model.wiring import Wiring
 from rosbench.run import room
 from rosbench.run.plan import Plan, runnable
 from rosbench.run.prepare import dds_of
@@ -34,11 +35,8 @@ def _refused(perf: Perf, why_shared: str | None) -> Iterator[str]:
 
 
 def _check_shared_memory(plan: Plan) -> None:
-    suite = plan.suite
-    needs = (
-        room.shared_memory_bytes(
-            suite, suite.graph_of(each.name), each.settings, dds_of(each.settings), plan.access
-        )
-        for each in runnable(plan.variants)
-    )
-    room.check_shared_memory(suite, max(needs, default=0))
+    suite, needs = plan.suite, [0]
+    for each in runnable(plan.variants):
+        wiring, dds = Wiring(suite.graph_of(each.name)), dds_of(each.settings)
+        needs.append(room.shared_memory_bytes(suite, wiring, each.settings, dds, plan.access))
+    room.check_shared_memory(suite, max(needs))

@@ -2,18 +2,21 @@
 
 import contextlib
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from rosbench import resources
 from rosbench.errors import HostError, ProbeError
 from rosbench.files import is_full
 from rosbench.model.access import Access
-from rosbench.model.graph import Graph
 from rosbench.model.layout import processes
-from rosbench.model.suite import FAST_DDS, Settings, Suite
+from rosbench.model.suite import FAST_DDS, ZENOH, Settings, Suite
+from rosbench.model.wiring import Wiring
 
 SHARED_MEMORY = Path("/dev/shm")
+
+_LEAST_BYTES = 4 * 2**20
+_SAMPLE_BYTES = 256
 
 
 def check_temporary(folder: Path) -> None:
@@ -24,15 +27,26 @@ def check_temporary(folder: Path) -> None:
 
 
 def shared_memory_bytes(
-    suite: Suite, graph: Graph, settings: Settings, dds: str | None, access: Access
+    suite: Suite, wiring: Wiring, settings: Settings, dds: str | None, access: Access
 ) -> int:
-    """Fast DDS takes a segment for each process, and falls back on UDP if there is no room."""
-    if dds != FAST_DDS or dds in access.dds_config:
+    """With less, a middleware falls back on sockets, or dies of SIGBUS as it writes to a page."""
+    if dds in access.dds_config:
         return 0
-    if settings.transport not in (None, "shared-memory"):
-        return 0
-    segments = len(processes(graph, settings)) + 1  # one more for their ports
-    return segments * suite.dds.shm_segment_bytes
+    if settings.transport == "data-sharing":
+        return _LEAST_BYTES + sum(_pools(wiring))
+    by_default = dds == FAST_DDS and settings.transport is None
+    if by_default or (dds in (FAST_DDS, ZENOH) and settings.transport == "shared-memory"):
+        segments = len(processes(wiring.graph, settings)) + 1  # one more for their ports
+        return max(_LEAST_BYTES, segments * suite.dds.shm_segment_bytes)
+    return 0
+
+
+def _pools(wiring: Wiring) -> Iterator[int]:
+    """With data sharing, each publisher keeps its history there, and one message more."""
+    for name, topic in wiring.graph.topics.items():
+        for each in wiring.writers[name]:
+            qos = wiring.graph.qos_of(each.node, name)
+            yield ((qos.publisher_depth or qos.depth) + 1) * (topic.payload_bytes + _SAMPLE_BYTES)
 
 
 def check_shared_memory(suite: Suite, needed: int) -> None:
@@ -45,6 +59,17 @@ def check_shared_memory(suite: Suite, needed: int) -> None:
             f"{SHARED_MEMORY} has {free / 2**20:.0f} MiB free, and {suite.name} needs "
             f"{needed / 2**20:.0f}: {fix}."
         )
+
+
+@contextlib.contextmanager
+def required(check: Callable[[], None]) -> Iterator[None]:
+    """Before a trial, and again if it fails. What is full without the trial's files is not its."""
+    check()
+    try:
+        yield
+    except (ProbeError, OSError):
+        check()
+        raise
 
 
 @contextlib.contextmanager
