@@ -17,7 +17,7 @@ from rosbench.run.companion import Companion, CompanionProcess
 from rosbench.run.launch import Job, launch
 from rosbench.run.probe_group import ProbeGroup
 from rosbench.run.verdict import mark_if_stalled
-from rosbench.run.window import Meters, Surroundings, follow_memory, wait
+from rosbench.run.window import Meters, Surroundings, subject_of, wait
 
 # Its output comes in blocks of some 150 samples. That is soon enough only on a fast timer, which
 # a write for each sample would disturb.
@@ -88,9 +88,12 @@ def run_trial(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
         open_ns = time.monotonic_ns() + round(suite.warmup_s * 1e9)
         window = Window(start_ns, open_ns, open_ns + round(suite.duration_s * 1e9))
         wait(group, open_ns, around.heartbeat)
-        meters = Meters(job, group, meter, around)
-        readings.series["rss_mib"] = follow_memory(group, window, [pid], around)
+        meters = Meters(
+            job, group, meter, around, subject_of("cyclictest", group, suite.duration_s)
+        )
+        meters.follow(window)
         cpu_percent, conditions = meters.finish()
+        readings.update(meters.readings)
         first, end = (-((start_ns - edge) // period_ns) for edge in (open_ns, window.close_ns))
         lateness = process.await_periods(group, end, period_ns, limit_s).between(first, end)
         view = cyclictest_threads.view(timer)

@@ -6,6 +6,7 @@ import time
 
 from rosbench.meters import ddsperf_output
 from rosbench.meters.ddsperf_output import Second
+from rosbench.meters.delivery import Window
 from rosbench.meters.perf import Perf, PerfMeter
 from rosbench.meters.process import view_process
 from rosbench.model.metrics import Readings
@@ -14,7 +15,7 @@ from rosbench.run import evidence, findings, upsets
 from rosbench.run.companion import Companion, CompanionProcess
 from rosbench.run.launch import Job, launch
 from rosbench.run.probe_group import ProbeGroup
-from rosbench.run.window import Meters, Surroundings
+from rosbench.run.window import Meters, Surroundings, subject_of, wait
 
 # ddsperf's size counts its number, key and length. The probe's id and length take as much.
 _HEADER_BYTES = 12
@@ -71,14 +72,16 @@ def run_trial(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
         ping.await_second(group, 1, 1 + suite.timeout_s)
         meter = stack.enter_context(PerfMeter(perf, group.pids, trial.kind == "counters"))
         meter.await_attached()
-        _sleep(group, warmup_s - 1, around)
+        wait(group, time.monotonic_ns() + (warmup_s - 1) * _SECOND_NS, around.heartbeat)
         latest = ping.await_second(group, 1, suite.timeout_s)[-1]
         opening = ping.await_second(group, latest.ended_s + 1, 1 + suite.timeout_s)[-1]
         trial.phases.warmup_s = round(time.monotonic() - began, 4)
 
-        meters = Meters(job, group, meter, around)
-        _sleep(group, window_s, around)
+        meters = Meters(job, group, meter, around, subject_of("ddsperf", group, window_s))
+        open_ns = time.monotonic_ns()
+        meters.follow(Window(open_ns, open_ns, open_ns + window_s * _SECOND_NS))
         cpu_percent, conditions = meters.finish()
+        readings.update(meters.readings)
         closed_s = opening.ended_s + window_s
         seconds = ping.await_second(group, closed_s, suite.timeout_s)
         views = {name: view_process(pid, 0) for name, pid in group.pids.items()}
@@ -101,11 +104,3 @@ def run_trial(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
             "ddsperf cannot poll, so its server answered in a listener. Compare its round trip "
             "with a polling server's, but not its CPU."
         )
-
-
-def _sleep(group: ProbeGroup, seconds: int, around: Surroundings) -> None:
-    began_ns = time.monotonic_ns()
-    for second in range(1, seconds + 1):
-        group.sleep_until(began_ns + second * _SECOND_NS)
-        if second % 5 == 0 and second < seconds:
-            around.heartbeat()

@@ -10,14 +10,14 @@ from rosbench.errors import ProbeError
 from rosbench.family import with_descendants
 from rosbench.meters import stamped
 from rosbench.meters.delivery import Window
+from rosbench.meters.meter import Subject
 from rosbench.meters.perf import Perf, PerfMeter
 from rosbench.meters.process import ProcessView, view_process
 from rosbench.meters.records import Log
-from rosbench.meters.tree import Member, TreeMeter, TreeUsage
+from rosbench.meters.tree import Member, TreeMeter, TreeUsage, name_of
 from rosbench.model.host import Conditions
 from rosbench.model.metrics import Readings
 from rosbench.model.result import Trial
-from rosbench.model.series import Series
 from rosbench.model.suite import COMMAND
 from rosbench.run import components, findings, own_evidence, upsets, window
 from rosbench.run.kept import Kept, keep
@@ -42,8 +42,7 @@ class _Seen:
     daemons_percent: dict[str, float]
     """Those that rosbench runs for the user's nodes, which count with them."""
     daemon_views: dict[str, ProcessView]
-    rss_mib: Series
-    """Of the processes that were there when the window opened."""
+    readings: Readings
 
 
 def run_trial(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
@@ -80,7 +79,7 @@ def run_trial(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
     readings.values = {k: v for k, v in readings.values.items() if not k.endswith(f".{COMMAND}")}
     views = [*_named(seen.views), *seen.daemon_views.items()]
     findings.add_footprint(readings, {**seen.usage.by_name(), **seen.daemons_percent}, views, perf)
-    readings.series["rss_mib"] = seen.rss_mib
+    readings.update(seen.readings)
     if group.probes:
         readings.values["probes_cpu_percent"] = seen.probes_percent
     outputs = stamped.outputs(seen.log, job.wiring, seen.window)
@@ -129,10 +128,11 @@ def _observe(
     window.wait(group, open_ns, around.heartbeat)
     edges = Window(start_ns, open_ns, open_ns + round(job.suite.duration_s * 1e9))
     daemons = _daemons(job, group)
-    theirs = [pid for pid in with_descendants([kept.root]) if pid != kept.root]
+    theirs = list(_descendants(kept.root))
     tree = TreeMeter([kept.root], ours=[kept.root])
-    meters = Meters(job, group, perf, around)
-    memory = window.follow_memory(group, edges, [*theirs, *daemons.values()], around)
+    subject = Subject("own nodes", [*theirs, *daemons.items()], job.suite.duration_s)
+    meters = Meters(job, group, perf, around, subject)
+    meters.follow(edges)
     usage = tree.usage()
     probes, conditions = meters.finish(sum(usage.by_name().values()))
     del probes[kept.name]
@@ -155,8 +155,15 @@ def _observe(
         views,
         daemons_percent,
         daemon_views,
-        memory,
+        meters.readings,
     )
+
+
+def _descendants(root: int) -> Iterator[tuple[str, int]]:
+    for pid in with_descendants([root]):
+        with contextlib.suppress(OSError):  # it has ended since
+            if pid != root:
+                yield name_of(pid), pid
 
 
 def _daemons(job: Job, group: ProbeGroup) -> dict[str, int]:

@@ -13,7 +13,7 @@ from rosbench.model.metrics import Readings
 from rosbench.model.result import Trial
 from rosbench.run import evidence, findings, readiness, soak_state, upsets, window
 from rosbench.run.launch import Job, Launched, launch
-from rosbench.run.soak_proof import Proof, views_of
+from rosbench.run.soak_proof import Proof
 from rosbench.run.soak_state import DRAIN_EVERY_S, SoakState
 from rosbench.run.window import Meters, Surroundings
 
@@ -62,7 +62,8 @@ class _Soak:
     def run(self, perf: Perf, meter: PerfMeter) -> None:
         try:
             self._warm_up()
-            meters = Meters(self._job, self._group, meter, self._around)
+            subject = window.subject_of("soak", self._group, self._job.suite.duration_s)
+            meters = Meters(self._job, self._group, meter, self._around, subject)
             self._measure(meters)
             self._finish(perf, meter, meters)
         except (KeyboardInterrupt, ProbeError, OSError, KeyError, _InvalidError) as error:
@@ -89,6 +90,7 @@ class _Soak:
         next_s: float = _SHORTEST_GAP_S
         for _ in self._drains(self._window.open_ns, self._window.close_ns):
             state.sample(self._drain())
+            meters.sample()
             if state.measured_s >= next_s or state.check_is_due:
                 self._trial.conditions = meters.conditions_so_far()
                 self._save(Readings())
@@ -98,7 +100,7 @@ class _Soak:
         self._group.sleep_until(self._window.close_ns)
 
     def _finish(self, perf: Perf, meter: PerfMeter, meters: Meters) -> None:
-        trial, readings = self._trial, Readings()
+        trial, readings = self._trial, meters.readings
         cpu_percent, trial.conditions = meters.finish()
         self._state.sample(self._drain())
         for delay_ns in window.DRAIN_LOOKS_NS:
@@ -107,7 +109,7 @@ class _Soak:
             if not any(self._state.tally.in_flight(self._window.open_ns).values()):
                 break
         self._prove(time.monotonic_ns())
-        findings.add_footprint(readings, cpu_percent, views_of(self._group).items(), perf)
+        findings.add_footprint(readings, cpu_percent, window.views_of(self._group).items(), perf)
         trial.evidence |= meter.read(readings)
         self._save(readings, complete=True)
 

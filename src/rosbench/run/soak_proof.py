@@ -2,23 +2,17 @@
 
 from rosbench.meters.delivery import Window, deliveries
 from rosbench.meters.messages import pool_hit_percent
-from rosbench.meters.process import ProcessView, link_bytes, loopback_bytes, view_process
+from rosbench.meters.process import link_bytes, loopback_bytes
 from rosbench.meters.records import Log, Records
 from rosbench.model.host import Conditions
+from rosbench.model.metrics import Readings
 from rosbench.model.result import Evidence
-from rosbench.model.series import Series
 from rosbench.run import evidence, ros1
 from rosbench.run.launch import Job, Launched
-from rosbench.run.probe_group import ProbeGroup
-from rosbench.run.window import Observation
+from rosbench.run.window import Observation, views_of
 
 _SHORTEST_S, _LONGEST_S = 1, 20
 _PERIODS = 3
-
-
-def views_of(group: ProbeGroup) -> dict[str, ProcessView]:
-    views = {each.name: view_process(each.process.pid, each.buffer.size) for each in group.probes}
-    return views | {each.name: view_process(each.process.pid, 0) for each in group.companions}
 
 
 class Proof:
@@ -43,10 +37,9 @@ class Proof:
             loopback_bytes=loopback_bytes(self._pid) - self._bytes_before[0],
             conditions=Conditions(),
             late_s=0,
-            rss_growth_mib={},
             stop_ns=stretch.close_ns,
             link_bytes=link_bytes(self._pid) - self._bytes_before[1],
-            rss_mib=Series(first_s=0, step_s=0, values=[]),
+            readings=Readings(),
         )
         said = [each.events["ready"].get("evidence", {}) for each in self._group.probes]
         delivered = deliveries(log, job.wiring, stretch)

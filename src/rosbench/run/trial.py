@@ -85,8 +85,7 @@ def _run(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
     if job.settings.pooled and (hits := pool_hit_percent(seen.log, job.wiring, seen.window)):
         readings.values["pool_hit_percent"] = trial.evidence["pool_hit_percent"] = round(hits, 2)
     findings.add_footprint(readings, seen.cpu_percent, seen.views.items(), perf)
-    readings.add_per_process("rss_growth_mib", seen.rss_growth_mib)
-    readings.series["rss_mib"] = seen.rss_mib
+    readings.update(seen.readings)
     findings.record(trial, readings, traffic.distributions, seen.conditions)
     trial.warnings |= evidence.warnings_for(trial.evidence)
 

@@ -12,20 +12,15 @@ from rosbench.host.thermal import Thermal
 from rosbench.meters.calls import calls_in, have_round_trips
 from rosbench.meters.cpu import CpuMeter, last_cpus
 from rosbench.meters.delivery import Window, any_lost
+from rosbench.meters.meter import Subject, Workload, find_meters
 from rosbench.meters.pacing import flush_times
 from rosbench.meters.perf import PerfMeter
-from rosbench.meters.process import (
-    ProcessView,
-    link_bytes,
-    loopback_bytes,
-    rss_mib,
-    total_rss_mib,
-    view_process,
-)
+from rosbench.meters.process import ProcessView, link_bytes, loopback_bytes, view_process
 from rosbench.meters.records import Log
 from rosbench.model.host import Conditions
+from rosbench.model.metrics import Readings
 from rosbench.model.result import Trial
-from rosbench.model.series import MOST_STEPS, Series
+from rosbench.model.series import MOST_STEPS
 from rosbench.model.soak import Checkpoint
 from rosbench.model.suite import PACED_SPINS, Suite
 from rosbench.model.wiring import Wiring
@@ -42,8 +37,9 @@ _SETTLE_NS = 200_000_000
 _HEARTBEAT_NS = 5_000_000_000
 
 _LOOK_NS = 20_000_000
-# These keep the harness near 0.1% of a core while it follows the memory.
-_MEMORY_LOOKS_PER_S, _MEMORY_READS_PER_S = 2, 10
+# These keep the harness near 0.1% of a core while the meters sample.
+_SAMPLES_PER_S, _PROCESSES_READ_PER_S = 2, 10
+_METERS = find_meters()
 
 
 @dataclass(frozen=True)
@@ -71,24 +67,50 @@ class Observation:
     conditions: Conditions
     late_s: float
     """How long after an edge of the window its meters were read."""
-    rss_growth_mib: dict[str, float]
     stop_ns: int
     """When the timers end."""
     link_bytes: int
-    rss_mib: Series
+    readings: Readings
+    """Of the meters in `meters.window`."""
 
 
 class Meters:
-    """CPU, counters and the host's conditions, from its construction until `finish`."""
+    """Every meter, from its construction until `finish`.
 
-    def __init__(self, job: Job, group: ProbeGroup, perf: PerfMeter, around: Surroundings) -> None:
-        self._group, self._perf = group, perf
+    CPU, counters and the host's conditions are read nearest to the edges, and then those of
+    `meters.window`, which fill in `readings`.
+    """
+
+    def __init__(
+        self, job: Job, group: ProbeGroup, perf: PerfMeter, around: Surroundings, subject: Subject
+    ) -> None:
+        self._group, self._perf, self._around, self._subject = group, perf, around, subject
+        self.readings = Readings()
         group.mark()
         self._cpu = CpuMeter(group.pids)
         self.began_ns = self.ended_ns = time.monotonic_ns()
         perf.start()
         self._watch = Watch(around.system, around.thermal, job.cpus)
         self._harness_cpu = CpuMeter({"harness": os.getpid(), **perf.pids})
+        self._others = [each(subject) for each in _METERS if subject.workload in each.workloads]
+
+    def sample(self) -> None:
+        for each in self._others:
+            each.sample()
+
+    def follow(self, window: Window) -> None:
+        """Waits out the window, and samples in the middle of each of its steps."""
+        length_ns, heartbeat = window.close_ns - window.open_ns, self._around.heartbeat
+        per_s = min(_SAMPLES_PER_S, _PROCESSES_READ_PER_S / max(1, len(self._subject.processes)))
+        steps = max(1, min(MOST_STEPS, int(per_s * length_ns / 1e9)))
+        beaten_ns = window.open_ns
+        for step in range(steps):
+            wait(self._group, window.open_ns + round((step + 0.5) * length_ns / steps), heartbeat)
+            self.sample()
+            if time.monotonic_ns() > beaten_ns + _HEARTBEAT_NS:
+                heartbeat()
+                beaten_ns = time.monotonic_ns()
+        wait(self._group, window.close_ns, heartbeat)
 
     def finish(self, tree_percent: float = 0) -> tuple[dict[str, float], Conditions]:
         """`tree_percent` is the CPU of the user's own nodes, which is no other program's load."""
@@ -97,9 +119,10 @@ class Meters:
         harness_percent = sum(self._harness_cpu.percent().values())
         self._perf.stop()
         self._group.mark()
-        return cpu_percent, self._conditions(
-            sum(cpu_percent.values()) + tree_percent, harness_percent
-        )
+        conditions = self._conditions(sum(cpu_percent.values()) + tree_percent, harness_percent)
+        for each in self._others:
+            each.finish(self.readings)
+        return cpu_percent, conditions
 
     def conditions_so_far(self) -> Conditions:
         shares = (sum(each.percent().values()) for each in (self._cpu, self._harness_cpu))
@@ -110,6 +133,11 @@ class Meters:
         conditions = self._watch.finish(variant_percent + harness_percent, cpus)
         conditions.harness_cpu_percent = round(harness_percent, 4)
         return conditions
+
+
+def subject_of(workload: Workload, group: ProbeGroup, window_s: float) -> Subject:
+    buffers_mib = sum(each.buffer.size for each in group.probes) / 2**20
+    return Subject(workload, list(group.pids.items()), window_s, buffers_mib)
 
 
 def longest_s(suite: Suite, wiring: Wiring) -> float:
@@ -139,22 +167,18 @@ def observe(job: Job, group: ProbeGroup, perf: PerfMeter, around: Surroundings) 
         open_ns = _await_round_trips(job, group, deadline_ns)
         late_ns = open_ns - deadline_ns
     window = Window(start_ns, open_ns, open_ns + round(job.suite.duration_s * 1e9))
-    meters = Meters(job, group, perf, around)
+    meters = Meters(job, group, perf, around, subject_of("probes", group, job.suite.duration_s))
     loopback_before, link_before = loopback_bytes(any_pid), link_bytes(any_pid)
-    rss_before = {name: rss_mib(pid) for name, pid in group.pids.items()}
 
-    buffers_mib = sum(each.buffer.size for each in group.probes) / 2**20
-    memory = follow_memory(group, window, list(group.pids.values()), around, buffers_mib)
+    meters.follow(window)
     cpu_percent, conditions = meters.finish()
-    growth = {name: rss_mib(pid) - rss_before[name] for name, pid in group.pids.items()}
     late_ns = max(late_ns, meters.began_ns - window.open_ns, meters.ended_ns - window.close_ns)
 
     if job.settings.spin in PACED_SPINS:
         _await_flush(job, group, stop_ns)
     log = _drain(job, group, window)
     # Reading smaps holds a lock that the probe's allocator needs, so it waits for the drain.
-    views = {p.name: view_process(p.process.pid, p.buffer.size) for p in group.probes}
-    views |= {each.name: view_process(each.process.pid, 0) for each in group.companions}
+    views = views_of(group)
     sent_bytes = loopback_bytes(any_pid) - loopback_before
     linked, late_s = link_bytes(any_pid) - link_before, late_ns / 1e9
     return Observation(
@@ -165,31 +189,15 @@ def observe(job: Job, group: ProbeGroup, perf: PerfMeter, around: Surroundings) 
         sent_bytes,
         conditions,
         late_s,
-        growth,
         stop_ns,
         linked,
-        memory,
+        meters.readings,
     )
 
 
-def follow_memory(
-    group: ProbeGroup, window: Window, pids: list[int], around: Surroundings, less_mib: float = 0
-) -> Series:
-    """Waits out the window, and reads the processes' RSS in the middle of each of its steps."""
-    length_ns = window.close_ns - window.open_ns
-    looks_per_s = min(_MEMORY_LOOKS_PER_S, _MEMORY_READS_PER_S / max(1, len(pids)))
-    steps = max(1, min(MOST_STEPS, int(looks_per_s * length_ns / 1e9)))
-    values: list[float | None] = []
-    beaten_ns = window.open_ns
-    for step in range(steps):
-        wait(group, window.open_ns + round((step + 0.5) * length_ns / steps), around.heartbeat)
-        values.append(round(total_rss_mib(pids) - less_mib, 2))
-        if time.monotonic_ns() > beaten_ns + _HEARTBEAT_NS:
-            around.heartbeat()
-            beaten_ns = time.monotonic_ns()
-    wait(group, window.close_ns, around.heartbeat)
-    step_s = round(length_ns / steps / 1e9, 6)
-    return Series(first_s=step_s / 2, step_s=step_s, values=values)
+def views_of(group: ProbeGroup) -> dict[str, ProcessView]:
+    views = {each.name: view_process(each.process.pid, each.buffer.size) for each in group.probes}
+    return views | {each.name: view_process(each.process.pid, 0) for each in group.companions}
 
 
 def await_silence(group: ProbeGroup, stop_ns: int) -> None:
