@@ -1,12 +1,12 @@
 """A ROS 2 installation, and finding the one that this machine has."""
 
 import os
-import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 from xml.etree import ElementTree
 
+from rosbench import shell
 from rosbench.errors import InputError, SetupError
 from rosbench.files import is_file
 
@@ -71,17 +71,10 @@ def _at(prefix: Path) -> Ros | None:
     script = prefix / "setup.bash"
     if not is_file(script):
         return None
-    finished = subprocess.run(
-        ["bash", "-c", 'script=$1; shift; . "$script" >&2; env -0', "bash", str(script)],
-        env={"PATH": os.defpath},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-    )
-    if finished.returncode != 0:
-        raise SetupError(f"{script} failed:\n{finished.stderr}")
-    pairs = (each.partition("=") for each in finished.stdout.split("\0"))
-    return _from_environment({name: value for name, _, value in pairs})
+    variables, failure = shell.source(script, {"PATH": os.defpath})
+    if failure and not variables:
+        raise SetupError(failure)
+    return _from_environment(variables)
 
 
 def _from_environment(variables: dict[str, str]) -> Ros | None:
