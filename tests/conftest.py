@@ -92,10 +92,10 @@ def ros_stack(toolbox):
 
 @pytest.fixture(scope="session")
 def checkout(tmp_path_factory):
-    """With its image, `rosbench`, built."""
+    """With its image, `rosbench`, built. Its path has spaces."""
     if "ROSBENCH_BASE" not in os.environ:
         pytest.skip("this needs an engine and a base image: run `ci/test docker`")
-    copy = Checkout(tmp_path_factory.mktemp("compose") / f"rosbench-test-{os.getpid()}")
+    copy = Checkout(tmp_path_factory.mktemp("compose") / f"rosbench test {os.getpid()}")
     built = copy.compose("build", "bench", ROSBENCH_IMAGE="")
     assert built.returncode == 0, built.stdout[-5000:]
     yield copy

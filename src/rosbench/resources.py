@@ -54,5 +54,10 @@ def command() -> str:
     typed = os.environ.get("ROSBENCH_COMMAND", "rosbench")
     folder = os.environ.get("ROSBENCH_MOUNTED", ".")
     if folder != "." and typed.startswith("docker compose"):
-        return f"ROSBENCH_FOLDER={shlex.quote(folder)} {typed}"
+        typed = f"ROSBENCH_FOLDER={shlex.quote(folder)} {typed}"
+    # Without a ready image's name, the command would build another, or fail where none can be.
+    image = os.environ.get("ROSBENCH_IMAGE", "rosbench")
+    if "ROSBENCH_MOUNTED" in os.environ and image not in ("rosbench", "rosbench-ros1"):
+        ros1 = "_ROS1" * (os.environ.get("ROSBENCH_SERVICE") == "ros1")
+        typed = f"ROSBENCH{ros1}_IMAGE={shlex.quote(image)} {typed}"
     return typed
