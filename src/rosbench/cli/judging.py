@@ -23,7 +23,13 @@ class Format(str, Enum):
 
 
 FormatOption = Annotated[
-    Format, typer.Option("--format", case_sensitive=False, help="How to print the comparison.")
+    Format,
+    typer.Option(
+        "--format",
+        metavar="table|markdown|json",
+        case_sensitive=False,
+        help="How to print the comparison.",
+    ),
 ]
 
 
