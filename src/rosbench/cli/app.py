@@ -4,36 +4,19 @@ import errno
 import importlib
 import io
 import os
-import signal
 import sys
 from typing import NoReturn
 
-from rosbench import resources
+from rosbench import interrupts, resources
 from rosbench.cli import commands, output
 from rosbench.errors import RosbenchError
 
-_ENDING_SIGNALS = [
-    getattr(signal, name)
-    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK")
-    if hasattr(signal, name)
-]
-
 
 def main() -> NoReturn:
-    received: list[int] = []
-
-    def interrupt(number: int, _frame: object) -> None:
-        """Only the first signal unwinds, so that a second cannot cut the clean-up short."""
-        received.append(number)
-        if len(received) == 1:
-            raise KeyboardInterrupt
-
+    received = interrupts.listen()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper) and not stream.encoding.lower().startswith("utf"):
             stream.reconfigure(errors="backslashreplace")  # a pipe on Windows has a code page
-    for number in _ENDING_SIGNALS:
-        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
-            signal.signal(number, interrupt)
     try:
         if "ROSBENCH_PEERS" in os.environ:  # whatever the command, they end when it does
             importlib.import_module("rosbench.host.peers").hold()
