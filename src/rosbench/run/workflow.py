@@ -9,7 +9,7 @@ from rosbench.advice import require_linux as require_linux
 from rosbench.build import apt
 from rosbench.build.steps import Say
 from rosbench.build.toolbox import Toolbox
-from rosbench.errors import RosbenchError, SetupError
+from rosbench.errors import RosbenchError
 from rosbench.host import scratch, shared_memory
 from rosbench.host.clocks import Clocks
 from rosbench.host.facts import describe_host
@@ -23,6 +23,7 @@ from rosbench.model.host import Host
 from rosbench.model.result import Planned, Result, StudyKind, VariantResult
 from rosbench.model.suite import Suite
 from rosbench.run import preflight, prepare, profiling, result_folder, soak_limits, tidying, tracing
+from rosbench.run.default_stack import default_stack
 from rosbench.run.launch import Job
 from rosbench.run.options import Options
 from rosbench.run.plan import Plan, check_room
@@ -34,11 +35,8 @@ from rosbench.suite import catalog
 
 def default_suite(say: Say, name: str = "ladder") -> str:
     """That suite, or its twin on rcl."""
-    toolbox = Toolbox(catalog.stacks(), say, install=False)
-    if (no_rclcpp := toolbox.why_no_stack("rclcpp")) is None:
+    if (no_rclcpp := default_stack(say)[1]) is None:
         return name
-    if no_rcl := toolbox.why_no_stack("rcl"):
-        raise SetupError(no_rcl)
     why, _, how = no_rclcpp.rpartition(". ")
     say(f"using {name}-rcl, because {why}. For {name}: {how[0].lower()}{how[1:]}.")
     return f"{name}-rcl"
