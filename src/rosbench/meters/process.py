@@ -3,7 +3,7 @@
 import contextlib
 import mmap
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -107,15 +107,6 @@ def _scheduling(folder: Path) -> Iterator[str]:
 def rss_mib(pid: int) -> float:
     """The kernel's running count, which is cheap enough to read inside a trial."""
     return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * mmap.PAGESIZE / 2**20
-
-
-def total_rss_mib(pids: Iterable[int]) -> float:
-    """A process that has ended holds none."""
-    total = 0.0
-    for pid in pids:
-        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-            total += rss_mib(pid)
-    return total
 
 
 def loopback_bytes(pid: int) -> int:
