@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass, field
+from typing import Any
 
 from rosbench.model.result import Evidence
 
@@ -25,16 +26,22 @@ class Outcome:
 
 def of_google_benchmark(text: str) -> Outcome:
     """Raises ValueError or KeyError, unless it holds exactly one run."""
-    document = json.loads(text)
+    try:
+        return _of_document(json.loads(text))
+    except (TypeError, AttributeError, OverflowError) as error:
+        raise ValueError(f"its JSON has another shape: {error}") from None
+
+
+def _of_document(document: Any) -> Outcome:
     (run,) = document["benchmarks"]
     if run.get("error_occurred"):
-        return Outcome(fault=run["error_message"])
+        return Outcome(fault=str(run["error_message"]) or "it gave no reason")
     scale = _NS_PER_UNIT[run["time_unit"]]
     metrics = _times(run["real_time"] * scale, run["cpu_time"] * scale)
     metrics |= {name: run[name] for name in _COUNTERS if name in run}
-    evidence: Evidence = {key: document["context"][key] for key in _GOOGLE_CONTEXT}
+    evidence: Evidence = {key: str(document["context"][key]) for key in _GOOGLE_CONTEXT}
     evidence |= dict(re.findall(r"(\w+)=(\S+)", run["label"]))
-    return Outcome(metrics, evidence | {"iterations": run["iterations"]})
+    return Outcome(_checked(metrics), evidence | {"iterations": int(run["iterations"])})
 
 
 def of_go(text: str) -> Outcome:
@@ -48,7 +55,15 @@ def of_go(text: str) -> Outcome:
     metrics["allocations_per_op"] = by_unit["allocs/op"]
     evidence: Evidence = dict(_GO_CONTEXT.findall(text))
     evidence |= {key: f"{by_unit[key]:.0f}" for key in _GO_EVIDENCE}
-    return Outcome(metrics, evidence | {"iterations": int(iterations)})
+    return Outcome(_checked(metrics), evidence | {"iterations": int(iterations)})
+
+
+def _checked(metrics: dict[str, float]) -> dict[str, float]:
+    """Both formats can spell NaN and infinity."""
+    for name, value in metrics.items():
+        if not 0 <= value < 2**63:
+            raise ValueError(f"{name} is {value}")
+    return metrics
 
 
 def _times(wall_ns: float, cpu_ns: float) -> dict[str, float]:

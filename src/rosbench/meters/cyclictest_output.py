@@ -7,7 +7,7 @@ import numpy as np
 
 from rosbench.meters.delivery import Integers
 
-_SAMPLE = r"(?m)^ *0: *\d+: *(\d+)\n"
+_SAMPLE = r"(?m)^ *0: *\d+: *(\d{1,15})\n"
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,12 @@ from dataclasses import dataclass
 
 from rosbench.model.metrics import PERCENTILES, Readings
 
+_NUMBER = r"\d{1,15}(?:\.\d+)?"
+# Its log is stderr too, so a line may have something else in its middle. That is no report.
 _REPORT = re.compile(
-    r"^\[\d+\] (?P<at>[\d.]+) .* size (?P<size>\d+) mean \S+ min \S+ 50% (?P<p50>\S+)us "
-    r"90% (?P<p90>\S+)us 99% (?P<p99>\S+)us max (?P<max>\S+)us cnt (?P<count>\d+)\n",
+    rf"^\[\d+\] (?P<at>{_NUMBER}) .* size (?P<size>\d{{1,15}}) mean \S+ min \S+ "
+    rf"50% (?P<p50>{_NUMBER})us 90% (?P<p90>{_NUMBER})us 99% (?P<p99>{_NUMBER})us "
+    rf"max (?P<max>{_NUMBER})us cnt (?P<count>\d{{1,15}})\n",
     re.MULTILINE,
 )
 _TAILS = ("p50", "p90", "p99")

@@ -1,22 +1,25 @@
 """The stamps of `probe --once`, which divide each run that hyperfine timed into its parts."""
 
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from rosbench.errors import ProbeError
 from rosbench.meters.delivery import Integers
 from rosbench.model.suite import Exit
 
+_Nanoseconds = Annotated[int, Field(ge=0, lt=2**63)]
+
 
 class Stamps(BaseModel):
-    began_ns: int
-    created_ns: int
-    event_ns: int
-    ended_ns: int
+    began_ns: _Nanoseconds
+    created_ns: _Nanoseconds
+    event_ns: _Nanoseconds
+    ended_ns: _Nanoseconds
     evidence: dict[str, str]
-    transitions_ns: dict[str, list[int]] = {}
+    transitions_ns: dict[str, list[_Nanoseconds]] = {}
 
 
 def take_stamps(path: Path, runs: int) -> list[Stamps]:

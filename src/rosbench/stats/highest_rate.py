@@ -6,6 +6,7 @@ from rosbench.model.metrics import unit_of
 from rosbench.model.rate_search import METRIC
 from rosbench.model.result import Estimate, Trial
 from rosbench.stats.interval import estimate
+from rosbench.stats.summary import why_absent
 
 
 def over_trials(trials: list[Trial]) -> Estimate:
@@ -15,6 +16,6 @@ def over_trials(trials: list[Trial]) -> Estimate:
     if not found.ci_low:
         found.ci_low = found.ci_high = None
     if (failures := rates.count(0)) >= math.ceil(len(rates) / 2):
-        reason = next(each.absent[METRIC] for each in trials if METRIC in each.absent)
+        reason = why_absent(METRIC, trials)
         found.median, found.reason = None, f"in {failures} of {len(rates)} searches, {reason}"
     return found

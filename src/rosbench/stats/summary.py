@@ -30,6 +30,11 @@ def summarize(trials: list[Trial]) -> dict[str, Estimate]:
     return dict(sorted(summary.items()))
 
 
+def why_absent(metric: str, trials: list[Trial]) -> str:
+    reasons = (each.absent[metric] for each in trials if metric in each.absent)
+    return next(reasons, "no reason was recorded")
+
+
 def _metrics(trials: list[Trial]) -> set[str]:
     return {metric for trial in trials for metric in trial.metrics}
 
@@ -37,7 +42,7 @@ def _metrics(trials: list[Trial]) -> set[str]:
 def _estimate(metric: str, trials: list[Trial]) -> Estimate:
     if values := [value for each in trials if (value := each.metrics.get(metric)) is not None]:
         return estimate(values, unit_of(metric))
-    reason = next(each.absent[metric] for each in trials if metric in each.absent)
+    reason = why_absent(metric, trials)
     return _without_interval(None, unit_of(metric), 0, reason)
 
 

@@ -58,7 +58,7 @@ def contents(paths: list[Path]) -> Contents:
         return found
     try:
         _add_metadata(found, metadata)
-    except (InputError, AttributeError, *offers.YAML_FAULTS):
+    except (InputError, *offers.YAML_FAULTS):
         found.faults.append(f"{metadata.name} cannot be read")
     return found
 

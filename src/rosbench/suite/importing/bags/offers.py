@@ -9,7 +9,10 @@ from ruamel.yaml.error import YAMLError
 
 from rosbench.model.topic import Qos
 
-YAML_FAULTS = (YAMLError, ValueError, TypeError, LookupError, RecursionError)
+YAML_FAULTS = (
+    *(YAMLError, ValueError, TypeError, LookupError, RecursionError),
+    *(OverflowError, AssertionError, AttributeError),
+)
 
 _POLICIES = {
     "history": {1: "keep-last", 2: "keep-all"},
