@@ -5,16 +5,27 @@ import math
 
 import pytest
 
+from arm_hosts import PI_THROTTLED
 from rosbench.errors import InputError, ProbeError
-from rosbench.meters import benchmark_output, cyclictest_output, ddsperf_output
+from rosbench.host.conditions import Watch
+from rosbench.host.facts import describe_host
+from rosbench.host.memory import free_bytes
+from rosbench.host.thermal import Thermal
+from rosbench.meters import benchmark_output, cyclictest_output, ddsperf_output, perf_output
+from rosbench.meters.delivery import Window
+from rosbench.meters.ledger import Ledger
+from rosbench.meters.records import Kind
+from rosbench.meters.ring import Ring
 from rosbench.meters.stamps import take_stamps
 from rosbench.model.result import Trial
+from rosbench.run.hyperfine import Timing, timings_in
 from rosbench.stats.summary import summarize
 from rosbench.suite.importing.bags import read_bag
 from rosbench.suite.load import load_suite
 from support import PAIR, write_suite
 from test_ddsperf import REPORT
 from test_import_bags import MESSAGES, write_db3
+from test_soak_analysis import WIRING, Writer, records
 
 FLOOR = [{"name": "a", "stack": "floor"}]
 RUN = {"time_unit": "us", "real_time": 2.0, "cpu_time": 1.0, "iterations": 9, "label": ""}
@@ -107,3 +118,53 @@ def test_a_stamp_that_no_clock_gives_is_the_probes_fault(tmp_path, changes):
 def test_a_null_that_has_lost_its_reason_stays_null():
     found = summarize([Trial(round=1, kind="timing", metrics={"lost": None})])["lost"]
     assert (found.median, found.reason) == (None, "no reason was recorded")
+
+
+@pytest.mark.parametrize(
+    "row", ["nan;;a;1;100", ";;a;1;100", "-1;;a;1;100", "1;;a;;9", "<x>;;a;0;y"]
+)
+def test_a_garbled_row_of_perf_is_no_count(row):
+    assert perf_output.parse(f"{row}\n7;;b;1;100.00;;") == {"b": perf_output.Count(7)}
+
+
+@pytest.mark.parametrize("times", [[], [math.nan], [-1], [1e300]])
+def test_times_of_hyperfine_that_no_run_took_are_refused(times):
+    def read(times):
+        return timings_in(json.dumps({"results": [{"times": times, "user": 1, "system": 2}]}))
+
+    assert read([4]) == [Timing(4, 3)]
+    with pytest.raises(ValueError, match="its times are"):
+        read(times)
+
+
+@pytest.mark.parametrize("junk", ["(null)", "5 0", "cpu0 1 2", "a b c", "nan"])
+def test_a_fact_that_the_kernel_garbles_is_unknown(host, junk):
+    host.add_policy()
+    host.write("proc/self/cgroup", "0::/")
+    host.write("proc/cpuinfo", f"cpu MHz : {junk}")
+    host.write("sys/fs/cgroup/memory.max", 1000)
+    for name in ("proc/stat", "sys/fs/cgroup/cpu.max", "sys/fs/cgroup/memory.stat", PI_THROTTLED):
+        host.write(name, junk)
+    host.write("sys/devices/system/cpu/online", "(null)")
+    found = describe_host(host.system, [0])
+    assert (found.cpu_mhz, found.cpu_quota, found.online_cpus) == (None, None, [0])
+    assert free_bytes(host.system) == 1000
+    during = Watch(host.system, Thermal(host.system), [0]).finish(0, {0})
+    assert (during.steal_percent, during.throttled) == (None, False)
+
+
+@pytest.mark.parametrize("message", [-1, 2**62])
+def test_a_ledger_counts_a_message_whatever_its_id(message):
+    sent, got = (records([(kind, 0, 1, message, 0)]) for kind in (Kind.PUBLISH, Kind.RECEIVE))
+    book = Ledger(WIRING.subscriptions[0], Window(0, 0, 9))
+    assert (book.settle(sent, got).lost, book.settle(sent[:0], got).duplicated) == (0, 1)
+
+
+def test_a_rings_count_that_goes_back_is_the_probes_fault():
+    writer = Writer(4)
+    ring = Ring(writer.buffer)
+    writer.write(0)
+    assert len(ring.take()) == 1
+    writer.header[0] = 0
+    with pytest.raises(ProbeError, match="went back"):
+        ring.take()

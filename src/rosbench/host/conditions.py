@@ -12,6 +12,7 @@ from rosbench.model.host import Conditions
 
 _STEAL_PERCENT = 2
 _OTHER_LOAD_PERCENT = 15
+_COLUMNS = 8
 _TICKS_PER_S = os.sysconf("SC_CLK_TCK")
 _BUSY_IDLE_AND_STOLEN = (1, 2, 3, 6, 7), (4, 5), (8,)  # columns of /proc/stat
 
@@ -53,7 +54,8 @@ class Watch:
         names = {f"cpu{cpu}" for cpu in self._cpus}
         lines = (line.split() for line in (self._system.read("proc/stat") or "").splitlines())
         rows = [row for row in lines if row and row[0] in names]
-        if len(rows) < len(names):
+        rows = [row for row in rows if len(row) > _COLUMNS and "".join(row[1:]).isdecimal()]
+        if len(rows) != len(names):
             return None
         return [
             sum(int(row[column]) for row in rows for column in columns) / _TICKS_PER_S

@@ -26,6 +26,6 @@ def cpu_quota(system: System) -> float | None:
     for folder, unified in above(system, "cpu"):
         names = ["cpu.max"] if unified else ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
         parts = " ".join(read_text(folder / name) or "" for name in names).split()
-        if len(parts) == 2 and parts[0].isdigit():
+        if len(parts) == 2 and all(each.isdecimal() and int(each) for each in parts):
             quotas.append(int(parts[0]) / int(parts[1]))
     return min(quotas, default=None)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rosbench.host import arm
-from rosbench.host.system import System, parse_cpus, read_int, read_text
+from rosbench.host.system import System, read_cpus, read_int, read_text
 from rosbench.model.host import FrequencyPolicy
 from rosbench.model.suite import Frequency
 
@@ -55,7 +55,7 @@ class Policy:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.name = folder.name
-        self.cpus = parse_cpus(read_text(folder / "affected_cpus") or "")
+        self.cpus = read_cpus(folder / "affected_cpus")
         self.driver = read_text(folder / "scaling_driver")
 
     def state(self) -> PolicyState:

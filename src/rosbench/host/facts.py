@@ -6,7 +6,7 @@ import re
 from rosbench.host import arm, control_groups
 from rosbench.host.cpufreq import fixed_frequency, policies
 from rosbench.host.memory import limit_bytes
-from rosbench.host.system import System, parse_cpus, read_text
+from rosbench.host.system import System, read_cpus, read_text
 from rosbench.host.thermal import Thermal
 from rosbench.model.host import Host
 
@@ -34,8 +34,8 @@ def describe_host(system: System, cpus: list[int]) -> Host:
         architecture=platform.machine(),
         board=board,
         cpu_model=model,
-        cpu_mhz=float(mhz) if mhz else None,
-        online_cpus=parse_cpus(system.read("sys/devices/system/cpu/online") or "") or cpus,
+        cpu_mhz=float(mhz) if mhz and re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", mhz) else None,
+        online_cpus=read_cpus(system.path("sys/devices/system/cpu/online")) or cpus,
         usable_cpus=cpus,
         cpu_quota=control_groups.cpu_quota(system),
         memory_mib=round(memory / 2**20) if memory else None,
@@ -51,7 +51,7 @@ def describe_host(system: System, cpus: list[int]) -> Host:
         instance_type=arm.instance_type(system),
         fixed_frequency=bool(fixed_frequency(system)),
         preempt_rt=_preempt_rt(system),
-        isolated_cpus=_isolated_cpus(system),
+        isolated_cpus=read_cpus(system.path("sys/devices/system/cpu/isolated")),
     )
 
 
@@ -61,13 +61,6 @@ def _preempt_rt(system: System) -> bool | None:
         return True
     version = system.read("proc/sys/kernel/version")
     return bool(re.search(r"\bPREEMPT[_ ]RT\b", version)) if version else None
-
-
-def _isolated_cpus(system: System) -> list[int]:
-    try:
-        return parse_cpus(system.read("sys/devices/system/cpu/isolated") or "")
-    except ValueError:
-        return []
 
 
 def _field(text: str, name: str) -> str | None:

@@ -47,7 +47,7 @@ def kills(system: System) -> int:
 def _left_in_cgroups(system: System) -> Iterator[int]:
     for folder, (limit_file, use_file, caches) in _cgroups(system):
         if (limit := read_int(folder / limit_file)) is not None:
-            rows = map(str.split, (read_text(folder / "memory.stat") or "").splitlines())
+            rows = re.findall(r"(?m)^(\w+) (\d+)$", read_text(folder / "memory.stat") or "")
             cached = sum(int(size) for key, size in rows if key in caches)
             yield max(0, limit - (read_int(folder / use_file) or 0) + cached)
 

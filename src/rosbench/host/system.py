@@ -38,11 +38,19 @@ def read_text(path: Path) -> str | None:
         return None
 
 
-def read_int(path: Path) -> int | None:
+def read_int(path: Path, base: int = 10) -> int | None:
     try:
-        return int(read_text(path) or "")
+        return int(read_text(path) or "", base)
     except ValueError:
         return None
+
+
+def read_cpus(path: Path) -> list[int]:
+    """None of them if the file lists none, as where a kernel writes '(null)'."""
+    try:
+        return parse_cpus(read_text(path) or "")
+    except ValueError:
+        return []
 
 
 def parse_cpus(text: str) -> list[int]:

@@ -64,7 +64,7 @@ class Thermal:
     def throttling(self) -> Throttling:
         active = [self.slows_the_cpu()] if self._coolers else []
         for path in self._firmware:
-            active.append(bool(int(read_text(path) or "0", 16) & _RASPBERRY_PI_THROTTLED_NOW))
+            active.append(bool((read_int(path, 16) or 0) & _RASPBERRY_PI_THROTTLED_NOW))
         events = sum(read_int(path) or 0 for path in self._counters)
         return Throttling(any(active) if active else None, events if self._counters else None)
 

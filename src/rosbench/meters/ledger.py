@@ -88,7 +88,8 @@ class Ledger:
 
 def _widen(ranges: dict[int, tuple[int, int]], ids: Integers) -> None:
     publishers = ids >> 32
-    for publisher in np.flatnonzero(np.bincount(publishers)).tolist():
+    # The ids come in runs of one publisher.
+    for publisher in set(publishers[np.diff(publishers, prepend=publishers[:1] - 1) != 0].tolist()):
         own = ids[publishers == publisher]
         low, high = int(own.min()), int(own.max())
         before = ranges.get(publisher, (low, high))

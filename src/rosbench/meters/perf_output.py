@@ -6,6 +6,11 @@ from dataclasses import dataclass, field
 
 # 'cycles', 'cycles:u', 'cpu_core/cycles/', 'cpu_core/cycles:u/' or 'cpu_core/cycles/u'.
 _EVENT = re.compile(r"(?:[\w-]+/)?(?P<name>[\w-]+)(?P<modifiers>[:/][a-zA-Z/]*)?")
+_NUMBER = r"\d{1,20}(?:\.\d+)?"
+# The value or why there is none, its unit, the event, and its time in nanoseconds and in percent.
+_ROW = re.compile(
+    rf"(?:<[^;]+>;[^;]*;[^;]*;\d*;(?:{_NUMBER})?|{_NUMBER};[^;]*;[^;]*;\d{{1,20}};{_NUMBER})(?:;|$)"
+)
 # These happen in the kernel only, so a user-mode count of them is always zero.
 _KERNEL_EVENTS = ("context-switches", "cpu-migrations")
 _NANOSECONDS = {"msec": 1e6}
@@ -31,7 +36,7 @@ def parse(text: str) -> dict[str, Count]:
     rows: dict[str, list[Count]] = defaultdict(list)
     for line in text.splitlines():
         fields = line.split(";")
-        if len(fields) < 5 or not (event := _EVENT.fullmatch(fields[2])):
+        if not _ROW.match(line) or not (event := _EVENT.fullmatch(fields[2])):
             continue
         user_only = "u" in (event["modifiers"] or "") and "k" not in event["modifiers"]
         if fields[0].startswith("<"):

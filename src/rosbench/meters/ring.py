@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from rosbench.errors import ProbeError
 from rosbench.meters.delivery import only
 from rosbench.meters.records import HEADER_BYTES, RECORD, Kind, RecordBuffer, Records
 
@@ -32,7 +33,9 @@ class Ring:
     def take(self) -> Records:
         """Up to the first that is still being written."""
         room_ends = self.taken + self._capacity
-        kinds = self._read(min(self.count, room_ends) - self.taken)["kind"]
+        if (count := self.count) < self.taken:
+            raise ProbeError("a probe's count of its records went back, so its memory is corrupt")
+        kinds = self._read(min(count, room_ends) - self.taken)["kind"]
         finished = len(kinds) if kinds.all() else int(kinds.argmin())
         # Read again, because the first read may have overtaken the writing of a record.
         records = self._read(finished)

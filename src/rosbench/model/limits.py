@@ -1,7 +1,5 @@
 """How large a file, a graph and a suite may be. docs/file-syntax.md states the same."""
 
-from rosbench.model.message_types import MAX_PAYLOAD_BYTES
-
 MOST_FILE_BYTES = 10_000_000
 MOST_VALUES = 200_000
 """Keys, values, lists and mappings in a file, with each alias counted as what it stands for."""
@@ -13,7 +11,6 @@ MOST_TOPICS = 10_000
 """And as many services, and as many chains."""
 MOST_ENDPOINTS = 100_000
 """Callbacks, publishers, subscriptions and clients, idle ones too, after copies."""
-MOST_MESSAGE_BYTES = MAX_PAYLOAD_BYTES
 
 MOST_PROCESSES = 256
 """Of one variant."""

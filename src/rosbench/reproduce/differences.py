@@ -4,11 +4,11 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterator
 
-from rosbench.export.cautions import some
 from rosbench.model.access import Access
 from rosbench.model.fingerprint import fingerprint
 from rosbench.model.reproduction import Difference
 from rosbench.model.result import Result
+from rosbench.report.figures import some
 from rosbench.report.markdown import printable
 from rosbench.reproduce.findings import CLOCKS, SOFTWARE
 

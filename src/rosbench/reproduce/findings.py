@@ -9,11 +9,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from rosbench.export.cautions import some
 from rosbench.model import fingerprint
 from rosbench.model.reproduction import Claim, Verdict
 from rosbench.model.result import DISTURBED, Result, VariantResult
-from rosbench.report.figures import plural
+from rosbench.report.figures import plural, some
 from rosbench.report.markdown import printable
 from rosbench.report.shards import ran_together
 from rosbench.reproduce.effects import Effect, Rounds, effects

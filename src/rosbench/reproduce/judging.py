@@ -1,8 +1,8 @@
 """A run against the result that it reproduces."""
 
-from rosbench.export.cautions import some
 from rosbench.model.reproduction import Claim, Outcome, Reproduction
 from rosbench.model.result import Result
+from rosbench.report.figures import some
 from rosbench.reproduce.differences import differences, lacked_access
 from rosbench.reproduce.findings import UNTESTED, Findings, why_untimed
 

@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from rosbench.errors import InputError
-from rosbench.export.cautions import some
 from rosbench.model.graph import Graph
 from rosbench.model.message_types import is_built_in
 from rosbench.model.result import Result
 from rosbench.model.suite import Settings, Suite
+from rosbench.report.figures import some
 from rosbench.report.markdown import printable
 from rosbench.report.rerun import why_no_rerun
 from rosbench.suite.stored import check_stored

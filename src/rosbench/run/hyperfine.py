@@ -16,6 +16,7 @@ from rosbench.run.launch import Launched
 
 _LOOK_S = 0.2
 _DYING_S = 2
+_LONGEST_S = 10**9
 _FIRST_WITHOUT_SHELL = (1, 13)
 # The signal for a parent's death does not reach what hyperfine forks. So if the harness is killed,
 # this shell ends the process group that it leads, which holds only what it started.
@@ -51,10 +52,18 @@ def time_runs(launched: Launched, name: str, command: list[str], timeout_s: floa
     options = ["--runs", str(runs), "--export-json", str(export), "--show-output", "-n", name]
     run(launched, name, [str(outside.find(outside.HYPERFINE)), *options, *how], runs * timeout_s)
     try:
-        (found,) = json.loads(export.read_text())["results"]
-        return [Timing(float(each), found["user"] + found["system"]) for each in found["times"]]
+        return timings_in(export.read_text())
     except (ValueError, KeyError, TypeError) as error:
         raise ProbeError(f"hyperfine {version()} exported no time: {error!r}") from None
+
+
+def timings_in(text: str) -> list[Timing]:
+    """Raises ValueError, KeyError or TypeError."""
+    (found,) = json.loads(text)["results"]
+    wall_s, cpu_s = found["times"], found["user"] + found["system"]
+    if not wall_s or not all(0 <= each < _LONGEST_S for each in (*wall_s, cpu_s)):
+        raise ValueError(f"its times are {wall_s} and {cpu_s}")
+    return [Timing(float(each), cpu_s) for each in wall_s]
 
 
 def run(launched: Launched, name: str, command: list[str], timeout_s: float) -> None:
