@@ -6,7 +6,7 @@ import shlex
 import pytest
 import typer
 
-from rosbench.cli import app
+from rosbench.cli import commands
 from rosbench.model import graph, store, suite, topic
 from rosbench.model.metrics import QUANTITIES, quantity_of
 from rosbench.suite import catalog
@@ -66,11 +66,10 @@ def leads_somewhere(path, anchor):
 @pytest.fixture(scope="module")
 def find_command():
     """Gives the command that some arguments start with, and the rest of them."""
-    app._register(["--help"])
-    root = typer.main.get_command(app.app)
+    root = typer.main.get_command(commands.make_app("--help"))
 
     def find(arguments):
-        command, rest = root, app._with_a_command(arguments)
+        command, rest = root, commands.with_a_command(arguments)
         while hasattr(command, "commands") and not rest[0].startswith("-"):
             command, rest = command.commands[rest[0]], rest[1:]
         return command, rest
