@@ -23,19 +23,23 @@ def first_fault(result: Result) -> str | None:
     return next(_faults(result), None)
 
 
+def strays(result: Result) -> list[str]:
+    """The variants that are there twice, or that its suite does not describe exactly once."""
+    suite = result.suite
+    known = {each.name for each in suite.variants if each.graph in suite.graphs}
+    ran, listed = (Counter(v.name for v in each.variants) for each in (result, suite))
+    return [name for name in ran if name not in known or ran[name] > 1 or listed[name] > 1]
+
+
 def _faults(result: Result) -> Iterator[str]:
     suite = result.suite
     for name, graph in suite.graphs.items():
         if not _is_wired(graph):
             yield f"its graph {name!a} has an end that leads nowhere, or a cycle"
-    known = {each.name for each in suite.variants if each.graph in suite.graphs}
-    counts = Counter(each.name for each in result.variants)
-    listed = Counter(each.name for each in suite.variants)
+    yield from (f"its variant {name!a} does not match its suite" for name in strays(result))
     for each in result.variants:
-        if each.name not in known or counts[each.name] > 1 or listed[each.name] > 1:
-            yield f"its variant {each.name!a} does not match its suite"
         yield from (f"its variant {each.name!a} {fault}" for fault in _faults_of(each))
-    for stray in (each for each in suite.variants if each.name not in known):
+    for stray in (each for each in suite.variants if each.graph not in suite.graphs):
         yield f"its suite lacks the graph of {stray.name!a}"
     if not _are_in_range(_figures([result.elapsed_s, result.host, *result.budgets])):
         yield f"it {_UNMEASURABLE}"

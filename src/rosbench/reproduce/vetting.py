@@ -8,6 +8,7 @@ from rosbench.errors import InputError
 from rosbench.model.graph import Graph
 from rosbench.model.message_types import is_built_in
 from rosbench.model.result import Result
+from rosbench.model.soundness import strays
 from rosbench.model.suite import Settings, Suite
 from rosbench.report.figures import some
 from rosbench.report.markdown import printable
@@ -30,9 +31,7 @@ def vet(result: Result, name: str) -> None:
             f"{printable(str(error))[:_LONGEST_MESSAGE]} The file was edited, or another version "
             "of rosbench wrote it."
         ) from None
-    names = [each.name for each in result.variants]
-    known = {each.name for each in result.suite.variants}
-    if not names or len(set(names)) < len(names) or not known.issuperset(names):
+    if not result.variants or strays(result):
         raise InputError(f"{name} is damaged: its variants do not match its suite.")
     if not 0 <= result.provenance.seed <= 2**53:
         raise InputError(f"{name} is damaged: its seed is none that rosbench takes.")
