@@ -16,7 +16,7 @@ from rosbench.build.libraries import first_line
 from rosbench.build.ros import PORTABLE, Ros
 from rosbench.build.steps import Say, cache_folder, run_step
 from rosbench.errors import SetupError
-from rosbench.files import write_atomically
+from rosbench.files import is_full, write_atomically
 
 CONTRACT = 1
 HEADERS_VARIABLE = "ROSBENCH_HEADERS"
@@ -136,18 +136,25 @@ class ProbeBuilder:
 
     def _describe(self, path: Path, *types: str) -> dict[str, Any]:
         advice = f"Delete {path.parents[2]} to build it again."
+        prefix = []
+        if self._ros and is_full(Path("/dev/shm")):  # LTTng, which Jazzy loads, would die of SIGBUS
+            prefix = ["unshare", *([] if resources.is_root() else ["--map-root-user"]), "--mount"]
+            prefix += ["sh", "-c", 'mount -t tmpfs tmpfs /dev/shm && exec "$@"', "sh"]
+            prefix = prefix if first_line(*prefix, "echo", "works") else []
+            advice = "/dev/shm is full. Free some of it."
         try:
             answer = subprocess.run(
-                [path, "--describe", *types],
+                [*prefix, path, "--describe", *types],
                 env=self.environment,
                 capture_output=True,
-                text=True,
+                errors="replace",
                 timeout=60,
             )
         except (OSError, subprocess.TimeoutExpired) as error:
             raise SetupError(f"{path.name} does not run: {error}. {advice}") from None
         if answer.returncode != 0:
-            raise SetupError(f"{path.name} does not run: {answer.stderr.strip()}. {advice}")
+            why = answer.stderr.strip() or f"it ended with status {answer.returncode}"
+            raise SetupError(f"{path.name} does not run: {why}. {advice}")
         try:
             said: dict[str, Any] = json.loads(answer.stdout)
         except ValueError:

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import shlex
 from pathlib import Path
 
 from rosbench import resources
@@ -29,7 +30,7 @@ def report_line(path: Path) -> str:
         sources = read_sources([path])
         write_out(as_html(sources.articles()), sources.default_page, [])
     except Exception as error:
-        again = f"{resources.command()} report {path}"
+        again = f"{resources.command()} report {shlex.quote(str(path))}"
         output.say(f"{NO_REPORT}: {str(error).rstrip('.')}. The result is whole. Try: {again}")
         return ""
     return f"Report: {sources.default_page}\n"
