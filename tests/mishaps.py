@@ -1,6 +1,7 @@
 """Means of making a host misbehave for one run, and for nothing else on it."""
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -17,6 +18,7 @@ class SmallDisk:
     """A tmpfs that only the yard's processes see at `path`. The test sees it at `outside`."""
 
     def __init__(self, yard, path, mib):
+        assert yard.private
         path.mkdir(exist_ok=True)
         self.path, self._yard = path, yard
         self.outside = yard.shared_memory.parents[1] / path.relative_to("/")
@@ -58,6 +60,25 @@ exec {shutil.which("taskset")} "$@"
     )
     script.chmod(0o755)
     return f"{folder}:{os.environ['PATH']}"
+
+
+class Barrier:
+    """Holds back every probe until it is opened."""
+
+    def __init__(self, folder):
+        self._folder = folder
+        wait = f'echo "$*" >{folder}/$$.held; until [[ -e {folder}/open ]]; do sleep 0.05; done'
+        self.path = before_each_probe(folder, wait)
+
+    def await_domains(self, probes):
+        def held():
+            lines = [each.read_text() for each in self._folder.glob("*.held")]
+            return len(lines) >= probes and all(lines) and lines
+
+        return {int(re.search(r"ROS_DOMAIN_ID=(\d+)", each)[1]) for each in wait_for(held)}
+
+    def open(self):
+        (self._folder / "open").touch()
 
 
 def probe_at_work(harness, name):

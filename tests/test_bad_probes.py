@@ -94,17 +94,14 @@ def the_failure(yard, tmp_path, harness):
     return found["split"].reason
 
 
-def slow(*values):
-    return pytest.param(*values, marks=pytest.mark.slow)
-
-
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("lines", "words"),
     [
-        (f"(sleep 0.5; {FLOOD}) &", "flooded the log"),
-        slow("kill -ABRT $$", "was killed by signal 6"),
-        slow("kill -STOP $$", "SIGSTOP had stopped it"),
-        slow("trap '' TERM INT HUP; sleep 600 & sleep 600", "was not ready within 15 s"),
+        (f"{FLOOD} &", "flooded the log"),
+        ("kill -ABRT $$", "was killed by signal 6"),
+        ("kill -STOP $$", "SIGSTOP had stopped it"),
+        ("trap '' TERM INT HUP; sleep 600 & sleep 600", "was not ready within 15 s"),
     ],
     ids=["floods", "crashes", "is stopped", "ignores signals"],
 )
@@ -137,7 +134,8 @@ def test_a_probe_that_ignores_signals_goes_with_an_interrupted_run(yard, tmp_pat
     yard.assert_clean()
 
 
-@pytest.mark.parametrize("phase", ["window", slow("discovery")])
+@pytest.mark.slow
+@pytest.mark.parametrize("phase", ["window", "discovery"])
 def test_a_trial_whose_probe_was_stopped_for_a_while_is_run_again(yard, tmp_path, public, phase):
     once = f"mkdir {public}/once 2>/dev/null && {{ echo $$ >{public}/pid; kill -STOP $$; }}"
     path = before_each_probe(public, once if phase == "discovery" else ":")

@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 import zipfile
 
 import pytest
@@ -30,6 +31,7 @@ def launch(yard, *command, **environment):
 def await_step(yard, process, words):
     def running():
         assert process.poll() is None, process.communicate()
+        time.sleep(0.1)  # a look at every process is dear
         return any(words in " ".join(each) for each in yard.processes().values())
 
     wait_for(running, seconds=900)
@@ -109,7 +111,7 @@ def test_an_apt_that_a_signal_ended_is_no_refusal(tmp_path, monkeypatch):
 
 
 @slow
-def test_a_build_that_is_cut_at_each_step_in_turn_still_gives_a_probe(yard, public):
+def test_a_build_that_is_cut_at_each_step_in_turn_is_finished_by_one_of_two_runs(yard, public):
     """The compiler is the real one, but at the chosen step it writes half its file, and waits."""
     (compiler := public / "c++").write_text(
         f"""#!/bin/bash
@@ -125,9 +127,9 @@ fi
     places |= {"CMAKE_CXX_COMPILER_LAUNCHER": ""}
     for output in ("cmTC_[0-9a-f]*", "clock.cpp.o", "bin/probe-floor"):
         cut_at(yard, yard.start(*FLOOR_ONLY, CUT=output, **places), "sleep 601")
-    finished = yard.rosbench(*FLOOR_ONLY, **places)
-    assert finished.returncode == 0, finished.stderr
-    assert "building" not in yard.rosbench(*FLOOR_ONLY, **places).stderr
+    both = list(map(finish, [yard.start(*FLOOR_ONLY, **places) for _ in range(2)]))
+    assert [each.returncode for each in both] == [0, 0], both
+    assert sum("building" in each.stderr for each in both) == 1
     yard.assert_clean()
 
 
