@@ -25,6 +25,7 @@ from rosbench.files import (
     read_start,
     write_atomically,
 )
+from rosbench.model import soundness
 from rosbench.model.base import Record
 from rosbench.model.limits import MOST_FILE_BYTES
 from rosbench.model.result import SCHEMA_VERSION, Result, VariantResult
@@ -213,10 +214,13 @@ def parse(raw: bytes, path: Path | str) -> Result:
     if fault := _schema_fault(data):
         raise InputError(f"{path}: {fault}")
     try:
-        return Result.model_validate(data)
+        result = Result.model_validate(data)
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"{path}: at {_dotted(first['loc'])}: {first['msg']}") from None
+    if fault := soundness.first_fault(result):
+        raise InputError(f"{path} is damaged: {fault}.")
+    return result
 
 
 def _parsed(raw: bytes) -> Any:
