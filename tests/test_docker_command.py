@@ -64,6 +64,7 @@ def test_no_docker_at_all_says_to_install_it(refusal):
         ({"compose version": "exit 1"}, "is missing, and rosbench needs"),
         (BUILT | {"compose version": "echo 5.0.0"}, "install docker-buildx-plugin"),
         (BUILT | {"compose * build": "exit 1"}, "the image was not built"),
+        ({"compose version": "echo dev"}, "no image mine:1"),
         ({}, "no image mine:1 and could not pull it"),
     ],
 )

@@ -139,7 +139,8 @@ class Engine:
     def _check_compose(self) -> tuple[int, ...]:
         said = self.ask("compose", "version", "--short")
         version = tuple(map(int, re.findall(r"\d+", said.stdout)[:2]))
-        if said.returncode != 0 or version < LEAST_COMPOSE:
+        # Some distributions' builds say only `dev`. An old one then refuses the files itself.
+        if said.returncode != 0 or (version and version < LEAST_COMPOSE):
             found = f"is {said.stdout.strip()}" if said.returncode == 0 else "is missing"
             raise SetupError(
                 f"`docker compose` {found}, and rosbench needs {'.'.join(map(str, LEAST_COMPOSE))} "
