@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from rosbench.export.selection import estimates_of
 from rosbench.model.result import Result
-from rosbench.report.figures import some as some
+from rosbench.report.figures import some
 
 CAUTIONS = {
     "quick": "QUICK RUN: a smoke test. Do not cite these figures.",
