@@ -17,13 +17,16 @@ from rosbench.meters.ledger import Ledger
 from rosbench.meters.records import Kind
 from rosbench.meters.ring import Ring
 from rosbench.meters.stamps import take_stamps
+from rosbench.model import store
 from rosbench.model.result import Trial
 from rosbench.run.hyperfine import Timing, timings_in
 from rosbench.stats.summary import summarize
+from rosbench.suite import dotted
 from rosbench.suite.importing.bags import read_bag
 from rosbench.suite.load import load_suite
 from support import PAIR, write_suite
 from test_ddsperf import REPORT
+from test_format_1 import RESULT
 from test_import_bags import MESSAGES, write_db3
 from test_soak_analysis import WIRING, Writer, records
 
@@ -168,3 +171,26 @@ def test_a_rings_count_that_goes_back_is_the_probes_fault():
     writer.header[0] = 0
     with pytest.raises(ProbeError, match="went back"):
         ring.take()
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "cause"),
+    [
+        ("variants.0.name", "stray", "variant 'stray' does not match its suite"),
+        ("suite.graphs", {}, "does not match its suite"),
+        ("suite.graphs.relay.topics", {}, "graph 'relay' has an end that leads nowhere"),
+        ("suite.graphs.relay.nodes.filter.callbacks.0.publish", ["imu"], "or a cycle"),
+        ("variants.0.trials.0.histograms.latency.counts", [], "holds no times"),
+        ("variants.0.trials.0.histograms.latency.counts.0", -1, "holds no times"),
+        ("variants.0.trials.0.histograms.latency.growth", 2**53, "holds no times"),
+        ("variants.0.summary.cpu_percent.ci_high", None, "an interval with one end"),
+        ("variants.0.trials.0.metrics.cpu_percent", 1e308, "nothing can have measured"),
+        ("variants.0.trials.0.conditions.steal_percent", 1e308, "nothing can have measured"),
+        ("elapsed_s", 1e308, "nothing can have measured"),
+    ],
+)
+def test_a_result_that_fits_the_schema_but_makes_no_sense_is_never_opened(path, value, cause):
+    data = json.loads(RESULT.read_bytes())
+    dotted.put(data, path, value)
+    with pytest.raises(InputError, match=f"^edited is damaged: .*{cause}"):
+        store.parse(json.dumps(data).encode(), "edited")
