@@ -1,4 +1,4 @@
-"""A pipeline with the effects of docs/figures.md, on a host as noisy as the one there."""
+"""A pipeline with the effects of docs/figures/README.md, on a host as noisy as the one there."""
 
 import itertools
 import math

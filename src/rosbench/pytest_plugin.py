@@ -1,4 +1,4 @@
-"""The `rosbench` fixture, which runs a suite and asserts budgets. See docs/pytest.md.
+"""The `rosbench` fixture, which runs a suite and asserts budgets. See docs/gate/budgets.md.
 
 It runs in the team's own Python, so it imports only the standard library and pytest 6.2 or later,
 and knows rosbench only by its command and its result file.

@@ -7,7 +7,7 @@ from pydantic import Field
 from rosbench.model.base import Record
 
 Part = Literal["publish", "send", "wake", "queued", "receive", "direct"]
-"""In the order of a message's life. docs/tracing.md says which events bound each."""
+"""In the order of a message's life. docs/method/profiling.md says which events bound each."""
 
 MOST_PATHS = 40
 

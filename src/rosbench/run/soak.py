@@ -1,4 +1,4 @@
-"""A trial of any length, whose records are drained as it goes. docs/soak.md describes it."""
+"""A trial of any length, whose records are drained as it goes. docs/suites/soak.md describes it."""
 
 import contextlib
 import time
