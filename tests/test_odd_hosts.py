@@ -1,5 +1,6 @@
 """./bench from a path with spaces: for a plain user, in other locales, and with little to use."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -10,8 +11,12 @@ import pytest
 
 from mishaps import FLOOR, timing
 from rosbench import resources
+from rosbench.errors import HostError
+from rosbench.meters import perf_record
+from rosbench.meters.cpu import cpu_time_ns
+from rosbench.meters.perf import examine
 from rosbench.model import store
-from support import ADDER, ROOT, finish, variants_in, write_suite
+from support import ADDER, ROOT, finish, variants_in, wait_for, write_suite
 
 slow = pytest.mark.slow
 ODD = "Jörg's földer 日本"
@@ -137,6 +142,30 @@ def test_no_figure_or_file_depends_on_the_locale(bench, home, public, ros_stack,
     assert "Größe 日本" in (home / "my résults/report.html").read_text(encoding="utf-8")
     for command in (("show", "my résults"), ("doctor",)):
         bench(*command, prefix=prefix, **language)
+
+
+@slow
+@pytest.mark.parametrize("name", ["with spaces", "földer"])
+def test_a_profile_finds_a_program_at_an_odd_path_or_says_why_not(toolbox, tmp_path, name):
+    if reason := (perf := examine(toolbox.perf, "Install it")).why_no_software:
+        pytest.skip(reason)
+    program = shutil.copy(shutil.which("sha256sum"), tmp_path / name)
+    recorder = perf_record.examine(perf.path, perf.user_only, tmp_path)
+    sampler = perf_record.Sampler(recorder, 10**6, tmp_path)
+    with subprocess.Popen([program, "/dev/zero"]) as busy, contextlib.ExitStack() as stack:
+        stack.callback(busy.kill)
+        sampler.attach({"busy": busy.pid})
+        stack.callback(sampler.detach)
+        sampler.await_attached()
+        sampler.start()
+        until_ns = cpu_time_ns(busy.pid) + 10**8
+        wait_for(lambda: cpu_time_ns(busy.pid) > until_ns)
+        sampler.stop()
+    try:
+        found = {frame.file for each in sampler.read().samples for frame in each.frames}
+    except HostError as error:  # as with perf 6.1
+        found = set(re.findall(r"not ASCII, such as (.*ö.*)\. Move", str(error)))
+    assert str(program) in found
 
 
 @slow

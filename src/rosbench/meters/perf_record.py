@@ -24,6 +24,8 @@ MOST_BYTES = 512 * 2**20
 _EVENT = "samples"
 _PATIENCE_S = 30
 _MOST_BUFFER_MIB, _ALL_BUFFERS_MIB = 8, 128
+_NOT_ASCII = re.compile(rb" (/[^\n]*[\x80-\xff][^\n]*)")
+_MOST_IN_NO_FILE = 0.5
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,7 @@ class Sampler:
         self._answering, self._said = True, ""
         self._opened_ns = self._closed_ns = 0
         self._roots: dict[str, int] = {}
+        self._not_ascii: list[bytes] = []
         self.names: dict[int, str] = {}
         """Of the processes that were there at the window's end."""
 
@@ -95,6 +98,7 @@ class Sampler:
         for pid in with_descendants(self._roots.values()):
             with contextlib.suppress(OSError):
                 self.names[pid] = name_of(pid)
+                self._not_ascii += _NOT_ASCII.findall(Path(f"/proc/{pid}/maps").read_bytes())
         self.names |= {pid: name for name, pid in self._roots.items() if name != COMMAND}
 
     def detach(self) -> None:
@@ -125,13 +129,25 @@ class Sampler:
         )
         if done.returncode:
             raise HostError(f"perf script failed: {_brief(done.stderr)}")
-        return perf_script.parse(done.stdout)
+        recording = perf_script.parse(done.stdout)
+        if self._not_ascii and _share_in_no_file(recording) > _MOST_IN_NO_FILE:
+            raise HostError(
+                "this perf cannot read a process's libraries past a path that is not ASCII, such "
+                f"as {self._not_ascii[0].decode(errors='replace')}. Move that, or set "
+                "ROSBENCH_CACHE to another folder"
+            )
+        return recording
 
     def _command(self, verb: str) -> None:
         assert self._session
         if self._answering:
             self._session.send(f"{verb} {_EVENT}")
             self._answering = self._session.answered(_PATIENCE_S)
+
+
+def _share_in_no_file(recording: perf_script.Recording) -> float:
+    lost = sum(any(not (f.file or f.in_kernel) for f in each.frames) for each in recording.samples)
+    return lost / max(1, len(recording.samples))
 
 
 def _brief(said: str) -> str:
