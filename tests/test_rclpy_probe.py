@@ -289,6 +289,19 @@ def test_each_collection_is_recorded_as_a_pause(buffer):
     assert (number, source) == (1, 0)
 
 
+def test_the_buffer_has_room_for_the_pauses_of_200_mb_of_garbage_a_second(buffer):
+    size, rate_hz, runs = 10**6, 200, 10
+    churner = {"callbacks": [{"rate_hz": rate_hz, "garbage_bytes": size}]}
+    graph = Graph.model_validate({"name": "garbage", "nodes": {"churner": churner}})
+    settings = Settings(stack="rclpy", executor="single-threaded")
+    (process,) = compile_tables(Wiring(graph), settings, "/")
+    garbage = Garbage(size)
+    with recording_pauses(recorder.record_in(buffer.fd)):
+        for sequence in range(runs):
+            garbage.churn(sequence)
+    assert 0 < len(fields(buffer, Kind.PAUSE, "id")) <= process.records_per_s * runs / rate_hz
+
+
 def test_marks_are_passed_over():
     ours, theirs = socket.socketpair()
     with ours, theirs:
