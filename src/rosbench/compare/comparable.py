@@ -1,6 +1,5 @@
 """Whether two results answer the same question, and how their suites differ."""
 
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any
@@ -9,6 +8,7 @@ from rosbench.errors import InputError
 from rosbench.model.fingerprint import differences
 from rosbench.model.graph import Graph
 from rosbench.model.result import Result
+from rosbench.model.soundness import strays
 from rosbench.model.suite import Suite
 
 _MOST_LISTED = 8
@@ -33,14 +33,6 @@ def check_citable(result: Result, name: str) -> None:
         raise InputError(f"{name} is from a run that did not finish. Run it again.")
     if found := strays(result):
         raise InputError(f"{name} is damaged: its variant {found[0]!r} does not match its suite.")
-
-
-def strays(result: Result) -> list[str]:
-    """The variants that are there twice, or that its suite does not describe exactly once."""
-    suite = result.suite
-    known = {each.name for each in suite.variants if each.graph in suite.graphs}
-    ran, listed = (Counter(v.name for v in each.variants) for each in (result, suite))
-    return [name for name in ran if name not in known or ran[name] > 1 or listed[name] > 1]
 
 
 def check_no_arm(result: Result, name: str) -> None:

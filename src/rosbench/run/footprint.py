@@ -1,4 +1,4 @@
-"""What a plan takes of memory and disk, in bytes. docs/file-syntax.md says what is counted."""
+"""What a plan takes of memory and disk, in bytes. docs/workloads/syntax.md says what is counted."""
 
 from rosbench.meters.records import HEADROOM, RECORD
 from rosbench.model.graph import Graph

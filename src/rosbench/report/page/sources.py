@@ -10,7 +10,7 @@ from rosbench.files import is_file
 from rosbench.model import store
 from rosbench.model.division import runs_in
 from rosbench.model.judgement import ARM_FILES
-from rosbench.report.page import single, soundness
+from rosbench.report.page import single
 from rosbench.report.page.blocks import Article
 from rosbench.report.page.single import Saved
 
@@ -72,9 +72,7 @@ def _results_of(path: Path) -> list[Path]:
 def _read(path: Path) -> Saved:
     if path.suffix == ".html":
         raise InputError(f"{path} is a page. Name the result, or the folder that holds it.")
-    result = store.load(path)
-    soundness.check(result, str(path))
-    return Saved(path, store.file_of(path), result)
+    return Saved(path, store.file_of(path), store.load(path))
 
 
 def _history(paths: list[Path], folders: list[Path]) -> Sources:
