@@ -57,7 +57,8 @@ def test_a_variant_that_ran_alone_has_no_ratio_columns(result):
 
 def test_a_leak_is_told_once_in_the_table_in_markdown_and_on_the_page(result, tmp_path):
     rss = Series(first_s=1, step_s=2, values=[10, 20])
-    flat = Trend(verdict="flat", first_mib=10, last_mib=10, growth_percent=0, rss_mib=rss)
+    level = {"first_mib": 10, "last_mib": 10, "growth_percent": 0, "mib_per_hour": 0}
+    flat = Trend(verdict="flat", rss_mib=rss, **level)
     leak = flat.model_copy(update={"verdict": "leak", "growth_percent": 80, "mib_per_hour": 600})
     times = {"planned_s": 60, "measured_s": 60, "complete": True, "in_flight": 0, "checks": []}
     soak = Soak(processes={"sink": leak}, harness=flat, **times)
