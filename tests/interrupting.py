@@ -11,7 +11,6 @@ from support import ROOT, finish, wait_for
 FLOOR = {"name": "floor", "stack": "floor"}
 POINTS = {
     "discovery": r"subprocess.Popen .*/listener\.json'",
-    "next trial": r"subprocess.Popen .*\.holder import",
     "window": r"open /proc/\d+/statm",
     "write": r"os.rename .*result\.json",
     "restoring": r"open .*/cpufreq-[^/]*\.json r",

@@ -277,3 +277,21 @@ def test_the_profiles_that_a_complete_run_lacks_are_added(yard, tmp_path):
     assert first == before.variants[0].profile
     assert (out / second.files.folded).exists()
     assert second.files.against == ("floor" if second.files.flame_graph else None)
+
+
+@pytest.mark.slow
+def test_a_search_that_was_cut_off_begins_again(yard, tmp_path):
+    rates = {"lowest_hz": 50, "highest_hz": 100, "p99_us": 10**6, "unsent_percent": 50}
+    suite = write_suite(tmp_path, [FLOOR | {"highest_rate": rates}], repeats=2)
+    interrupt(yard, r"subprocess.Popen .*/all\.json", SIGKILL, suite, out=tmp_path / "out")
+    resume(yard, tmp_path / "out")
+    assert all(each["steps"] for each in trials_in(tmp_path / "out")["floor"])
+
+
+@pytest.mark.slow
+def test_a_start_up_suite_resumes(yard, tmp_path, toolbox, ros_stack):
+    if reason := toolbox.why_no_debian_package("hyperfine", "hyperfine"):
+        pytest.skip(reason)
+    options = ["--only", f"{ros_stack}-fastdds-start", "--repeats", 2, "--duration", 0.2]
+    interrupt(yard, "open .*hyperfine.json", SIGKILL, "startup", *options, out=tmp_path / "out")
+    resume(yard, tmp_path / "out")
