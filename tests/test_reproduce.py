@@ -134,7 +134,7 @@ def test_every_free_text_of_a_suite_has_been_thought_about():
     shown |= {"package", "plugin", "name", "namespace", "parameters", "remappings"}
     checked = {"stack", "executor", "extends", "graph", "columns", "metric", "of", "to", "variants"}
     checked |= {"trigger", "latest", "publish", "call", "serve", "chains", "metrics", "to_metric"}
-    checked |= {"benchmark"}
+    checked |= {"benchmark", "stands_for"}
     assert free == prose | shown | checked
 
 
@@ -155,6 +155,7 @@ def test_a_built_in_suite_needs_no_consent_but_for_real_time(name):
         ("suite.variants.0.settings.command", "id", "not both"),
         ("suite.variants.0.settings.environment", {"LD_PRELOAD": "x"}, "only for a command"),
         ("suite.variants.0.extends", "a", "no earlier variant"),
+        ("suite.variants.0.stands_for", ["a"], "runs by itself"),
         ("suite.variants.0.graph", "../other", "there is no graph"),
         ("suite.variants", [], "from 1 to"),
         ("suite.graphs.pair.name", "other", "misnamed"),

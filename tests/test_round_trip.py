@@ -186,3 +186,9 @@ def test_any_suite_and_graph_fit_the_schemas_and_read_back_as_they_were(
         )
     assert load_suite(str(folder / "suite.yaml")) == suite
     assert Source(next(folder.glob("graphs/*"))).parse(Graph) == suite.graph_of("off")
+
+
+def test_a_line_break_of_unicodes_survives_in_a_suites_file(tmp_path):
+    path = write_suite(tmp_path, [{"name": "a", "graph": "timer"}], description="a\x85b")
+    path.write_text(as_files(load_suite(str(path)))["suite.yaml"])
+    assert Source(path).data["description"] == "a\x85b"

@@ -1,4 +1,4 @@
-"""How large a file, a graph and a suite may be. docs/file-syntax.md states the same."""
+"""How large a file, a graph and a suite may be. docs/workloads/syntax.md states the same."""
 
 MOST_FILE_BYTES = 10_000_000
 MOST_VALUES = 200_000

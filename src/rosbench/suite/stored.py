@@ -36,6 +36,9 @@ def _check_shape(suite: Suite) -> Iterator[Problem]:
         if each.graph not in suite.graphs:
             yield Problem(("variants", index), f"there is no graph '{each.graph}'.")
         earlier.add(each.name)
+    for index, each in enumerate(suite.variants):
+        if earlier.intersection(each.stands_for):  # --only would then run another than it names
+            yield Problem(("variants", index), "it stands for a variant that runs by itself.")
     used = {each.graph for each in suite.variants}
     for name, graph in suite.graphs.items():
         if name != graph.name or name not in used:

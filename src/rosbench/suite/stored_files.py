@@ -4,6 +4,7 @@ import io
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
 from rosbench.model.graph import Graph
 from rosbench.model.suite import Method, Settings, Suite, Variant, VariantEntry
@@ -67,7 +68,17 @@ def _graph(graph: Graph) -> str:
     return _yaml(data)
 
 
+def _escaped(data: Any) -> Any:
+    """Outside double quotes, a line break of Unicode's would be read back as a space."""
+    if isinstance(data, dict):
+        return {key: _escaped(each) for key, each in data.items()}
+    if isinstance(data, list):
+        return list(map(_escaped, data))
+    is_plain = not isinstance(data, str) or data.isprintable()
+    return data if is_plain else DoubleQuotedScalarString(data)
+
+
 def _yaml(data: object) -> str:
     text = io.StringIO()
-    YAML().dump(data, text)
+    YAML().dump(_escaped(data), text)
     return text.getvalue()
