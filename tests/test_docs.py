@@ -82,6 +82,22 @@ def test_every_link_leads_somewhere(page):
     assert [link for link in links(page) if not leads_somewhere(*link)] == []
 
 
+def test_every_page_that_the_code_names_exists():
+    folders = [".github", "benchmarks", "ci", "cloud", "compose", "examples", "executor", "images"]
+    folders += ["probes", "results-schema", "setup", "src", "suites", "tests"]
+    files = [*ROOT.iterdir(), *(each for name in folders for each in (ROOT / name).rglob("*"))]
+    named = {
+        (page, anchor, str(path.relative_to(ROOT)))
+        for path in files
+        if path.is_file() and path.suffix not in (".md", ".pyc")
+        for page, anchor in re.findall(
+            r"(?<![\w/])(docs/[\w/-]+\.md)#?([\w-]*)", path.read_text(errors="replace")
+        )
+    }
+    assert named
+    assert {each for each in named if not leads_somewhere(ROOT / each[0], each[1])} == set()
+
+
 def test_the_readme_leads_to_every_page_within_two_links():
     near = {path for path, _ in links(ROOT / "README.md") if path.suffix == ".md"}
     assert set(MANUAL) - near - {path for page in near for path, _ in links(page)} == set()
