@@ -1,5 +1,8 @@
 """The commands, as far as they go without starting a probe."""
 
+import re
+import shutil
+
 import pytest
 
 from support import EXAMPLE, ROOT, rosbench, write_suite
@@ -102,6 +105,13 @@ def test_doctor_names_what_is_missing_and_noisy_with_a_fix(host):
     assert finished.returncode == 0
     for words in ("no cpufreq", "sysctl net.core.rmem_max=", "83 C is near throttling", "--cpus"):
         assert words in finished.stdout
+
+
+def test_doctor_does_not_call_a_stack_ok_whose_program_is_missing(tmp_path):
+    for name in ("sh", "true"):
+        (tmp_path / name).symlink_to(shutil.which(name))
+    said = rosbench("doctor", PATH=str(tmp_path), COLUMNS="300").stdout
+    assert re.search(r"missing +cyclictest +rt-tests is not installed.* a suite that needs", said)
 
 
 def test_host_reset_says_when_there_is_nothing_to_do():

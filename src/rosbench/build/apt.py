@@ -37,7 +37,7 @@ def forget_refusals() -> None:
 def remedy(package: str) -> str:
     if "ROSBENCH_SERVICE" in os.environ:
         return f"Add {package} to images/packages.txt, and build the image again"
-    return f"Install {package}, or run `{resources.command()} setup`"
+    return f"Install {package}, or run `{resources.command()} setup` on a suite that needs it"
 
 
 def _refusals() -> Path:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from rosbench import resources
-from rosbench.build import apt, go
+from rosbench.build import apt
 from rosbench.build.libraries import ALLOCATORS, find_library
 from rosbench.build.toolbox import Toolbox
 from rosbench.host import conditions, peers, timestamps
@@ -21,7 +21,7 @@ from rosbench.meters.perf import Perf
 from rosbench.model.host import Host
 from rosbench.model.metrics import HARDWARE_COUNTERS
 from rosbench.model.suite import Dds, Rmw
-from rosbench.run import containers, realtime
+from rosbench.run import containers, realtime, ros1
 from rosbench.run.cautions import host_cautions, mixed_cores
 from rosbench.run.prepare import examine_perf
 from rosbench.suite import catalog
@@ -46,25 +46,20 @@ def _check(subject: str, obstacle: str | None, otherwise: str) -> Finding:
 
 def abilities(system: System, host: Host) -> Iterator[Finding]:
     """Installs and changes nothing."""
-    toolbox = Toolbox(catalog.stacks(), lambda _: None, install=False)
+    toolbox = Toolbox(catalog.stacks(), lambda _: None, offer=lambda _: False)
     ros = toolbox.installed_ros
-    origin = str(ros) if ros else "portable ROS 2, which a run installs if need be"
+    obstacle = ros1.why_not_in_this_image("rcl", True, "ladder") or toolbox.why_no_package("rcl")
+    yield _check("ROS 2", obstacle, str(ros or "portable ROS 2, which a run installs if need be"))
     for name, stack in catalog.stacks().items():
-        yield _check(
-            name, toolbox.why_no_stack(name), origin if stack.ros_packages else stack.summary
-        )
+        needs_ros2 = bool(stack.ros_packages or stack.dds)
+        obstacle = ros1.why_not_in_this_image(name, needs_ros2, "rpc") or toolbox.why_no_stack(name)
+        yield _check(name, obstacle, stack.summary)
     for rmw in get_args(Rmw):
         obstacle = toolbox.why_no_package(rmw)
-        if ros and not obstacle and not ros.version(rmw):
-            obstacle = f"not installed. {apt.remedy(ros.apt_package(rmw) or rmw)}"
         yield _check(rmw, obstacle, (ros.version(rmw) if ros else None) or "in portable ROS 2")
     library, package = ALLOCATORS["tcmalloc"]
     obstacle = None if find_library(library) else f"not installed. {apt.remedy(package)}"
     yield _check("tcmalloc", obstacle, library)
-    if not toolbox.builder().has("go"):
-        compiler = go.find()
-        obstacle = None if compiler else f"{go.LACK}. {apt.remedy(go.package())}"
-        yield _check("Go compiler", obstacle, str(compiler))
     yield from _counters(examine_perf(toolbox), host)
     obstacle = ability.why_not(system, _why_no_tracer)
     yield _check("tracing", obstacle, f"{TOOL} attaches, so `run --trace` can split latencies")
