@@ -94,7 +94,7 @@ class ProbeBuilder:
         install_toolchain()
         with cache_folder(self.folder.name):
             if not self.has(name) or rollback.is_unfinished(self.folder):
-                say(f"building the {name} probe")
+                say(f"building the {name} probe. That is done once, and can take a few minutes")
                 with rollback.whole_or_undone(self.folder):
                     self._compile(stack, calls)
                 write_atomically(self.stamp(name), first_line(compiler(), "--version") or "")

@@ -25,7 +25,9 @@ from rosbench.stats.interval import LEAST_TRIALS
 from rosbench.suite import catalog
 from rosbench.suite.load import load_suite
 
-group = typer.Typer(help="Keep results in the repository, and hold later ones to them.")
+group = typer.Typer(
+    help="Keep results in the repository, and hold later ones to them.", no_args_is_help=True
+)
 
 _WHAT = "A result, or a suite to run now. By default regression, or regression-rcl without rclcpp."
 Folder = Annotated[Path, typer.Option("--dir", metavar="DIR", help="Where the baselines are.")]
