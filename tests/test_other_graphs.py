@@ -148,6 +148,15 @@ def test_what_is_no_graph_is_refused(tmp_path, monkeypatch, references, message)
     assert message in str(refusal.value)
 
 
+def test_only_graphs_are_offered_in_place_of_a_missing_one(tmp_path, monkeypatch):
+    write_suite(tmp_path, [{"name": "a"}], ADDER)
+    (tmp_path / "docker-compose.yml").write_text("services: {}\n")
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match=r"Choose from: .*, graph\.yaml\.$") as refusal:
+        load_graphs(["absent"], print)
+    assert "compose" not in str(refusal.value)
+
+
 def test_the_segment_grows_with_the_messages_unless_the_suite_sets_it(tmp_path):
     assert load_suite("ladder").dds.shm_segment_bytes == Dds().shm_segment_bytes
     for size in (9 * 2**20, 200 * 2**20):

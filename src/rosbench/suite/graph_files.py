@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from rosbench.errors import InputError, suggest
-from rosbench.files import is_file
+from rosbench.files import is_file, read_start
 from rosbench.model.graph import Graph
 from rosbench.suite import catalog
 from rosbench.suite.graphs import resolve
@@ -13,6 +13,8 @@ from rosbench.suite.playing import with_bags
 from rosbench.suite.source import Problem, ProblemsError, Source
 
 Say = Callable[[str], None]
+
+_GLANCE_BYTES = 2**16
 
 
 def keep_quiet(_: str) -> None:
@@ -28,7 +30,8 @@ def find(reference: str, folder: Path, but: str = "") -> Path:
     if reference in built_in:
         return built_in[reference]
     inside = path.is_dir()
-    near = [each.name for each in sorted((path if inside else path.parent).glob("*.y*ml"))]
+    files = sorted((path if inside else path.parent).glob("*.y*ml"))
+    near = [each.name for each in files if _may_be_a_graph(each)]
     if inside:
         hint = suggest("graph", (str(Path(reference, each)) for each in near))
         message = f"{path} is a folder, and no bag. Name a graph's file. {hint}"
@@ -36,6 +39,11 @@ def find(reference: str, folder: Path, but: str = "") -> Path:
         known = [*built_in, *(name for name in near if name != but)]
         message = f"there is no graph {path}. {suggest(path.name, known)}"
     raise ProblemsError(Problem(("graph",), message))
+
+
+def _may_be_a_graph(path: Path) -> bool:
+    start = read_start(path, _GLANCE_BYTES) or b""
+    return b"nodes" in start or b"topics" in start
 
 
 def read(paths: list[Path], say: Say) -> Graph:
