@@ -9,6 +9,8 @@ from pathlib import Path
 from rosbench.errors import InputError
 from rosbench.family import ancestors, parents, stat_fields
 
+_IN_A_CONTAINER = " A container sees the host's processes only with `docker run --pid host`."
+
 
 def find(pids: Sequence[int], patterns: Sequence[str]) -> list[int]:
     if not pids and not patterns:
@@ -25,7 +27,7 @@ def find(pids: Sequence[int], patterns: Sequence[str]) -> list[int]:
         if not pattern.strip():
             raise InputError("--match is empty, which would match every process.")
         if not (matching := [pid for pid, line in lines.items() if pattern in line]):
-            hint = " Add `--pid host` to `docker run`." if Path("/.dockerenv").exists() else ""
+            hint = _IN_A_CONTAINER if Path("/.dockerenv").exists() else ""
             raise InputError(f"no process has '{pattern}' in its name or command line.{hint}")
         found += matching
     return list(dict.fromkeys(found))
