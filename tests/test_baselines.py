@@ -5,9 +5,11 @@ import pytest
 
 from made_results import STEADY, paired, result_of, saved, scaled
 from rosbench.baselines import checking, shelf
+from rosbench.baselines.slimming import slimmed
 from rosbench.errors import InputError
 from rosbench.model import store
 from rosbench.model.fingerprint import folder_name
+from rosbench.report.columns import time_groups, timed_metrics
 from rosbench.suite.load import load_suite
 from support import EXAMPLE, PAIR, ROOT, rosbench, write_suite
 
@@ -138,6 +140,12 @@ def test_a_baseline_is_small_and_names_no_path_of_its_machine(tmp_path):
     assert not any(each.histograms for each in kept.variants[0].trials)
     assert path.stat().st_size < saved(result, tmp_path / "whole.json").stat().st_size / 3
     assert rosbench("show", path).returncode == 0
+
+
+def test_a_baseline_keeps_the_times_that_its_table_shows():
+    result = store.load(ROOT / "tests/fixtures/format-1/result.json")
+    assert any(".chain." in each for each in timed_metrics(result))
+    assert list(time_groups(slimmed(result, ROOT))) == list(time_groups(result))
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from typing import Any
 from rosbench.compare.results import DEFAULT_METRICS
 from rosbench.model.metrics import statistic_of
 from rosbench.model.result import Result
+from rosbench.report.columns import timed_metrics
 
 COUNTS = ("sent", "received", "calls", "replies")
 
@@ -23,7 +24,7 @@ _ABSOLUTE_PATH = re.compile(r"(?<![\w./:<-])/[\w.@+-]+(/[\w.@+-]+)+")
 def slimmed(result: Result, home: Path) -> Result:
     """Paths under `home` become relative to it, and others lose their folders."""
     suite = result.suite
-    kept = {*_ALWAYS_KEPT, *suite.columns}
+    kept = {*_ALWAYS_KEPT, *suite.columns, *timed_metrics(result)}
     for named in (suite.gate.metrics, suite.budgets, suite.comparisons):
         kept |= {each.metric for each in named}
 

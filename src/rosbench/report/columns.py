@@ -127,8 +127,7 @@ def _side_by_side(result: Result, heading: str, metrics: list[str]) -> Column:
 
 
 def _median_and_tail(result: Result, heading: str, distribution: str) -> Column:
-    metrics = [statistic_of(distribution, each) for each in ("p50", "p99")]
-    return _side_by_side(result, f"{heading}\np50 / p99 us", metrics)
+    return _side_by_side(result, f"{heading}\np50 / p99 us", _middle_and_tail(distribution))
 
 
 def chains_and_services(result: Result) -> tuple[list[str], list[str]]:
@@ -166,11 +165,27 @@ def timed_distributions(result: Result) -> dict[str, str]:
     return found
 
 
+def timed_metrics(result: Result) -> Iterator[str]:
+    """Those that `time_groups` takes medians of."""
+    for name in timed_distributions(result).values():
+        yield from (*_middle_and_tail(name), *_legs(name))
+    yield "first_call_us"
+
+
+def _middle_and_tail(distribution: str) -> list[str]:
+    return [statistic_of(distribution, each) for each in ("p50", "p99")]
+
+
+def _legs(distribution: str) -> list[str]:
+    if not distribution.startswith("round_trip"):
+        return []
+    return [statistic_of(distribution.replace("round_trip", leg, 1), "p50") for leg in _LEGS]
+
+
 def time_groups(result: Result) -> Iterator[list[Column]]:
     for heading, name in timed_distributions(result).items():
         group = [_median_and_tail(result, heading, name)]
-        if name.startswith("round_trip"):
-            legs = [statistic_of(name.replace("round_trip", leg, 1), "p50") for leg in _LEGS]
+        if legs := _legs(name):
             group.append(_side_by_side(result, "request / server /\nresponse p50 us", legs))
         yield group
     if any(result.suite.graph_of(each.name).services for each in result.variants):
