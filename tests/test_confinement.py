@@ -102,7 +102,7 @@ def test_what_is_opened_is_there_and_is_recorded(look):
     assert saw["loopback only"] == [True, True]
     assert saw["domain"] != "59"
     assert result.provenance.access.devices == devices
-    assert any("/dev/tty, the host's network" in each for each in result.warnings)
+    assert any("/dev/tty and the host's network" in each for each in result.warnings)
 
 
 def test_a_suite_cannot_open_devices_by_running_among_them(tmp_path):

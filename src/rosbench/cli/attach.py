@@ -14,11 +14,11 @@ from rosbench.run.options import Options
 
 def attach(
     pid: Annotated[
-        list[int] | None, typer.Option(metavar="P", min=1, help="A process id. Repeatable.")
+        list[int] | None, typer.Option(metavar="PID", min=1, help="A process id. Repeatable.")
     ] = None,
     match: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="Text in a process's name or command line. Repeatable."),
+        typer.Option(metavar="TEXT", help="Text in a process's name or command line. Repeatable."),
     ] = None,
     repeats: Annotated[
         int | None, typer.Option(metavar="N", help="Windows, one after another. By default 6.")

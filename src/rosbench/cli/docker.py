@@ -31,7 +31,9 @@ def docker(
     ] = None,
     overlays: Annotated[
         list[str] | None,
-        typer.Option("--overlay", metavar="NAME|FILE", help="One in compose/. Repeatable."),
+        typer.Option(
+            "--overlay", metavar="NAME|FILE", help="A Compose file, or one in compose/. Repeatable."
+        ),
     ] = None,
     context: Annotated[
         str | None,

@@ -49,7 +49,8 @@ def execute(
         typer.Option(metavar="PATH", help="Play the inputs from this recording: --feed TOPIC."),
     ] = None,
     graph: Annotated[
-        str | None, typer.Option(metavar="FILE", help="A graph, in place of those three.")
+        str | None,
+        typer.Option(metavar="FILE", help="A graph, in place of --feed, --listen and --bag."),
     ] = None,
     rmw: Annotated[Texts, _axis("fastdds, cyclonedds or zenoh.")] = None,
     allocator: Annotated[Texts, _axis("system, tcmalloc, mimalloc or jemalloc.")] = None,
@@ -58,7 +59,7 @@ def execute(
     intra_process: Annotated[Texts, _axis("on or off, for components.")] = None,
     max_loss: Annotated[
         str, typer.Option(metavar="PERCENT", help="A variant that loses more is invalid.")
-    ] = "100",
+    ] = "100%",
     timeout: Annotated[
         float | None,
         arguments.seconds("--timeout", "How long your nodes may take to match the probes."),

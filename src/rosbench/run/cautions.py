@@ -47,7 +47,7 @@ def cautions(result: Result) -> list[str]:
     access = result.provenance.access
     if opened := [*access.devices, *(["the host's network"] if access.network == "host" else [])]:
         found.append(
-            f"Trials could reach {', '.join(opened)}, so the figures depend on what is there."
+            f"Trials could reach {' and '.join(opened)}, so the figures depend on what is there."
         )
     if access.dds_config:
         found.append(f"{', '.join(access.dds_config)} ran with your DDS configuration.")
