@@ -1,3 +1,10 @@
+# On portable ROS, a stack that sends tf2_msgs calls this for the targets of portable-tf2.
+function(rosbench_add_portable_tf2)
+  if(NOT TARGET portable_tf2_types)
+    add_subdirectory(${CMAKE_SOURCE_DIR}/portable-tf2 ${CMAKE_BINARY_DIR}/portable-tf2 EXCLUDE_FROM_ALL)
+  endif()
+endfunction()
+
 # rosbench_export_interfaces(NAME), after the current project's interfaces are generated. It defines:
 #   NAME_types     to link, for C++
 #   NAME_bindings  to depend on, for Python. Its PYTHONPATH and LD_LIBRARY_PATH properties name the

@@ -6,6 +6,7 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 #include <rclcpp_components/node_factory.hpp>
+#include <stdexcept>
 
 #include "../rclcpp/executors.hpp"
 #include "rosbench/probe.hpp"
@@ -61,8 +62,10 @@ void contain(const Json& table) {
     executor->add_node(components.emplace_back(row, table.at("intra_process").get<bool>()).node());
   }
   const auto path = table.at("evidence").get<std::string>();
-  std::ofstream(path + ".part") << evidence_of(components, *executor);
-  std::rename((path + ".part").c_str(), path.c_str());
+  if (!(std::ofstream(path + ".part") << evidence_of(components, *executor) << std::flush) ||
+      std::rename((path + ".part").c_str(), path.c_str()) != 0) {
+    throw std::runtime_error("cannot write " + path);
+  }
   executor->spin();
 }
 

@@ -3,7 +3,6 @@
 
 #include <array>
 #include <cstddef>
-#include <map>
 #include <stdexcept>
 
 #include "rosbench/raw_stack.hpp"
@@ -156,8 +155,6 @@ class CycloneStack : public RawStack {
                  on_event(topic, [each = reader.get()] { each->take(); }));
     return reader;
   }
-
-  std::map<std::string, std::string> evidence() const override { return {}; }
 
  private:
   dds_entity_t topic_of(const TopicRow& row) const {

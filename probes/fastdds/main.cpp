@@ -11,6 +11,7 @@
 #include <map>
 #include <stdexcept>
 
+#include "rosbench/arrivals.hpp"
 #include "rosbench/raw_stack.hpp"
 
 namespace rosbench {
@@ -148,6 +149,7 @@ class Reader : public Endpoint, dds::DataReaderListener {
   }
 
   void take() {
+    arrivals_.serve();
     auto sample = std::make_shared<RawSample>();
     dds::SampleInfo info;
     if (reader_->take_next_sample(sample.get(), &info) == ReturnCode_t::RETCODE_OK &&
@@ -159,13 +161,14 @@ class Reader : public Endpoint, dds::DataReaderListener {
  private:
   // One call can stand for several samples, when a repair fills a gap.
   void on_data_available(dds::DataReader* reader) override {
-    listener_(reader->get_unread_count());
+    listener_(arrivals_.announce(reader->get_unread_count()));
   }
 
   dds::Subscriber& parent_;
   Node& node_;
   std::size_t index_;
   std::function<void(std::size_t)> listener_;
+  Arrivals arrivals_;
   dds::DataReader* reader_ = nullptr;
 };
 
@@ -198,8 +201,6 @@ class FastDdsStack : public RawStack {
     reader->open(topic_of(topic), on_event(topic, [each = reader.get()] { each->take(); }));
     return reader;
   }
-
-  std::map<std::string, std::string> evidence() const override { return {}; }
 
  private:
   // Loading first makes the harness's profile the default one.

@@ -1,23 +1,20 @@
 // A floor between processes: one thread, a ring for each publisher, and a futex to wake the reader.
 #include <algorithm>
-#include <atomic>
-#include <map>
 #include <memory>
 #include <new>
 #include <string>
 #include <vector>
 
+#include "../floor/floor_stack.hpp"
 #include "endpoints.hpp"
 #include "rosbench/probe.hpp"
 
 namespace rosbench {
 namespace {
 
-class FutexStack : public Stack {
+class FutexStack : public FloorStack {
  public:
   FutexStack() { allow_many_descriptors(); }
-
-  void add_node(Node& /*node*/) override {}
 
   std::unique_ptr<Publisher> advertise(Node& /*node*/, const EndpointRow& row) override {
     return std::make_unique<FutexPublisher>(roster_, row.topic);
@@ -29,29 +26,22 @@ class FutexStack : public Stack {
     return made;
   }
 
-  std::map<std::string, std::string> evidence() const override { return {{"transport", "futex"}}; }
-
-  void add_timer(Node& node, std::size_t callback, Nanos first_due) override {
-    timers_.add(node, callback, first_due);
-  }
+  Evidence evidence() const override { return {{"transport", "futex"}}; }
 
   void spin() override {
-    while (!stopped_) {
+    while (!stopped()) {
       deliver();
-      if (!timers_.run_next()) {
-        doorbell_.wait(timers_.next_due(), [this] { return stopped_ || has_work(); });
+      if (!timers().run_next()) {
+        doorbell_.wait(timers().next_due(), [this] { return stopped() || has_work(); });
       }
     }
   }
 
   void spin_now(Spin /*how*/) override { deliver(); }
 
-  void stop() override {
-    stopped_ = true;
-    doorbell_.ring();
-  }
-
  private:
+  void wake() override { doorbell_.ring(); }
+
   void deliver() {
     for (FutexSubscription* each : subscriptions_) {
       each->deliver();
@@ -67,8 +57,6 @@ class FutexStack : public Stack {
   Memory memory_ = make_memory(sizeof(Doorbell));
   Doorbell& doorbell_ = *new (memory_.mapping.get()) Doorbell;
   std::vector<FutexSubscription*> subscriptions_;
-  Timers timers_;
-  std::atomic<bool> stopped_{false};
 };
 
 }  // namespace

@@ -1,5 +1,4 @@
 // The floor: the same graph and payload writes on one thread, with no middleware at all.
-#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
@@ -11,9 +10,9 @@
 #include <string>
 #include <vector>
 
+#include "floor_stack.hpp"
 #include "rosbench/pool.hpp"
 #include "rosbench/probe.hpp"
-#include "timers.hpp"
 
 namespace rosbench {
 namespace {
@@ -72,10 +71,8 @@ class FloorPublisher : public Publisher {
   Message prepared_;
 };
 
-class FloorStack : public Stack {
+class DirectStack : public FloorStack {
  public:
-  void add_node(Node& /*node*/) override {}
-
   std::unique_ptr<Publisher> advertise(Node& /*node*/, const EndpointRow& row) override {
     return std::make_unique<FloorPublisher>(row.topic, receivers_[row.topic.name], queue_);
   }
@@ -85,34 +82,25 @@ class FloorStack : public Stack {
     return std::make_unique<FloorSubscription>();
   }
 
-  std::map<std::string, std::string> evidence() const override { return {}; }
-
-  void add_timer(Node& node, std::size_t callback, Nanos first_due) override {
-    timers_.add(node, callback, first_due);
-  }
-
   void spin() override {
-    if (timers_.next_due() == kNoDeadline) {
+    if (timers().next_due() == kNoDeadline) {
       throw std::invalid_argument("the graph has no timer");
     }
     std::unique_lock lock(mutex_);
-    while (!stopped_) {
-      if (timers_.run_next()) {
+    while (!stopped()) {
+      if (timers().run_next()) {
         deliver();
       } else {
         // The same kind of sleep as the executors', so that timer slack treats it alike.
-        const std::chrono::nanoseconds due(timers_.next_due());
+        const std::chrono::nanoseconds due(timers().next_due());
         stopping_.wait_until(lock, std::chrono::steady_clock::time_point(due));
       }
     }
   }
 
-  void stop() override {
-    stopped_ = true;
-    stopping_.notify_one();
-  }
-
  private:
+  void wake() override { stopping_.notify_one(); }
+
   void deliver() {
     for (; !queue_.empty(); queue_.pop_front()) {
       Delivery& next = queue_.front();
@@ -122,10 +110,8 @@ class FloorStack : public Stack {
 
   std::map<std::string, std::vector<Receiver>> receivers_;
   std::deque<Delivery> queue_;
-  Timers timers_;
   std::mutex mutex_;  // only for the wait: a notification that is missed comes again
   std::condition_variable stopping_;
-  std::atomic<bool> stopped_{false};
 };
 
 }  // namespace
@@ -133,5 +119,5 @@ class FloorStack : public Stack {
 
 int main(int argc, char** argv) {
   return rosbench::probe_main(argc, argv, {"floor", {"single"}, {}, {}},
-                              [](auto&) { return std::make_unique<rosbench::FloorStack>(); });
+                              [](auto&) { return std::make_unique<rosbench::DirectStack>(); });
 }

@@ -1,4 +1,4 @@
-// The usual command line of a test binary, and what docs/primitives.md adds to it.
+// The usual command line of a test binary, and what docs/suites/primitives.md adds to it.
 
 package primitives
 

@@ -28,6 +28,7 @@ macro(use_generated package)
 endmacro()
 
 if(ROSBENCH_PORTABLE_ROS)
+  rosbench_add_portable_tf2()
   use_generated(tf2_msgs)
   set(tags tf2)
   set(folders ${ROSBENCH_PORTABLE_ROS}/lib)

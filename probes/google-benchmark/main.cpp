@@ -1,4 +1,4 @@
-// Google Benchmark's usual command line, and what docs/primitives.md adds to it.
+// Google Benchmark's usual command line, and what docs/suites/primitives.md adds to it.
 #include <unistd.h>
 
 #include <cstdlib>

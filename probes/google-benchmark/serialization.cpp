@@ -1,4 +1,4 @@
-// Writing and reading an Imu and a point cloud in each format. See docs/primitives.md.
+// Writing and reading an Imu and a point cloud in each format. See docs/suites/primitives.md.
 #include "cdr.hpp"
 #include "fast_cdr.hpp"
 #include "flat.hpp"

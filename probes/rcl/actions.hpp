@@ -47,14 +47,12 @@ class ActionClient : public Client, Composite {
 };
 
 // It accepts each goal and finishes it at once, and keeps the result for the action's timeout.
-class ActionServer : public Endpoint, Composite {
+class ActionServer : public Server, Composite {
  public:
   ActionServer(const Home& home, Node& node, std::size_t index);
   ~ActionServer() override;
   ActionServer(const ActionServer&) = delete;
   ActionServer& operator=(const ActionServer&) = delete;
-
-  std::size_t matched() const override { return 0; }
 
  private:
   struct Goal {

@@ -41,7 +41,8 @@ std::vector<std::string> executor_names() {
 }  // namespace
 
 Description RclStack::description() {
-  return {"rcl", {"per-node", "single"}, executor_names(), type_names(), OwnType::examine};
+  return {
+      "rcl", {"per-node", "single"}, executor_names(), names_of<StandardTypes>(), OwnType::examine};
 }
 
 RclStack::RclStack(const Table& table)
@@ -91,7 +92,7 @@ Logger RclStack::logger(Node& node) {
   };
 }
 
-std::map<std::string, std::string> RclStack::evidence() const {
+Evidence RclStack::evidence() const {
   if (const auto* events = dynamic_cast<const EventLoop*>(loops_.at(0).get())) {
     return {{"rmw", rmw_get_implementation_identifier()}, {"executor", name_of(events->mode())}};
   }

@@ -25,7 +25,7 @@ class RclStack : public Stack {
   std::unique_ptr<Publisher> advertise(Node& node, const EndpointRow& row) override;
   std::unique_ptr<Endpoint> subscribe(Node& node, std::size_t subscription) override;
   Logger logger(Node& node) override;
-  std::map<std::string, std::string> evidence() const override;
+  Evidence evidence() const override;
   void add_timer(Node& node, std::size_t callback, Nanos first_due) override;
   void spin() override;
   void spin_now(Spin /*how*/) override { loops_.at(0)->spin_now(); }

@@ -75,7 +75,7 @@ class ServiceClient : public Client {
 };
 
 template <typename T>
-class ServiceServer : public Endpoint {
+class ServiceServer : public Server {
  public:
   ServiceServer(const Home& home, Node& node, std::size_t index)
       : node_(node),
@@ -93,8 +93,6 @@ class ServiceServer : public Endpoint {
               return rcl_service_fini(server, &ros_node);
             }),
         registration_(home.loop.add(node, *handle_.get(), [this] { return take(); })) {}
-
-  std::size_t matched() const override { return 0; }
 
  private:
   bool take() {

@@ -7,30 +7,24 @@
 #include <rclcpp/rclcpp.hpp>
 #include <utility>
 
+#include "../rclcpp/ends.hpp"
 #include "../rclcpp/rclcpp_stack.hpp"
 #include "rosbench/node.hpp"
 
 namespace rosbench {
 
 template <typename T>
-class FixedPublisher : public Publisher {
+class FixedPublisher : public RclcppPublisher<Publisher, rclcpp::Publisher<T>> {
  public:
   FixedPublisher(rclcpp::Node& node, const TopicRow& topic)
-      : publisher_(node.create_publisher<T>(topic.name, rclcpp_qos(topic))) {}
-
-  std::size_t matched() const override { return publisher_->get_subscription_count(); }
+      : FixedPublisher::RclcppPublisher(node.create_publisher<T>(topic.name, rclcpp_qos(topic))) {}
 
  protected:
-  rclcpp::Publisher<T>& publisher() { return *publisher_; }
-
   static const void* fill(T& message, MessageId id) {
     message.id = id;
     std::memset(message.data.data(), kFillByte, sizeof(message.data));
     return &message;
   }
-
- private:
-  typename rclcpp::Publisher<T>::SharedPtr publisher_;
 };
 
 template <typename T>
@@ -102,23 +96,18 @@ class PreallocatedStrategy : public MemoryStrategy<T> {
 
 // The executor takes a loan in place of the strategy's message if ROS_DISABLE_LOANED_MESSAGES is 0.
 template <typename T>
-class FixedSubscription : public Endpoint {
+class FixedSubscription : public RclcppSubscription {
  public:
   FixedSubscription(rclcpp::Node& ros_node, Node& node, std::size_t index,
                     std::shared_ptr<MemoryStrategy<T>> strategy) {
     const TopicRow& topic = node.row().subscriptions[index].topic;
-    subscription_ = ros_node.create_subscription<T>(
+    hold(ros_node.create_subscription<T>(
         topic.name, rclcpp_qos(topic),
         [&node, index](std::shared_ptr<const T> message) {
           node.on_message(index, {message->id, message.get(), false, std::move(message)});
         },
-        rclcpp::SubscriptionOptions(), std::move(strategy));
+        rclcpp::SubscriptionOptions(), std::move(strategy)));
   }
-
-  std::size_t matched() const override { return subscription_->get_publisher_count(); }
-
- private:
-  typename rclcpp::Subscription<T>::SharedPtr subscription_;
 };
 
 }  // namespace rosbench

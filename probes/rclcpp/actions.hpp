@@ -55,7 +55,7 @@ class ActionClient : public Client {
   Sum::Goal goal_;
 };
 
-class ActionServer : public Endpoint {
+class ActionServer : public Server {
  public:
   ActionServer(rclcpp::Node& ros_node, Node& node, std::size_t index) {
     using Handle = rclcpp_action::ServerGoalHandle<Sum>;
@@ -82,8 +82,6 @@ class ActionServer : public Endpoint {
         },
         options);
   }
-
-  std::size_t matched() const override { return 0; }
 
  private:
   rclcpp_action::Server<Sum>::SharedPtr server_;

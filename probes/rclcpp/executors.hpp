@@ -1,13 +1,13 @@
 // The executors that a suite can name.
 #pragma once
 
-#include <map>
 #include <memory>
 #include <rclcpp/rclcpp.hpp>
 #include <string>
 #include <vector>
 
 #include "event_queue_executor/executor.hpp"
+#include "rosbench/endpoint.hpp"
 #include "rosbench/event_queue_modes.hpp"
 #include "rosbench/table.hpp"
 
@@ -53,7 +53,7 @@ inline std::unique_ptr<rclcpp::Executor> make_executor(const Table& table) {
 }
 
 // Read from the object that spins, not from the table that asked for it.
-inline std::map<std::string, std::string> executor_evidence(rclcpp::Executor& executor) {
+inline Evidence executor_evidence(rclcpp::Executor& executor) {
   using namespace rclcpp::executors;
   if (auto* pool = dynamic_cast<MultiThreadedExecutor*>(&executor)) {
     return {{"executor", "multi-threaded"},

@@ -43,7 +43,7 @@ class RclcppStack : public Stack {
     };
   }
 
-  std::map<std::string, std::string> evidence() const override {
+  Evidence evidence() const override {
     auto evidence = executor_evidence(*executor_);
     evidence["rmw"] = rmw_get_implementation_identifier();
     return evidence;

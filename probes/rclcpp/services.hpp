@@ -50,7 +50,7 @@ class ServiceClient : public Client {
 };
 
 template <typename T>
-class ServiceServer : public Endpoint {
+class ServiceServer : public Server {
  public:
   ServiceServer(rclcpp::Node& ros_node, Node& node, std::size_t index) {
     const TopicRow& service = node.row().servers[index].topic;
@@ -64,8 +64,6 @@ class ServiceServer : public Endpoint {
         },
         qos_of(service));
   }
-
-  std::size_t matched() const override { return 0; }
 
  private:
   typename rclcpp::Service<T>::SharedPtr server_;

@@ -30,6 +30,7 @@ endfunction()
 
 set(tf2 "")
 if(ROSBENCH_PORTABLE_ROS)
+  rosbench_add_portable_tf2()
   get_directory_property(includes DIRECTORY ../portable-tf2 DEFINITION python_includes)
   find_file(ROSBENCH_PYTHON_H Python.h PATHS ${includes} NO_DEFAULT_PATH)
   if(ROSBENCH_PYTHON_H)

@@ -22,8 +22,6 @@
 namespace rosbench {
 namespace {
 
-using Evidence = std::map<std::string, std::string>;
-
 ros::WallDuration duration_of(Nanos time) { return ros::WallDuration().fromNSec(time); }
 
 // Values that differ are joined with '+', as the harness joins those of processes.

@@ -10,57 +10,31 @@
 #include <chrono>
 #include <cstdint>
 #include <optional>
-#include <stdexcept>
 #include <string>
 #include <thread>
 #include <vector>
 
+#include "rosbench/call_fields.hpp"
+
 namespace rosbench {
 namespace {
 
-using rosbench_calls::AddTwoInts;
-using rosbench_calls::Echo;
-
-void fill_request(AddTwoInts::Request& request, MessageId id, const TopicRow& /*service*/) {
-  request.a = static_cast<std::int64_t>(id);
-  request.b = 1;
-}
-
-void fill_request(Echo::Request& request, MessageId id, const TopicRow& service) {
-  request.id = id;
-  request.data.assign(service.bytes, kFillByte);
-}
-
-void fill_reply(AddTwoInts::Response& reply, const AddTwoInts::Request& request) {
-  reply.sum = request.a + request.b;
-}
-
-void fill_reply(Echo::Response& reply, const Echo::Request& request) {
-  reply.id = request.id;
-  reply.data.assign(request.data.size(), kFillByte);
-}
-
-MessageId id_of(const AddTwoInts::Request& request) { return static_cast<MessageId>(request.a); }
-MessageId id_of(const AddTwoInts::Response& reply) { return static_cast<MessageId>(reply.sum - 1); }
-MessageId id_of(const Echo::Request& request) { return request.id; }
-MessageId id_of(const Echo::Response& reply) { return reply.id; }
+using ServiceTypes = ServiceTypeList<rosbench_calls::AddTwoInts, rosbench_calls::Echo>;
 
 template <typename T>
-class ServiceServer : public Endpoint {
+class ServiceServer : public Server {
  public:
   ServiceServer(ros::NodeHandle& handle, Node& node, std::size_t index) {
     using Request = typename T::Request;
     using Response = typename T::Response;
     server_ = handle.advertiseService<Request, Response>(
         node.row().servers[index].topic.name, [&node, index](Request& request, Response& reply) {
-          const MessageId id = id_of(request);
+          const MessageId id = id_of_request(request);
           node.on_request(index, id);
           node.answer(index, id, [&] { fill_reply(reply, request); });
           return true;
         });
   }
-
-  std::size_t matched() const override { return 0; }
 
  private:
   ros::ServiceServer server_;
@@ -102,7 +76,7 @@ class ServiceClient : public Caller {
       const bool answered = call();
       watchdog_.end_call();
       if (answered) {
-        node_.on_reply(index_, id_of(call_->response));
+        node_.on_reply(index_, id_of_reply(call_->response));
       }
     }
     call_.reset();
@@ -137,29 +111,17 @@ class ServiceClient : public Caller {
   std::optional<T> call_;
 };
 
-// Builds an Implementation<T> for the service type T that `type` names.
-template <typename Base, template <typename> class Implementation, typename... Arguments>
-std::unique_ptr<Base> make_for_service(const std::string& type, Arguments&... arguments) {
-  if (type == "rosbench_calls/AddTwoInts") {
-    return std::make_unique<Implementation<AddTwoInts>>(arguments...);
-  }
-  if (type == "rosbench_calls/Echo") {
-    return std::make_unique<Implementation<Echo>>(arguments...);
-  }
-  throw std::invalid_argument("unknown service type " + type);
-}
-
 }  // namespace
 
 std::unique_ptr<Endpoint> make_server(ros::NodeHandle& handle, Node& node, std::size_t index) {
-  return make_for_service<Endpoint, ServiceServer>(node.row().servers[index].topic.type, handle,
-                                                   node, index);
+  return make_one_of<ServiceTypes, Endpoint, ServiceServer>(node.row().servers[index].topic.type,
+                                                            handle, node, index);
 }
 
 std::unique_ptr<Caller> make_client(ros::NodeHandle& handle, Node& node, std::size_t index,
                                     bool persistent, Watchdog& watchdog) {
-  return make_for_service<Caller, ServiceClient>(node.row().clients[index].topic.type, handle, node,
-                                                 index, persistent, watchdog);
+  return make_one_of<ServiceTypes, Caller, ServiceClient>(
+      node.row().clients[index].topic.type, handle, node, index, persistent, watchdog);
 }
 
 Nanos time_lookups(const TopicRow& service, Nanos period) {

@@ -9,41 +9,24 @@
 
 #include <cstdint>
 #include <optional>
-#include <stdexcept>
 #include <type_traits>
+
+#include "rosbench/type_list.hpp"
 
 namespace rosbench {
 namespace {
 
-template <typename T>
-struct TypeTag {
-  using Type = T;
-};
-
-template <typename Visitor>
-void for_each_type(Visitor&& visit) {
-  visit("sensor_msgs/Image", TypeTag<sensor_msgs::Image>{});
-  visit("sensor_msgs/Imu", TypeTag<sensor_msgs::Imu>{});
-  visit("nav_msgs/Odometry", TypeTag<nav_msgs::Odometry>{});
-  visit("nav_msgs/Path", TypeTag<nav_msgs::Path>{});
-  visit("geometry_msgs/Twist", TypeTag<geometry_msgs::Twist>{});
-  visit("std_msgs/String", TypeTag<std_msgs::String>{});
-}
-
-// Builds an Implementation<T> for the T that `type` names.
-template <typename Base, template <typename> class Implementation, typename... Arguments>
-std::unique_ptr<Base> make_typed(const std::string& type, Arguments&... arguments) {
-  std::unique_ptr<Base> made;
-  for_each_type([&](const char* name, auto tag) {
-    if (type == name) {
-      made = std::make_unique<Implementation<typename decltype(tag)::Type>>(arguments...);
-    }
-  });
-  if (!made) {
-    throw std::invalid_argument("unknown message type " + type);
+struct StandardTypes {
+  template <typename Visitor>
+  static void for_each(const Visitor& visit) {
+    visit("sensor_msgs/Image", TypeTag<sensor_msgs::Image>{});
+    visit("sensor_msgs/Imu", TypeTag<sensor_msgs::Imu>{});
+    visit("nav_msgs/Odometry", TypeTag<nav_msgs::Odometry>{});
+    visit("nav_msgs/Path", TypeTag<nav_msgs::Path>{});
+    visit("geometry_msgs/Twist", TypeTag<geometry_msgs::Twist>{});
+    visit("std_msgs/String", TypeTag<std_msgs::String>{});
   }
-  return made;
-}
+};
 
 template <typename T>
 void fill(T& message, const TopicRow& topic, MessageId id) {
@@ -137,20 +120,16 @@ class TypedSubscription : public Endpoint {
 
 }  // namespace
 
-std::vector<std::string> type_names() {
-  std::vector<std::string> names;
-  for_each_type([&](const char* name, auto /*tag*/) { names.emplace_back(name); });
-  return names;
-}
+std::vector<std::string> type_names() { return names_of<StandardTypes>(); }
 
 std::unique_ptr<Publisher> make_publisher(ros::NodeHandle& handle, const TopicRow& topic) {
-  return make_typed<Publisher, TypedPublisher>(topic.type, handle, topic);
+  return make_one_of<StandardTypes, Publisher, TypedPublisher>(topic.type, handle, topic);
 }
 
 std::unique_ptr<Endpoint> make_subscription(ros::NodeHandle& handle, Node& node, std::size_t index,
                                             bool tcp_nodelay) {
-  return make_typed<Endpoint, TypedSubscription>(node.row().subscriptions[index].topic.type, handle,
-                                                 node, index, tcp_nodelay);
+  return make_one_of<StandardTypes, Endpoint, TypedSubscription>(
+      node.row().subscriptions[index].topic.type, handle, node, index, tcp_nodelay);
 }
 
 }  // namespace rosbench

@@ -91,7 +91,7 @@ std::vector<std::string> Session::unmatched() {
   return found;
 }
 
-std::map<std::string, std::string> Session::evidence() const {
+Evidence Session::evidence() const {
   auto evidence = stack_->evidence();
   for (const Link& link : links_) {
     evidence.merge(link.endpoint->evidence());

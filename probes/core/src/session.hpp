@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <deque>
-#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -22,7 +21,7 @@ class Session {
 
   // A line for each endpoint that lacks a peer, or the report of a barred one.
   std::vector<std::string> unmatched();
-  std::map<std::string, std::string> evidence() const;
+  Evidence evidence() const;
   void start(const Schedule& schedule);
 
  private:

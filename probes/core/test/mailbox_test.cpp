@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "fixtures.hpp"
+#include "rosbench/arrivals.hpp"
 
 namespace rosbench {
 namespace {
@@ -96,6 +97,22 @@ TEST(Mailbox, KeepsTheOrderAndTheLastMessageAcrossThreads) {
   ASSERT_GE(seen.size(), 4U);
   EXPECT_EQ(seen.back(), kLast);
   EXPECT_EQ(std::adjacent_find(seen.begin(), seen.end(), std::greater_equal<>()), seen.end());
+}
+
+TEST(Arrivals, ABacklogGetsOneEventForEachMessage) {
+  Arrivals arrivals;
+  for (std::size_t waiting = 1; waiting <= 100; ++waiting) {
+    EXPECT_EQ(arrivals.announce(waiting), 1U);
+  }
+  EXPECT_EQ(arrivals.announce(103), 3U);
+}
+
+TEST(Arrivals, AMessageThatDisplacesAnotherTakesOverItsEvent) {
+  Arrivals arrivals;
+  EXPECT_EQ(arrivals.announce(1), 1U);
+  EXPECT_EQ(arrivals.announce(1), 0U);
+  arrivals.serve();
+  EXPECT_EQ(arrivals.announce(1), 1U);
 }
 
 }  // namespace

@@ -40,6 +40,12 @@ class Publisher : public Endpoint {
   virtual void send() = 0;
 };
 
+// It waits for no peer. Its clients wait for it.
+class Server : public Endpoint {
+ public:
+  std::size_t matched() const override { return 0; }
+};
+
 // It prepares and sends requests. If its library's calls block, send() may report the reply.
 class Client : public Publisher {
  public:

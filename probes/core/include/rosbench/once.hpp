@@ -1,4 +1,4 @@
-// `probe --once`: one short life of a process, which is timed from outside. See docs/startup.md.
+// `probe --once`: one short life of a process, timed from outside. See docs/probe-contract.md.
 #pragma once
 
 #include <functional>
@@ -15,7 +15,7 @@ struct Stamps {
   Nanos created_ns = 0;
   Nanos event_ns = 0;
   Nanos ended_ns = 0;
-  std::map<std::string, std::string> evidence;
+  Evidence evidence;
   std::map<std::string, std::vector<Nanos>> transitions_ns;  // a lifecycle node's, in order
 };
 

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <exception>
 #include <functional>
-#include <map>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -21,7 +20,7 @@ class Stack {
  public:
   virtual ~Stack() = default;
 
-  virtual void add_node(Node& node) = 0;
+  virtual void add_node(Node& /*node*/) {}
   virtual std::unique_ptr<Publisher> advertise(Node& node, const EndpointRow& row) = 0;
   virtual std::unique_ptr<Endpoint> subscribe(Node& node, std::size_t subscription) = 0;
   // The harness asks for these only if stack.yaml offers them.
@@ -33,7 +32,7 @@ class Stack {
   }
   virtual Logger logger(Node& /*node*/) { lacks("logger"); }
   // What is in use, as the library itself names it.
-  virtual std::map<std::string, std::string> evidence() const = 0;
+  virtual Evidence evidence() const { return {}; }
   virtual void add_timer(Node& node, std::size_t callback, Nanos first_due) = 0;
   virtual void spin() = 0;
   // In place of spin(), again and again: handles what is ready, and does not wait.

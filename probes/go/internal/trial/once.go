@@ -11,7 +11,7 @@ import (
 	"rosbench/probe/internal/table"
 )
 
-// Stamps divide one short life of a process. See docs/startup.md.
+// Stamps divide one short life of a process. See docs/probe-contract.md.
 type Stamps struct {
 	Began    int64             `json:"began_ns"`
 	Created  int64             `json:"created_ns"`

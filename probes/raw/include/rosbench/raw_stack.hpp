@@ -50,8 +50,6 @@ class RawStack : public Stack {
  public:
   explicit RawStack(const Table& table) : table_(table) {}
 
-  void add_node(Node& /*node*/) override {}
-
   void add_timer(Node& node, std::size_t callback, Nanos first_due) override {
     const auto timer = std::make_shared<Timer>(dispatcher_, node, callback, first_due);
     tasks_.push_back(timer);

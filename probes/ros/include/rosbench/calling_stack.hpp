@@ -30,7 +30,8 @@ class CallingStack : public Base {
     if (row.carrier == Carrier::kAction) {
       return std::make_unique<OfAction>(this->home_of(node), node, index);
     }
-    return make_for_service<End, OfService>(row.topic.type, this->home_of(node), node, index);
+    return make_one_of<ServiceTypes, End, OfService>(row.topic.type, this->home_of(node), node,
+                                                     index);
   }
 };
 

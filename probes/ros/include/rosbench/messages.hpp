@@ -7,7 +7,6 @@
 #include <string>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 #include "rosbench/message.hpp"
 #include "rosbench/node.hpp"
@@ -19,25 +18,13 @@
 
 namespace rosbench {
 
-inline std::vector<std::string> type_names() {
-  std::vector<std::string> names;
-  for_each_type([&](const char* name, auto /*tag*/) { names.emplace_back(name); });
-  return names;
-}
-
 // Builds an Implementation<T> for the T that `type` names, which is void for a team's own type.
 template <typename Base, template <typename> class Implementation, typename... Arguments>
 std::unique_ptr<Base> make_typed(const std::string& type, Arguments&... arguments) {
-  std::unique_ptr<Base> made;
-  for_each_type([&](const char* name, auto tag) {
-    if (type == name) {
-      made = std::make_unique<Implementation<typename decltype(tag)::Type>>(arguments...);
-    }
-  });
-  if (!made) {
-    made = std::make_unique<Implementation<void>>(arguments...);
+  if (is_one_of<StandardTypes>(type)) {
+    return make_one_of<StandardTypes, Base, Implementation>(type, arguments...);
   }
-  return made;
+  return std::make_unique<Implementation<void>>(arguments...);
 }
 
 template <typename T, typename = void>

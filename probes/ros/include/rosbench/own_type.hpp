@@ -14,7 +14,7 @@
 
 namespace rosbench {
 
-// The messages of one topic. docs/messages.md says which fields take the payload and the id.
+// The messages of one topic. docs/workloads/graphs.md says where the payload and the id go.
 class OwnType {
  public:
   // Throws if the type is not installed, or if it needs an id and has no room for one.

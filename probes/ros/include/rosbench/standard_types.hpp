@@ -17,6 +17,7 @@
 
 #include "rosbench/message.hpp"
 #include "rosbench/table.hpp"
+#include "rosbench/type_list.hpp"
 
 namespace rosbench {
 
@@ -35,27 +36,24 @@ inline MessageId whole_number(double value) {
   return value >= 0 && value < 0x1p53 ? static_cast<MessageId>(value) : 0;
 }
 
-template <typename T>
-struct TypeTag {
-  using Type = T;
-};
-
-template <typename Visitor>
-void for_each_type(Visitor&& visit) {
-  visit("sensor_msgs/Image", TypeTag<sensor_msgs::msg::Image>{});
-  visit("sensor_msgs/CompressedImage", TypeTag<sensor_msgs::msg::CompressedImage>{});
-  visit("sensor_msgs/PointCloud2", TypeTag<sensor_msgs::msg::PointCloud2>{});
-  visit("sensor_msgs/LaserScan", TypeTag<sensor_msgs::msg::LaserScan>{});
-  visit("sensor_msgs/JointState", TypeTag<sensor_msgs::msg::JointState>{});
-  visit("sensor_msgs/Imu", TypeTag<sensor_msgs::msg::Imu>{});
-  visit("nav_msgs/Odometry", TypeTag<nav_msgs::msg::Odometry>{});
-  visit("nav_msgs/Path", TypeTag<nav_msgs::msg::Path>{});
-  visit("geometry_msgs/Twist", TypeTag<geometry_msgs::msg::Twist>{});
-  visit("std_msgs/String", TypeTag<std_msgs::msg::String>{});
+struct StandardTypes {
+  template <typename Visitor>
+  static void for_each(const Visitor& visit) {
+    visit("sensor_msgs/Image", TypeTag<sensor_msgs::msg::Image>{});
+    visit("sensor_msgs/CompressedImage", TypeTag<sensor_msgs::msg::CompressedImage>{});
+    visit("sensor_msgs/PointCloud2", TypeTag<sensor_msgs::msg::PointCloud2>{});
+    visit("sensor_msgs/LaserScan", TypeTag<sensor_msgs::msg::LaserScan>{});
+    visit("sensor_msgs/JointState", TypeTag<sensor_msgs::msg::JointState>{});
+    visit("sensor_msgs/Imu", TypeTag<sensor_msgs::msg::Imu>{});
+    visit("nav_msgs/Odometry", TypeTag<nav_msgs::msg::Odometry>{});
+    visit("nav_msgs/Path", TypeTag<nav_msgs::msg::Path>{});
+    visit("geometry_msgs/Twist", TypeTag<geometry_msgs::msg::Twist>{});
+    visit("std_msgs/String", TypeTag<std_msgs::msg::String>{});
 #ifdef ROSBENCH_HAS_TF2_MSGS
-  visit("tf2_msgs/TFMessage", TypeTag<tf2_msgs::msg::TFMessage>{});
+    visit("tf2_msgs/TFMessage", TypeTag<tf2_msgs::msg::TFMessage>{});
 #endif
-}
+  }
+};
 
 // Each writes the part whose size the topic sets. The others have none.
 template <typename T>
