@@ -1,5 +1,6 @@
 """What the tidying after a kill takes, and what it leaves alone."""
 
+import contextlib
 import fcntl
 import mmap
 import os
@@ -74,6 +75,28 @@ def test_shared_memory_stays_if_it_is_older_in_use_or_not_a_middlewares(shm, mon
     mapped.close()
     os.close(lock)
     assert names_in(shm) == {*PORT, "fastrtps_ffff", "fastrtps_eeee", "notes"}
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can make another user's file")
+@pytest.mark.parametrize("killed", [False, True])
+def test_shared_memory_stays_if_no_probe_can_have_been_its_owner(shm, monkeypatch, killed):
+    owners = {"1.zenoh": 0, "2.zenoh": 65534, "3.zenoh": 4241, "4.zenoh": 4242}
+
+    def make_all():
+        make(shm, owners)
+        for name, uid in owners.items():
+            os.chown(shm / name, uid, uid)
+
+    monkeypatch.setenv("SUDO_UID", "4241")
+    with scratch.for_this_run():
+        with contextlib.suppress(KeyboardInterrupt), shared_memory.tidied():
+            if killed:
+                raise KeyboardInterrupt
+            make_all()
+        if killed:
+            make_all()
+            monkeypatch.setenv("SUDO_UID", "4242")  # of whoever tidies up
+    assert names_in(shm) == {"4.zenoh"}
 
 
 def test_what_a_probe_makes_after_a_signal_goes_with_the_runs_folder(shm, tmp_path):

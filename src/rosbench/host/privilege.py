@@ -32,9 +32,18 @@ def identity_for(needed: list[Path], groups: Collection[int] = ()) -> Identity:
     member = (f"--groups={','.join(map(str, groups))}",) if groups else ()
     root = Identity(0, own.gid, _SETPRIV + _POWERLESS_ROOT + member)
     candidates = [_user(_NOBODY, _NOBODY, member), root]
-    if uid := int(os.environ.get("SUDO_UID") or 0):
+    if uid := _sudo_uid():
         candidates.insert(0, _user(uid, int(os.environ.get("SUDO_GID") or uid), member))
     return next((each for each in candidates if _works(each, needed)), own)
+
+
+def possible_uids() -> list[int]:
+    """Every user that `identity_for` may choose."""
+    return [own] if (own := os.geteuid()) else sorted({0, _NOBODY, _sudo_uid()})
+
+
+def _sudo_uid() -> int:
+    return int(os.environ.get("SUDO_UID") or 0)
 
 
 def _user(uid: int, gid: int, member: tuple[str, ...]) -> Identity:

@@ -1,7 +1,7 @@
 """Removing what probes leave in a /dev/shm that is not their own.
 
 A killed process cannot say which files were its. They are those of a middleware that appeared
-while it ran, and that no process uses any longer.
+while it ran, that belong to a user it can have been, and that no process uses any longer.
 """
 
 import contextlib
@@ -16,6 +16,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from rosbench.host.privilege import possible_uids
+
 FOLDER = Path("/dev/shm")
 
 _NOTE = "rosbench-shared-memory-"
@@ -29,23 +31,24 @@ _NAME = re.compile(
 @contextlib.contextmanager
 def tidied() -> Iterator[None]:
     """Its processes must have ended by its end. Until then a note is kept for `remove_noted`."""
-    before = _names()
+    before, owners = _names(), possible_uids()
     note = Path(tempfile.gettempdir(), f"{_NOTE}{secrets.token_hex(6)}")
     with contextlib.suppress(OSError):  # only a kill would miss it
-        note.write_text(json.dumps({"device": FOLDER.stat().st_dev, "before": before}))
+        device = FOLDER.stat().st_dev
+        note.write_text(json.dumps({"device": device, "before": before, "owners": owners}))
     try:
         yield
     except Exception:
-        _settle(before, note)
+        _settle(before, owners, note)
         raise
     except BaseException:  # a signal may have orphaned a probe as it started, so the note stays
-        _remove_all_but(before)
+        _remove_all_but(before, owners)
         raise
-    _settle(before, note)
+    _settle(before, owners, note)
 
 
-def _settle(before: Collection[str], note: Path) -> None:
-    _remove_all_but(before)
+def _settle(before: Collection[str], owners: Collection[int], note: Path) -> None:
+    _remove_all_but(before, owners)
     with contextlib.suppress(OSError):
         note.unlink()
 
@@ -56,23 +59,31 @@ def remove_noted(temporary: Path) -> None:
         with contextlib.suppress(OSError, ValueError):  # it was cut short before any probe began
             noted = json.loads(note.read_text())
             if noted["device"] == FOLDER.stat().st_dev:
-                _remove_all_but(noted["before"])
+                _remove_all_but(noted["before"], noted.get("owners", ()))
 
 
 def _names() -> list[str]:
     return [each.name for each in FOLDER.glob("*") if _NAME.fullmatch(each.name)]
 
 
-def _remove_all_but(before: Collection[str]) -> None:
+def _remove_all_but(before: Collection[str], owners: Collection[int]) -> None:
+    """Root in a container cannot tell whether another user's file is in use outside it."""
     families = defaultdict(list)
     for name in _names():
         families[_NAME.sub(r"\1", name)].append(FOLDER / name)
     for family in families.values():
-        new = [each for each in family if each.name not in before]
+        new = [each for each in family if each.name not in before and _owner(each) in owners]
         if new and not any(map(_is_in_use, family)):
             for path in new:
                 with contextlib.suppress(OSError):
                     path.unlink()
+
+
+def _owner(path: Path) -> int | None:
+    try:
+        return path.lstat().st_uid
+    except OSError:
+        return None
 
 
 def _is_in_use(path: Path) -> bool:
