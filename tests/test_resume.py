@@ -295,3 +295,10 @@ def test_a_start_up_suite_resumes(yard, tmp_path, toolbox, ros_stack):
     options = ["--only", f"{ros_stack}-fastdds-start", "--repeats", 2, "--duration", 0.2]
     interrupt(yard, "open .*hyperfine.json", SIGKILL, "startup", *options, out=tmp_path / "out")
     resume(yard, tmp_path / "out")
+
+
+def test_only_a_half_written_save_is_removed_from_a_folder_that_is_taken(tmp_path):
+    for name in (".result.json.0a1b2c3d", ".result.json.original"):
+        (tmp_path / name).touch()
+    with result_folder.held(tmp_path):
+        assert [each.name for each in tmp_path.iterdir()] == [".result.json.original"]

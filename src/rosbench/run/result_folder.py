@@ -40,7 +40,7 @@ def held(folder: Path) -> Iterator[None]:
         except OSError as error:
             raise InputError(f"cannot write to {folder}: {error.strerror}.") from None
         for name in (store.FILE_NAME, REQUEST_FILE) if alone else ():
-            for half_written in folder.glob(f".{name}.{'?' * 8}"):
+            for half_written in folder.glob(f".{name}.{'[0-9a-f]' * 8}"):
                 with contextlib.suppress(OSError):
                     half_written.unlink()
         yield
