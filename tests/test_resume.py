@@ -159,6 +159,14 @@ def test_a_refusal_names_its_cause_and_changes_nothing(out, path, value, words):
     assert words in refusal(out)
 
 
+def test_trials_that_joined_the_users_nodes_resume_in_no_other_domain(out, monkeypatch):
+    monkeypatch.delenv("ROS_DOMAIN_ID", raising=False)  # as sudo does
+    edit(out, "provenance.access.network", "host")
+    edit(out, "provenance.access.dds_config", {"rmw_fastrtps_cpp": "<dds/>"})
+    edit(out, "planned.domain", 7)
+    assert "ROS_DOMAIN_ID: 7 then, 0 now" in refusal(out, trust=True)
+
+
 def test_trust_opens_no_more_than_the_option_could(out):
     edit(out, "provenance.access.devices", ["/etc"])
     assert "only paths in /dev" in refusal(out, trust=True)

@@ -163,6 +163,8 @@ class Planned(Record):
     namespaces: bool
     sources: str
     """A digest of the harness, the probes and the executor, with any uncommitted changes."""
+    domain: int | None = None
+    """The user's DDS domain, if the trials were let into it."""
 
 
 class Resumption(Record):

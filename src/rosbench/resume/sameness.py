@@ -18,6 +18,7 @@ _ABILITIES = {
     "namespaces": "namespaces",
     "perf": "perf's counters",
     "counter_groups": "groups of hardware counters",
+    "domain": "ROS_DOMAIN_ID",
 }
 
 
@@ -38,7 +39,7 @@ def check(earlier: Result, here: Result, name: str) -> None:
         for key, words in _ABILITIES.items()
         if (was := getattr(earlier.planned, key)) != (now := getattr(here.planned, key))
     ]
-    _refuse(name, "other privileges or tools", [*abilities, *_of_variants(earlier, here)])
+    _refuse(name, "other privileges, tools or settings", [*abilities, *_of_variants(earlier, here)])
 
 
 def _check_host_and_software(earlier: Result, here: Result, name: str) -> None:

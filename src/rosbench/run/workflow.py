@@ -22,7 +22,16 @@ from rosbench.model import store
 from rosbench.model.host import Host
 from rosbench.model.result import Planned, Result, StudyKind, VariantResult
 from rosbench.model.suite import Suite
-from rosbench.run import preflight, prepare, profiling, result_folder, soak_limits, tidying, tracing
+from rosbench.run import (
+    dds,
+    preflight,
+    prepare,
+    profiling,
+    result_folder,
+    soak_limits,
+    tidying,
+    tracing,
+)
 from rosbench.run.default_stack import default_stack
 from rosbench.run.launch import Job
 from rosbench.run.options import Options
@@ -95,6 +104,7 @@ class Session:
     def new_resumable_result(self, options: Options) -> Result:
         result, perf = self.new_result(self.plan), self.perf
         result.shard = options.shard_of(self.plan.suite)
+        joins = any(map(options.access.reaches_other_nodes, options.access.dds_config))
         with sandbox() as box:
             result.planned = Planned(
                 studies=list(options.studies),
@@ -104,6 +114,7 @@ class Session:
                 else "none",
                 namespaces=box.private,
                 sources=digest_of_sources(),
+                domain=dds.users_domain() if joins else None,
             )
         return result
 
