@@ -6,6 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from rosbench.cli import commands
+from rosbench.errors import InputError
 from support import write_suite
 
 
@@ -44,3 +45,12 @@ def test_a_suite_s_folder_needs_no_run_before_it(tmp_path, monkeypatch):
 
 def test_help_on_a_suite_is_that_of_run():
     assert commands.with_a_command(["help", "ladder"]) == ["run", "ladder", "--help"]
+
+
+def test_version_needs_no_dashes():
+    assert commands.with_a_command(["version"]) == ["--version"]
+
+
+def test_a_word_like_no_command_points_to_the_help():
+    with pytest.raises(InputError, match="--help` has the commands"):
+        commands.with_a_command(["xyzzy"])

@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 
 import typer
 
-from rosbench import __version__
+from rosbench import __version__, resources
 from rosbench.advice import require_linux
 from rosbench.cli import output
 from rosbench.cli.help import Command, Group
@@ -62,15 +62,20 @@ OWN_OPTIONS = ("--help", "-h", "--version")
 
 
 def with_a_command(arguments: list[str]) -> list[str]:
-    """`run` may be left out, and `help` is `--help`."""
+    """`run` may be left out, `help` is `--help`, and `version` is `--version`."""
     first = arguments[0] if arguments else "--"
     if first == "help":
         return with_a_command([*arguments[1:], "--help"])
+    if first == "version":
+        return ["--version"]
     if first in (*COMMANDS, *OWN_OPTIONS):
         return arguments
     if first.startswith("-") or _is_a_suite(first):
         return ["run", *arguments]
-    raise InputError(f"unknown command '{first}'. {suggest(first, [*PUBLIC, *catalog.suites()])}")
+    hint = suggest(first, [*PUBLIC, *catalog.suites()])
+    if not hint.endswith("?"):  # commands and suites are too many for one line
+        hint = f"`{resources.command()} --help` has the commands, and `list` the suites."
+    raise InputError(f"unknown command '{first}'. {hint}")
 
 
 def _is_a_suite(word: str) -> bool:
