@@ -134,7 +134,7 @@ def test_the_rate_has_an_interval_and_the_other_figures_are_the_best_steps(searc
     assert (variant.status, found.median, found.ci_low, found.ci_high) == ("ok", 50, 25, 400)
     assert variant.summary["cpu_percent"].median == 0.5
     assert variant.trials[0].phases.window_s == len(variant.trials[0].steps)
-    assert re.search(r"search +50.0 +25.0-400 +1.00 +p99", printed(result))
+    assert re.search(r"search +50.0 +25.0-400 +p99", printed(result))
     assert re.search(r"50.0 +50.0 +0 +50.0 +held, the best", printed(result))
     assert "`search` holds 50.0/s (95% interval 25.0-400)" in finding(result)
 
