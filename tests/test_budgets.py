@@ -87,6 +87,21 @@ def test_a_suite_and_a_test_judge_a_budget_alike(tmp_path, budget, statuses, sta
 
 
 @pytest.mark.parametrize(
+    ("median", "limit", "shown"),
+    [
+        (0.857915, 1, "0.858"),
+        (1.00002, 1, "1.00002"),
+        (0.1231, 0.12305, "0.1231"),
+        (2e-4, 1, "0.0002"),
+    ],
+)
+def test_a_finding_rounds_its_figure_unless_that_would_mislead(median, limit, shown):
+    result = result_with({"of": "a", "at_most": limit})
+    result.variants[0].summary["cpu_percent"].median = median
+    assert f" is {shown}, " in check_budgets(result)[0].finding
+
+
+@pytest.mark.parametrize(
     ("budget", "message"),
     [
         ({"of": "flor", "at_most": 1}, "Did you mean 'floor'"),

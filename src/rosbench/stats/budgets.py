@@ -36,14 +36,22 @@ def _check(budget: Budget, variants: dict[str, VariantResult]) -> BudgetCheck:
         reason = reason or f"a ratio takes a figure from each trial, and none of 0 from {budget.to}"
         finding = f"{subject} could not be checked: {reason}"
         return BudgetCheck(budget=budget, status="unchecked", finding=finding)
+    shown = _shown(budget, found.median)
     return BudgetCheck(
         budget=budget,
         status="kept" if is_within(budget, found.median) else "broken",
         median=found.median,
         ci_low=found.ci_low,
         ci_high=found.ci_high,
-        finding=f"{subject} is {found.median:.10g}, and its budget is {limit_of(budget)}",
+        finding=f"{subject} is {shown}, and its budget is {limit_of(budget)}",
     )
+
+
+def _shown(budget: Budget, value: float) -> str:
+    """Rounded, unless it would then read as a limit, or as on the other side of one."""
+    short = round(value, 3)
+    misleads = is_within(budget, short) != is_within(budget, value)
+    return f"{value if misleads or short in (0, budget.at_least, budget.at_most) else short:.10g}"
 
 
 def _estimate(budget: Budget, involved: list[VariantResult]) -> Estimate | None:
