@@ -38,6 +38,11 @@ def test_bad_input_exits_2_before_anything_is_made(tmp_path, arguments, words):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_plan_with_no_trial_says_so_and_gives_no_length():
+    finished = rosbench("ladder", "--only", "processes", "--dry-run", ROSBENCH_ROS="portable")
+    assert finished.stdout.endswith("There is nothing to run here.\n")
+
+
 def test_a_wrong_ros_prefix_is_bad_input(tmp_path):
     finished = rosbench("run", "--dry-run", ROSBENCH_ROS=str(tmp_path))
     assert finished.returncode == 2

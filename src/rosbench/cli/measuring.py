@@ -90,6 +90,9 @@ def _print_plan(plan: Plan) -> None:
         output.out.print(f"Suite: {' '.join(keys)}", soft_wrap=True)
     graphs = dict.fromkeys(suite.graph_of(each.name).name for each in plan.variants)
     output.out.print(f"Graph{'s' * (len(graphs) > 1)}: {', '.join(graphs)}", soft_wrap=True)
+    if not plan.steps:
+        output.out.print("There is nothing to run here.")
+        return
     groups = len({step.group for step in plan.steps if step.kind == "counters"})
     counters = f" and {'one' if groups == 1 else groups} for hardware counters" if groups else ""
     output.out.print(

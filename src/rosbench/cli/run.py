@@ -66,9 +66,7 @@ def run(
         typer.Option(metavar="I/N", help="Run part I of N, for `merge` to join with the others."),
     ] = None,
     repeats: arguments.Repeats = None,
-    duration: Annotated[
-        str | None, typer.Option(metavar="S", help="The length of each measured window.")
-    ] = None,
+    duration: Annotated[str | None, typer.Option(metavar="S", help=arguments.DURATION_HELP)] = None,
     warmup: arguments.Warmup = None,
     cpus: arguments.Cpus = None,
     quick: arguments.Quick = False,

@@ -77,7 +77,8 @@ def _heading(result: Result) -> Iterator[str]:
         yield "OBSERVATION of a running system, with nothing controlled. It is not a benchmark."
     else:
         yield figures.software_line(result)
-    yield method_line(result)
+    if any(each.status != "unavailable" for each in result.variants):
+        yield method_line(result)
     yield from shard_lines(result)
     if result.quick:
         yield "QUICK RUN: a smoke test. Do not cite these figures."
