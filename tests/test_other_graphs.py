@@ -150,7 +150,7 @@ def test_what_is_no_graph_is_refused(tmp_path, monkeypatch, references, message)
 
 def test_only_graphs_are_offered_in_place_of_a_missing_one(tmp_path, monkeypatch):
     write_suite(tmp_path, [{"name": "a"}], ADDER)
-    (tmp_path / "docker-compose.yml").write_text("services: {}\n")
+    (tmp_path / "docker-compose.yml").write_text("services: {}  # for your nodes\n")
     monkeypatch.chdir(tmp_path)
     with pytest.raises(InputError, match=r"Choose from: .*, graph\.yaml\.$") as refusal:
         load_graphs(["absent"], print)

@@ -1,5 +1,6 @@
 """Finding and reading the graph that a suite or the command line names."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from rosbench.suite.source import Problem, ProblemsError, Source
 Say = Callable[[str], None]
 
 _GLANCE_BYTES = 2**16
+_GRAPH_KEY = re.compile(rb"(nodes|topics)\W?:")
 
 
 def keep_quiet(_: str) -> None:
@@ -42,8 +44,7 @@ def find(reference: str, folder: Path, but: str = "") -> Path:
 
 
 def _may_be_a_graph(path: Path) -> bool:
-    start = read_start(path, _GLANCE_BYTES) or b""
-    return b"nodes" in start or b"topics" in start
+    return bool(_GRAPH_KEY.search(read_start(path, _GLANCE_BYTES) or b""))
 
 
 def read(paths: list[Path], say: Say) -> Graph:
