@@ -182,6 +182,7 @@ def test_list_names_a_file_that_breaks_the_schema_and_update_mends_it(folder):
 
 
 @pytest.mark.alone
+@pytest.mark.slow
 def test_a_suite_is_run_for_both_update_and_check(tmp_path):
     suite = write_suite(
         tmp_path,

@@ -35,7 +35,7 @@ def caller(stack, toolbox):
     return [{"name": "a", "stack": stack}]
 
 
-@slow_but_on("rcl", "go", "rclpy")
+@slow_but_on("rcl", "rclpy")
 def test_calls_to_an_absent_server_time_out_and_are_pruned(caller, tmp_path):
     graph = copy.deepcopy(ADDER)
     graph["services"]["add"]["served"] = False

@@ -117,7 +117,9 @@ def test_the_users_dds_file_replaces_ours_and_is_kept_in_the_result(look, tmp_pa
     assert result.provenance.dds_configuration == {FAST_DDS: text}
 
 
-@pytest.mark.parametrize("number", [None, signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize(
+    "number", [None, pytest.param(signal.SIGINT, marks=pytest.mark.slow), signal.SIGKILL]
+)
 def test_nodes_get_ctrl_c_and_nothing_outlives_them(tmp_path, number):
     """Not even a process that leaves its session and ignores every signal that it can."""
     stubborn = "setsid sh -c 'trap \"\" INT TERM; touch began; sleep 600' &"

@@ -84,6 +84,7 @@ def test_a_probe_does_the_same_work_however_it_is_run(stack, toolbox, tmp_path):
 
 
 @pytest.mark.alone
+@pytest.mark.slow
 def test_rclpys_pool_runs_a_light_graph(toolbox, tmp_path):
     """Even on an idle host it now and then stalls past the drain, which counts as loss."""
     if reason := toolbox.why_no_stack("rclpy"):

@@ -88,6 +88,7 @@ def test_ddsperf_alone_gets_the_libraries_of_the_installed_ros(installed, tmp_pa
 
 
 @pytest.mark.alone
+@pytest.mark.slow
 def test_best_effort_and_a_polling_server_change_the_commands(installed, tmp_path):
     lossy = graph(qos={"reliability": "best-effort"})
     variant = measure(write_suite(tmp_path, [DDSPERF | {"spin": "polling"}], lossy))["ddsperf"]
@@ -101,6 +102,7 @@ def test_best_effort_and_a_polling_server_change_the_commands(installed, tmp_pat
     ("number", "complaint"),
     [(signal.SIGKILL, "'far' was killed by signal 9"), (signal.SIGSTOP, "reported no round trip")],
 )
+@pytest.mark.slow
 def test_a_dead_or_silent_server_fails_the_variant(installed, tmp_path, number, complaint):
     suite = write_suite(tmp_path, [DDSPERF], graph(), timeout_s=2, duration_s=3)
     harness = start("run", suite, "--out", tmp_path / "out")

@@ -40,6 +40,7 @@ def assert_keeps_up(variant):
     assert metrics["received"] == metrics["sent.topic.image"] == metrics["latency_samples"] > 0
 
 
+@pytest.mark.slow
 def test_the_python_node_runs_with_nothing_built(tmp_path, toolbox):
     if reason := toolbox.why_no_package("rclpy"):
         pytest.skip(reason)

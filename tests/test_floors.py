@@ -41,6 +41,7 @@ def test_every_call_of_several_clients_is_answered(floor, graph, tmp_path):
 
 
 @pytest.mark.alone
+@pytest.mark.slow
 def test_two_nodes_that_send_each_other_large_messages_do_not_deadlock(floor, tmp_path):
     def node(writes, reads):
         return {"callbacks": [{"rate_hz": 5, "phase_ms": 0, "publish": writes}, {"trigger": reads}]}

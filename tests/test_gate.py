@@ -41,7 +41,7 @@ def test_a_change_cannot_loosen_its_own_gate_and_the_checkout_is_untouched(repos
     assert snapshot(repository) == before
     assert "gate.threshold_percent went from 40 to 900" in finished.stdout
     out = tmp_path / "out"
-    (found,) = judgement_in(out)["findings"]
+    (found,) = (each for each in judgement_in(out)["findings"] if each["metric"] == "cpu_percent")
     assert found["change"] == pytest.approx(150, abs=40)
     assert (out / "comparison.md").read_text().startswith("### REGRESSION")
     again = rosbench("compare", out / "base.json", out / "head.json", "--format", "json")

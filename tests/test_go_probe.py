@@ -91,6 +91,7 @@ def test_the_runtimes_own_threads_get_the_timer_slack(probe, tmp_path):
 
 
 @pytest.mark.alone
+@pytest.mark.slow
 def test_a_collection_ends_under_sched_fifo_with_two_processors_on_one_core(probe, tmp_path):
     if reason := realtime.why_no_priority(80):
         pytest.skip(reason)

@@ -174,6 +174,7 @@ def test_a_suite_may_name_a_topology(tmp_path):
 
 
 @pytest.mark.alone
+@pytest.mark.slow
 def test_two_topologies_run_as_one_graph_and_what_was_left_out_is_kept(tmp_path, ros_stack):
     topic = {"topic_name": "t", "msg_type": "stamped4_int32"}
     sends = topic | {"period_ms": 50, "msg_pass_by": "shared_ptr"}

@@ -469,6 +469,7 @@ def test_a_short_life_leaves_its_stamps(start_probe, toolbox, tmp_path, exit_on,
 
 @pytest.mark.alone
 @pytest.mark.parametrize("type_name", ["rosbench_calls/AddTwoInts", "rosbench_calls/Sum"])
+@pytest.mark.slow
 def test_calls_to_an_absent_server_are_pruned(rclpy, tmp_path, type_name):
     graph = calling(type_name, served=False, timeout_ms=50)
     variants = [{"name": "a", "stack": "rclpy"}]

@@ -98,6 +98,7 @@ def test_topics_show_their_transport_and_socket_option(roscpp, tmp_path):
 
 
 @pytest.mark.alone
+@pytest.mark.slow
 def test_only_the_default_client_keeps_the_master_busy(roscpp, tmp_path):
     default, persistent = measure(write_suite(tmp_path, CLIENTS, service(), duration_s=1)).values()
     assert (default.evidence["persistent"], persistent.evidence["persistent"]) == ("false", "true")
@@ -133,6 +134,7 @@ def test_evidence_against_a_setting_is_a_fault(settings, evidence, fault):
     assert [each[: len(fault or "")] for each in found] == ([fault] if fault else [])
 
 
+@pytest.mark.slow
 def test_calls_to_an_absent_server_are_timeouts(roscpp, tmp_path):
     suite = write_suite(tmp_path, CLIENTS, service(served=False, timeout_ms=100))
     for variant in measure(suite, exit_code=1).values():

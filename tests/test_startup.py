@@ -92,7 +92,7 @@ def await_timed_probe(harness, under="sh"):
     return wait_for(look)
 
 
-@slow_but_on("rcl", "go")
+@slow_but_on("rcl")
 def test_every_exit_is_timed_and_divided(stack, hyperfine, toolbox, tmp_path):
     if "per-node" not in catalog.stacks()[stack].layouts:
         pytest.skip("it has no process for each node")
