@@ -10,6 +10,9 @@ import subprocess
 import pytest
 
 from rosbench.build import apt
+from rosbench.build.probes import ProbeBuilder
+from rosbench.build.toolbox import Toolbox
+from rosbench.suite import catalog
 from support import ROOT, alive, children, finish, rosbench, start, wait_for
 
 
@@ -138,3 +141,22 @@ def test_nothing_asks_for_a_newer_cmake_than_ubuntu_22_04_has():
     }
     assert "probes/CMakeLists.txt" in dict(asked)
     assert [name for name, version in asked if version > (3, 22)] == []
+
+
+def test_a_stack_s_missing_packages_are_asked_for_at_once():
+    packages = {"here": "sh", "one": "/absent/1", "two": "/absent/2"}
+    stack = catalog.stacks()["floor"].model_copy(update={"debian_packages": packages})
+    asked = []
+    toolbox = Toolbox({"mine": stack}, print, offer=lambda *names: asked.append(names))
+    assert toolbox.why_no_stack("mine").startswith("one, two are not installed. Install one two")
+    assert asked == [("one", "two")]
+
+
+def test_a_hidden_file_among_the_sources_builds_nothing_again(tmp_path, monkeypatch):
+    (tmp_path / "probes").mkdir()
+    monkeypatch.setenv("ROSBENCH_SOURCES", str(tmp_path))
+    before = ProbeBuilder(None, []).folder
+    (tmp_path / "probes/.main.cpp.swp").touch()
+    assert ProbeBuilder(None, []).folder == before
+    (tmp_path / "probes/main.cpp").touch()
+    assert ProbeBuilder(None, []).folder != before

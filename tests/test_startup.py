@@ -242,7 +242,7 @@ def test_without_hyperfine_a_variant_is_unavailable(ros_stack, tmp_path, monkeyp
     monkeypatch.setattr(
         shutil, "which", lambda name, **keys: None if name == "hyperfine" else which(name, **keys)
     )
-    monkeypatch.setattr("rosbench.build.apt.offer", lambda _: False)
+    monkeypatch.setattr("rosbench.build.apt.offer", lambda *_: False)
     variants = [{"name": "timed", "stack": ros_stack, "exit_on": "start"}]
     suite = load_suite(str(write_suite(tmp_path, variants)))
     toolbox = Toolbox(catalog.stacks(), print)

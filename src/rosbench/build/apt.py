@@ -16,16 +16,17 @@ def require(*packages: str) -> None:
         raise SetupError(f"these packages are needed and were not installed: {' '.join(packages)}")
 
 
-def offer(package: str) -> bool:
+def offer(*packages: str) -> bool:
     """Tries once. A refusal is remembered, so that later starts neither ask nor use the network."""
-    marker = _refusals() / package
-    if marker.exists():
+    markers = [_refusals() / each for each in packages]
+    if any(each.exists() for each in markers):
         return False
-    if (code := _install("optional: without it, what needs it is left out", package)) != _REFUSED:
+    if (code := _install("optional: without it, what needs it is left out", *packages)) != _REFUSED:
         return code == 0  # or it was cut short, and is tried again
     with contextlib.suppress(OSError):  # an image's cache is root's
-        marker.parent.mkdir(parents=True, exist_ok=True)
-        marker.touch()
+        _refusals().mkdir(parents=True, exist_ok=True)
+        for marker in markers:
+            marker.touch()
     return False
 
 

@@ -179,7 +179,9 @@ def _source_files() -> list[Path]:
     found = (path for name in ("probes", "executor") for path in (root / name).rglob("*"))
     relative = (path.relative_to(root) for path in found if path.is_file())
     left_out = {"test", "__pycache__"}
-    return sorted(p for p in relative if left_out.isdisjoint(p.parts) and p.suffix != ".md")
+    kept = (p for p in relative if left_out.isdisjoint(p.parts) and p.suffix != ".md")
+    # A wheel has no hidden files, and an editor's are not sources.
+    return sorted(p for p in kept if not p.name.startswith("."))
 
 
 def cmake_options(ros: Ros | None) -> list[str]:

@@ -50,7 +50,7 @@ def check_probes(stacks: Mapping[str, Stack]) -> None:
 
 
 def _toolbox(stacks: Mapping[str, Stack]) -> Toolbox:
-    return Toolbox(stacks, print, offer=lambda _: False)
+    return Toolbox(stacks, print, offer=lambda *_: False)
 
 
 def _holds_ros2() -> bool:

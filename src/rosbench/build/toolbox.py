@@ -35,9 +35,9 @@ class Toolbox:
         stacks: Mapping[str, Stack],
         say: Say,
         install: bool = True,
-        offer: Callable[[str], bool] | None = None,
+        offer: Callable[..., bool] | None = None,
     ) -> None:
-        """`offer` installs a missing package in place of apt, or declines to."""
+        """`offer` installs missing packages in place of apt, or declines to."""
         self._stacks, self._say, self._install = stacks, say, install
         self._offer = offer or apt.offer
         self.installed_ros = find_installed()
@@ -54,9 +54,8 @@ class Toolbox:
         needed = stack.debian_packages
         if stack.build_packages and not self.builder().has(name):
             needed = stack.build_packages | needed
-        for package, mark in needed.items():
-            if reason := self.why_no_debian_package(package, mark):
-                return reason
+        if reason := self._why_no_debian_packages(needed):
+            return reason
         if stack.dds:
             # Only compiling takes the headers, and a tool is compiled already.
             built = stack.tool or self.builder().has(name)
@@ -72,11 +71,24 @@ class Toolbox:
 
     def why_no_debian_package(self, package: str, mark: str) -> str | None:
         """`mark` is a file that it installs, or a program that it puts on the PATH."""
+        return self._why_no_debian_packages({package: mark})
 
-        def is_installed() -> bool:
-            return Path(mark).exists() if mark.startswith("/") else bool(shutil.which(mark))
+    def _why_no_debian_packages(self, marks: Mapping[str, str]) -> str | None:
+        """All that are missing make one question."""
 
-        return self._why_not(is_installed, package, f"{package} is not installed")
+        def missing() -> list[str]:
+            return [
+                package
+                for package, mark in marks.items()
+                if not (Path(mark).exists() if mark.startswith("/") else shutil.which(mark))
+            ]
+
+        if not self._install or not (lacking := missing()):
+            return None
+        if self._offer(*lacking) and not (lacking := missing()):
+            return None
+        names, verb = ", ".join(lacking), "is" if len(lacking) == 1 else "are"
+        return f"{names} {verb} not installed. {apt.remedy(' '.join(lacking))}"
 
     def _why_no_dds(self, rmw: str) -> str | None:
         """ROS's own copy comes first, so that a raw arm and an RMW's differ in ROS alone."""

@@ -46,7 +46,7 @@ def _check(subject: str, obstacle: str | None, otherwise: str) -> Finding:
 
 def abilities(system: System, host: Host) -> Iterator[Finding]:
     """Installs and changes nothing."""
-    toolbox = Toolbox(catalog.stacks(), lambda _: None, offer=lambda _: False)
+    toolbox = Toolbox(catalog.stacks(), lambda _: None, offer=lambda *_: False)
     ros = toolbox.installed_ros
     obstacle = ros1.why_not_in_this_image("rcl", True, "ladder") or toolbox.why_no_package("rcl")
     yield _check("ROS 2", obstacle, str(ros or "portable ROS 2, which a run installs if need be"))
