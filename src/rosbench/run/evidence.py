@@ -127,7 +127,7 @@ def contradictions(job: Job, evidence: Evidence) -> Iterator[str]:
     yield from runtimes.contradictions(settings, evidence)
     yield from containers.contradictions(settings, evidence)
     yield from ros1.contradictions(settings, evidence)
-    yield from _transport_contradictions(job, str(evidence["transport"]))
+    yield from _transport_contradictions(job, evidence)
 
 
 def _unlike_settings(job: Job, evidence: Evidence) -> Iterator[str]:
@@ -141,14 +141,17 @@ def _unlike_settings(job: Job, evidence: Evidence) -> Iterator[str]:
             yield f"{key} should be {_joined(wanted)}, but the probe ran with {_joined(found)}"
 
 
-def _transport_contradictions(job: Job, used: str) -> Iterator[str]:
-    asked = job.settings.transport
+def _transport_contradictions(job: Job, evidence: Evidence) -> Iterator[str]:
+    asked, used = job.settings.transport, evidence["transport"]
     if job.dds in job.access.dds_config:
         return  # the user's file chooses
     if job.dds == FAST_DDS and asked in (None, "shared-memory") and used == "udp":
+        shared = evidence.get("isolation") == "localhost domain"
         yield (
             "Fast DDS fell back from shared memory to UDP. Make /dev/shm larger (shm_size in "
             "Docker), or lower dds.shm_segment_bytes"
+            + ". Another user's program in the trial's DDS domain can cause that too"
+            * shared
         )
     elif job.dds == ZENOH and (asked, used) == ("shared-memory", "tcp"):
         yield (
