@@ -66,7 +66,9 @@ def test_a_robot_that_joins_the_trials_own_domain_shares_no_topic_with_it(
     yard, robot, ros_stack, tmp_path, public
 ):
     barrier = Barrier(public)
-    suite = write_suite(tmp_path, [{"name": "a", "stack": ros_stack}], timeout_s=300, duration_s=1)
+    # Beside another user's participant, Fast DDS 2.9 gives up shared memory, which is invalid.
+    variant = {"name": "a", "stack": ros_stack, "transport": "udp"}
+    suite = write_suite(tmp_path, [variant], timeout_s=300, duration_s=1)
     arguments = ("run", suite, "--out", tmp_path)
     harness = yard.start(*arguments, prefix=WITHOUT_NAMESPACES, PATH=barrier.path)
     (domain,) = barrier.await_domains(2)
