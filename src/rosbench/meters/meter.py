@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 import pkgutil
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -35,7 +36,7 @@ class Subject:
         return dict(found)
 
 
-class Meter:
+class Meter(ABC):
     """Made as the window opens. It runs in the harness, beside the workload, so it reads little."""
 
     workloads: ClassVar[tuple[Workload, ...]] = get_args(Workload)
@@ -43,12 +44,12 @@ class Meter:
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
 
-    def sample(self) -> None:
+    def sample(self) -> None:  # noqa: B027 (a meter need not sample)
         """Called at even steps of the window, at most about twice a second."""
 
+    @abstractmethod
     def finish(self, readings: Readings) -> None:
         """Called as it closes. What the host cannot tell goes to `readings.add_absent`."""
-        raise NotImplementedError
 
 
 def find_meters() -> list[type[Meter]]:
