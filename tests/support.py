@@ -13,6 +13,8 @@ from rosbench.model import store
 
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLE = ROOT / "results-schema" / "example-result.json"
+IMPORTABLE = {"PYTHONPATH": str(ROOT / "src")}
+"""For a child that imports rosbench. Not for all: ./bench and an install must find their own."""
 IMU = {"type": "sensor_msgs/Imu", "qos": {"depth": 1000}}
 
 PAIR = {
@@ -45,7 +47,7 @@ def write_suite(folder, variants, graph=PAIR, **keys):
 def start(*arguments, prefix=(), cwd=None, **environment):
     return subprocess.Popen(
         [*prefix, sys.executable, "-m", "rosbench", *map(str, arguments)],
-        env=os.environ | {"PYTHONPATH": str(ROOT / "src")} | environment,
+        env=os.environ | IMPORTABLE | environment,
         cwd=cwd,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,

@@ -17,7 +17,7 @@ from rosbench.model.suite import Budget
 from rosbench.stats.budgets import check_budgets
 from rosbench.stats.summary import summarize
 from rosbench.suite.load import load_suite
-from support import EXAMPLE, ROOT, rosbench, write_suite
+from support import EXAMPLE, IMPORTABLE, ROOT, rosbench, write_suite
 
 pytest_plugins = ["pytester"]
 
@@ -150,7 +150,7 @@ def test_a_broken_budget_fails_the_run(tmp_path):
 
 def test_the_fixture_passes_and_fails_with_readable_messages(pytester, monkeypatch):
     write_suite(pytester.path, FLOOR)
-    monkeypatch.setenv("PYTHONPATH", str(ROOT / "src"))
+    monkeypatch.setenv("PYTHONPATH", IMPORTABLE["PYTHONPATH"])
     pytester.makeconftest('pytest_plugins = ["rosbench.pytest_plugin"]')
     pytester.makepyfile("""
         import pytest
@@ -187,7 +187,7 @@ def test_the_fixture_needs_none_of_rosbenchs_dependencies(tmp_path):
         pytest.skip("the system's Python has no pytest. Install python3-pytest")
     write_suite(tmp_path, FLOOR, budgets=[{"of": "floor", "metric": "threads", "at_most": 0}])
     (tmp_path / "test_it.py").write_text("def test_it(rosbench): rosbench.run('suite.yaml')")
-    environment = {"PYTHONPATH": str(ROOT / "src"), "ROSBENCH_PROGRAM": COMMAND}
+    environment = IMPORTABLE | {"ROSBENCH_PROGRAM": COMMAND}
     finished = subprocess.run(
         [SYSTEM_PYTHON, "-B", "-m", "pytest", "-p", "rosbench.pytest_plugin"],
         cwd=tmp_path,
@@ -230,6 +230,6 @@ def test_the_fixture_says_that_a_limit_must_be_a_number(tmp_path):
 
 def test_a_test_module_can_load_the_plugin_itself(pytester, monkeypatch):
     """As under `colcon test`, where it is loaded after the options were read."""
-    monkeypatch.setenv("PYTHONPATH", str(ROOT / "src"))
+    monkeypatch.setenv("PYTHONPATH", IMPORTABLE["PYTHONPATH"])
     pytester.makepyfile("pytest_plugins = ['rosbench.pytest_plugin']\ndef test(rosbench): pass")
     pytester.runpytest_subprocess().assert_outcomes(passed=1)

@@ -11,7 +11,7 @@ import sys
 import pytest
 
 from rosbench.cli.candidates import FILES, candidates
-from support import ROOT, rosbench, write_suite
+from support import IMPORTABLE, rosbench, write_suite
 
 
 @pytest.mark.parametrize(
@@ -100,7 +100,7 @@ def test_tab_completes_in_a_real_shell(shell, tmp_path):
     with subprocess.Popen(
         ["setsid", "--ctty", shell, *options],
         cwd=tmp_path,
-        env=os.environ | {"PYTHONPATH": str(ROOT / "src"), "HOME": str(tmp_path), "TERM": "vt100"},
+        env=os.environ | IMPORTABLE | {"HOME": str(tmp_path), "TERM": "vt100"},
         stdin=terminal,
         stdout=terminal,
         stderr=terminal,

@@ -11,7 +11,7 @@ from rosbench.host.control_groups import cpu_quota
 from rosbench.host.memory_group import MemoryGroup, memory_group
 from rosbench.model.result import Trial
 from rosbench.run import memory_limit
-from support import ROOT
+from support import IMPORTABLE
 
 LIMIT = 64 * 2**20
 OWN = "sys/fs/cgroup/ours"
@@ -58,7 +58,7 @@ def test_a_gates_other_arm_is_no_stranger_in_the_group(unified):
     )
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as other:
         unified.write(f"{OWN}/cgroup.procs", other.pid)
-        places = {"ROSBENCH_SYSROOT": str(unified.root), "PYTHONPATH": str(ROOT / "src")}
+        places = {"ROSBENCH_SYSROOT": str(unified.root), **IMPORTABLE}
         environment = os.environ | places
         said = subprocess.check_output([sys.executable, "-c", arm], env=environment, text=True)
     assert said == "None\n"

@@ -16,7 +16,7 @@ from rosbench.build import apt, portable, rollback
 from rosbench.build.probes import copy_sources
 from rosbench.build.steps import cache_folder, run_step
 from rosbench.errors import SetupError
-from support import ROOT, finish, wait_for
+from support import IMPORTABLE, ROOT, finish, wait_for
 
 slow = pytest.mark.slow
 FLOOR_ONLY = ("setup", ROOT / "benchmarks/known-load.yaml")
@@ -84,7 +84,7 @@ from rosbench.build.steps import run_step
 signal.signal(signal.SIGINT, signal.default_int_handler)
 run_step("a step", ["sh", "-c", "trap '' TERM; sleep $((600 + 1)) & wait"])
 """
-    harness = launch(yard, sys.executable, "-c", program, PYTHONPATH=str(ROOT / "src"))
+    harness = launch(yard, sys.executable, "-c", program, **IMPORTABLE)
     await_step(yard, harness, "sleep 601")
     harness.send_signal(blow)
     harness.communicate(timeout=60)
@@ -177,7 +177,7 @@ def test_portable_ros_that_is_cut_at_each_step_is_installed_again(yard, public):
         pytest.skip(reason)
     yard.prefix = yard.prefix[:2]  # with the network, for pip
     install = "from rosbench.build import portable; print(portable.install(print))"
-    places = {"ROSBENCH_CACHE": str(public), "PYTHONPATH": str(ROOT / "src")}
+    places = {"ROSBENCH_CACHE": str(public), **IMPORTABLE}
     for step in ("ensurepip --upgrade", "builder.txt", "requirements.txt"):
         cut_at(yard, launch(yard, sys.executable, "-c", install, **places), step)
     finished = finish(launch(yard, sys.executable, "-c", install, **places))

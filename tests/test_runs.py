@@ -12,7 +12,7 @@ import jsonschema
 import pytest
 
 from rosbench.model import schema, store
-from support import IMU, PAIR, ROOT, measure, rosbench, variants_in, write_suite
+from support import IMPORTABLE, IMU, PAIR, measure, rosbench, variants_in, write_suite
 
 FLOOR = {"name": "floor", "stack": "floor"}
 AS_ROOT = pytest.mark.skipif(os.geteuid() != 0, reason="it takes root to have rights to drop")
@@ -62,7 +62,7 @@ def test_an_earlier_result_is_kept(tmp_path):
 def test_a_terminal_gets_a_bar_with_the_time_left(tmp_path):
     ours, theirs = pty.openpty()
     command = [sys.executable, "-m", "rosbench", "run", write_suite(tmp_path, [FLOOR])]
-    environment = os.environ | {"PYTHONPATH": str(ROOT / "src"), "TERM": "xterm"}
+    environment = os.environ | IMPORTABLE | {"TERM": "xterm"}
     subprocess.run(
         command, cwd=tmp_path, env=environment, stdout=subprocess.DEVNULL, stderr=theirs, check=True
     )

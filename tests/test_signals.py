@@ -18,7 +18,7 @@ from rosbench import resources
 from rosbench.host.memory_group import why_no_group
 from rosbench.host.system import System
 from rosbench.model import store
-from support import ROOT, finish, wait_for, write_suite
+from support import IMPORTABLE, finish, wait_for, write_suite
 
 BLOWS = (SIGINT, SIGTERM, SIGKILL)
 NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
@@ -56,7 +56,7 @@ class Scene:
     def run_as(self, user):
         if prefix := USERS[user]:
             command = [*self.yard.prefix, *prefix, sys.executable, "-c", "import rosbench"]
-            tried = subprocess.run(command, env={**os.environ, "PYTHONPATH": str(ROOT / "src")})
+            tried = subprocess.run(command, env=os.environ | IMPORTABLE)
             if os.geteuid() or tried.returncode or not self.yard.private:
                 pytest.skip(f"this needs root, namespaces, and a checkout that {user} can run")
             for path in (self.folder, *self.folder.rglob("*")):
@@ -263,6 +263,6 @@ try:
 except KeyboardInterrupt:
     print(received)
 """
-    environment = os.environ | {"PYTHONPATH": str(ROOT / "src")}
+    environment = os.environ | IMPORTABLE
     said = subprocess.check_output([sys.executable, "-c", program], env=environment, timeout=120)
     assert said == b"[15]\n"
