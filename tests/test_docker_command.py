@@ -159,11 +159,14 @@ def test_a_remote_is_recorded_only_as_an_address_without_credentials(remote, add
 
 def test_a_tree_is_dirty_with_an_edit_or_a_new_source_file_but_not_with_a_users_own(tmp_path):
     (tmp_path / "suites").mkdir()
+    (tmp_path / "baselines").mkdir()
+    (tmp_path / "baselines/regression.json").touch()
     (tmp_path / "bench").touch()
     git = ["git", "-C", tmp_path, "-c", "user.name=test", "-c", "user.email=test@example.org"]
     for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "first"]):
         subprocess.run([*git, *command], check=True)
     (tmp_path / "my-suite.yaml").touch()
+    (tmp_path / "baselines/regression.json").write_text("updated")
     assert re.fullmatch("[0-9a-f]{40}", clean := origin.commit(tmp_path))
     (tmp_path / "suites/new.yaml").touch()
     assert origin.commit(tmp_path) == f"{clean}-dirty"

@@ -40,10 +40,11 @@ def of_sources() -> Origin:
 
 
 def commit(root: Path) -> str | None:
-    """Ends in '-dirty' if the checkout has changes."""
+    """Ends in '-dirty' if the checkout has changes, other than to baselines: those are output."""
     if not (head := _git(root, "rev-parse", "HEAD")):
         return None
-    changed = _git(root, "status", "--porcelain", "--untracked-files=no") or _git(
+    edits = _git(root, "status", "--porcelain", "--untracked-files=no", "--", ".", ":!baselines")
+    changed = edits or _git(
         root, "ls-files", "--others", "--exclude-standard", "--", *_SOURCE_FOLDERS
     )
     return head + ("-dirty" if changed else "")
