@@ -14,6 +14,7 @@ from pathlib import Path
 
 import endurance
 import image
+import oversized
 import scale
 
 from rosbench import resources
@@ -192,6 +193,16 @@ def ten_million() -> list[bool]:
     return met
 
 
+def refusals(folder: Path) -> list[bool]:
+    met = []
+    for excess, text in oversized.graphs().items():
+        (graph := folder / f"{excess}.yaml").write_text(text)
+        seconds = oversized.refusal_s(graph)
+        what = f"refusing a graph past the limit of {excess}"
+        met.append(report(what, f"{seconds:.2f} s", "under 1", seconds < 1))
+    return met
+
+
 def rebuild(folder: Path) -> list[bool]:
     seconds = image.rebuild_s(folder)
     measured = f"{seconds:.1f} s, for an image of {image.size_mb():.0f} MB"
@@ -239,6 +250,7 @@ def main() -> None:
         "large-graph": large_graph,
         "scaling": scaling,
         "ten-million": lambda _: ten_million(),
+        "refusals": refusals,
     }
     usual = list(benchmarks)
     benchmarks |= {"rebuild": rebuild, "container": container}
