@@ -91,7 +91,9 @@ def test_a_probe_that_fills_the_temporary_folder_fails_alone(yard, tmp_path, pub
     the_error(yard, harness)
     found = variants_in(tmp_path)
     assert found["floor"].status == "ok"
-    assert found["split"].reason.startswith("the temporary folder was full, and probe 'listener'")
+    # The talker's records are in that folder too, so it may be the first to end.
+    named = r"the temporary folder was full, and probe '(listener|talker)'"
+    assert re.match(named, found["split"].reason)
 
 
 @slow
