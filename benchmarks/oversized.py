@@ -1,11 +1,10 @@
 """Graphs past the limits, and how long `validate` takes to refuse them."""
 
 import statistics
-import subprocess
-import time
 from pathlib import Path
 
-from rosbench import resources
+from timing import time_bench
+
 from rosbench.errors import InputError
 from rosbench.model import limits
 
@@ -33,11 +32,5 @@ def graphs() -> dict[str, str]:
 
 
 def refusal_s(graph: Path) -> float:
-    seconds = []
-    for _ in range(1 + REPEATS):  # the first fills the caches
-        began = time.monotonic()
-        done = subprocess.run([resources.root() / "bench", "validate", graph], capture_output=True)
-        seconds.append(time.monotonic() - began)
-        if done.returncode != InputError.exit_code:
-            raise SystemExit(f"validate exited with {done.returncode} on {graph.name}.")
-    return statistics.median(seconds[1:])
+    seconds, _ = time_bench("validate", graph, runs=1 + REPEATS, status=InputError.exit_code)
+    return statistics.median(seconds[1:])  # the first fills the caches

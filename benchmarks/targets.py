@@ -16,6 +16,7 @@ import endurance
 import image
 import oversized
 import scale
+from timing import time_bench
 
 from rosbench import resources
 from rosbench.build.libraries import find_perf
@@ -223,12 +224,9 @@ def page(folder: Path) -> list[bool]:
     if not (LADDER_RESULT / store.FILE_NAME).exists():
         make_folder(LADDER_RESULT)
         default_ladder(LADDER_RESULT)
-    command, seconds = [BENCH, "report", str(LADDER_RESULT), "--out", "-"], []
-    for _ in range(1 + PAGE_REPEATS):  # the first fills the caches
-        began = time.monotonic()
-        size = len(subprocess.check_output(command))
-        seconds.append(time.monotonic() - began)
-    middle, sizes = statistics.median(seconds[1:]), []
+    seconds, html = time_bench("report", LADDER_RESULT, "--out", "-", runs=1 + PAGE_REPEATS)
+    middle = statistics.median(seconds[1:])  # the first fills the caches
+    size, sizes = len(html), []
     for window in (3, 30):
         finish(start(folder, "--repeats", "1", "--duration", str(window)), folder)
         sizes.append(store.page_of(folder / store.FILE_NAME).stat().st_size)

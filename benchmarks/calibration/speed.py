@@ -1,12 +1,11 @@
 """How long `compare` takes on large results."""
 
 import itertools
-import subprocess
 import tempfile
-import time
 from pathlib import Path
 
-from calibration.subject import ROOT
+from timing import time_bench
+
 from rosbench.model import store
 from rosbench.model.result import Result
 
@@ -21,9 +20,5 @@ def compare_seconds(model: Result, trials: int, repeats: int = 5) -> tuple[list[
         paths = Path(folder, "base.json"), Path(folder, "head.json")
         for path in paths:
             store.save(result, path)
-        seconds = []
-        for _ in range(repeats):
-            began = time.monotonic()
-            subprocess.run([ROOT / "bench", "compare", *paths], check=True, capture_output=True)
-            seconds.append(time.monotonic() - began)
+        seconds, _ = time_bench("compare", *paths, runs=repeats)
         return sorted(seconds), paths[0].stat().st_size / 1e6
