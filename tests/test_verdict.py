@@ -1,12 +1,16 @@
+import re
+
 import pytest
 
 from rosbench.model.graph import Graph
 from rosbench.model.result import Trial, VariantResult
 from rosbench.model.suite import Settings
 from rosbench.model.wiring import Wiring
+from rosbench.run.evidence import warnings_for
+from rosbench.run.transport import BOTH
 from rosbench.run.verdict import judge, set_aside_if_spoiled, warn_of_gaps
 from rosbench.suite.load import load_suite
-from support import PAIR
+from support import IMU, PAIR
 
 WIRING = Wiring(Graph(**PAIR))
 
@@ -90,4 +94,66 @@ def test_a_graph_that_no_host_could_run_is_not_blamed_on_the_host():
     variant = VariantResult(name="a", status="ok", reason=None, settings=Settings(), trials=[trial])
     judge(variant, suite, wiring)
     assert variant.status == "invalid"
-    assert variant.reason.endswith("The work_us of listener adds up to 110% of a core")
+    assert "listener needs 110% of a core" in variant.reason
+    assert "Raise" not in variant.reason and "host" not in variant.reason
+
+
+def reason_with(readers, cpu, lost=150, graph=PAIR, **evidence):
+    """`readers` are the nodes that read 'data', each with its work_us."""
+    nodes = {
+        name: {"callbacks": [{"trigger": "data", "work_us": work}]}
+        for name, work in readers.items()
+    }
+    wiring = Wiring(Graph(**graph | {"nodes": graph["nodes"] | nodes}))
+    trial = trial_with(300, lost, "shared-memory")
+    trial.metrics["received.topic.data"] = 300 * len(readers) - lost
+    trial.metrics |= {f"cpu_percent.process.{name}": used for name, used in cpu.items()}
+    trial.evidence |= evidence
+    variant = VariantResult(name="a", status="ok", reason=None, settings=Settings(), trials=[trial])
+    judge(variant, load_suite("ladder"), wiring)
+    return variant.reason
+
+
+TWO_AT_60 = {"listener": 6000, "other": 6000}
+
+
+@pytest.mark.parametrize(
+    ("readers", "cpu", "evidence", "cause"),
+    [
+        (TWO_AT_60, {"all": 99}, {"executor": "single-threaded"}, "listener, other need 120%"),
+        (TWO_AT_60, {"listener": 48, "other": 48}, {"cpus": "3"}, "the trial has 100%"),
+        ({"listener": 0}, {"listener": 98}, {}, "listener used 98% .* 50% .* needs about 196%"),
+        ({"listener": 0, "other": 0}, {"listener": 3, "other": 98}, {}, "other .* about 196%"),
+    ],
+)
+def test_an_overloaded_reader_is_named_with_what_it_needs(readers, cpu, evidence, cause):
+    reason = reason_with(readers, cpu, **evidence)
+    assert re.search(cause, reason) and "Raise" not in reason
+
+
+def test_an_overloaded_process_of_the_users_is_named():
+    relay = {"own": True, "callbacks": [{"trigger": "in", "publish": "data"}]}
+    feed = {"callbacks": [{"rate_hz": 100, "publish": "in"}]}
+    graph = PAIR | {"topics": {"in": IMU, "data": IMU}, "nodes": {"feed": feed, "own": relay}}
+    reason = reason_with({"listener": 0}, {"ros2": 1, "relay": 99}, lost=200, graph=graph)
+    assert "relay used 99% of a core to handle 33% of its input, so it needs about 297%" in reason
+    assert "ros2" not in reason
+
+
+@pytest.mark.parametrize(
+    ("readers", "cpu", "evidence"),
+    [
+        ({"listener": 0}, {"listener": 20, "talker": 99}, {}),
+        ({"listener": 0}, {"listener": 99}, {"spin": "blocking+polling"}),
+        (TWO_AT_60, {"all": 80}, {"executor": "multi-threaded", "cpus": "0-1"}),
+    ],
+)
+def test_a_reader_with_time_to_spare_is_not_called_overloaded(readers, cpu, evidence):
+    assert reason_with(readers, cpu, **evidence).endswith("qos.depth")
+
+
+@pytest.mark.parametrize("reliability", ["reliable", "best-effort"])
+def test_best_effort_is_blamed_for_udp_only_where_a_topic_has_it(reliability):
+    topics = {"data": IMU | {"qos": {"reliability": reliability}}}
+    found = warnings_for({"transport": BOTH}, Wiring(Graph(**PAIR | {"topics": topics})))
+    assert ("best-effort" in found["transport"]) == (reliability == "best-effort")

@@ -11,6 +11,7 @@ from rosbench.meters.records import Kind
 from rosbench.model.layout import is_local, processes
 from rosbench.model.result import Evidence
 from rosbench.model.suite import FAST_DDS, ZENOH
+from rosbench.model.wiring import Wiring
 from rosbench.run import allocation, containers, interop, realtime, ros1, runtimes
 from rosbench.run.launch import Job
 from rosbench.run.probe_group import ProbeGroup
@@ -162,12 +163,18 @@ def _transport_contradictions(job: Job, evidence: Evidence) -> Iterator[str]:
         yield f"transport should be {asked}, but it was {used}"
 
 
-def warnings_for(evidence: Evidence) -> dict[str, str]:
+def warnings_for(evidence: Evidence, wiring: Wiring) -> dict[str, str]:
     if evidence["transport"] != BOTH:
         return {}
+    ends = (*wiring.publishers, *wiring.subscriptions, *wiring.clients)
+    reliability = ((e.topic, wiring.graph.qos_of(e.node, e.topic).reliability) for e in ends)
+    if best_effort := {topic for topic, each in reliability if each == "best-effort"}:
+        why = f"Version 2.9 sends best-effort topics that way, such as {min(best_effort)}."
+    else:
+        why = "That may be payload, or discovery and acknowledgements."
     return {
-        "transport": "Fast DDS sent most of the payload by UDP although shared memory is on, "
-        "as version 2.9 does for best-effort topics."
+        "transport": "Fast DDS sent more than half as many bytes by UDP as the payload has, "
+        f"although shared memory is on. {why}"
     }
 
 

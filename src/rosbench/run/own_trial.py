@@ -19,7 +19,7 @@ from rosbench.model.host import Conditions
 from rosbench.model.metrics import Readings
 from rosbench.model.result import Trial
 from rosbench.model.suite import COMMAND
-from rosbench.run import components, findings, own_evidence, upsets, window
+from rosbench.run import components, findings, own_evidence, unmatched, upsets, window
 from rosbench.run.kept import Kept, keep
 from rosbench.run.launch import Job, launch
 from rosbench.run.probe_group import ProbeGroup
@@ -115,10 +115,7 @@ def _await_ready(job: Job, group: ProbeGroup, kept: Kept) -> None:
     except ProbeError as error:
         if "not matched" not in str(error):
             raise
-        raise ProbeError(
-            f"{error}. Check each topic's name, type and QoS against your nodes': a reliable "
-            f"listener does not hear a best-effort publisher. Or raise timeout_s{kept.stderr()}"
-        ) from None
+        raise ProbeError(f"{error}. {unmatched.advice(kept.tail(2**20))}{kept.stderr()}") from None
 
 
 def _observe(

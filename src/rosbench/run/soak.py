@@ -156,7 +156,7 @@ class _Soak:
         leaks = "; ".join(trial.soak.leaks)
         trial.status, trial.reason = ("failed", leaks) if leaks else ("ok", None)
         if "transport" in trial.evidence:
-            trial.warnings |= evidence.warnings_for(trial.evidence)
+            trial.warnings |= evidence.warnings_for(trial.evidence, self._job.wiring)
         if untold := self._state.tally.untold:
             trial.warnings["untold"] = (
                 f"{untold} messages arrived so long after so many others went missing that they "

@@ -18,7 +18,17 @@ from rosbench.model.layout import processes
 from rosbench.model.metrics import Readings
 from rosbench.model.result import Trial
 from rosbench.model.suite import PACED_SPINS, RECORDER
-from rosbench.run import bag, evidence, findings, interop, readiness, ros1, runtimes, upsets
+from rosbench.run import (
+    bag,
+    evidence,
+    findings,
+    interop,
+    overload,
+    readiness,
+    ros1,
+    runtimes,
+    upsets,
+)
 from rosbench.run.launch import Job, Launched, launch
 from rosbench.run.probe_group import ProbeGroup
 from rosbench.run.verdict import mark_if_stalled, remedy_for_loss
@@ -87,7 +97,7 @@ def _run(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
     findings.add_footprint(readings, seen.cpu_percent, seen.views.items(), perf)
     readings.update(seen.readings)
     findings.record(trial, readings, traffic.distributions, seen.conditions)
-    trial.warnings |= evidence.warnings_for(trial.evidence)
+    trial.warnings |= evidence.warnings_for(trial.evidence, job.wiring)
 
     if mark_if_stalled(trial, seen.late_s):
         return
@@ -120,13 +130,15 @@ def _silence(trial: Trial, job: Job, seen: Observation, traffic: Traffic) -> str
             client = each.client
             cause = "no node serves it"
             if server := job.wiring.servers.get(client.topic):
-                cause = f"{server.node} did not reply in time. Raise timeout_ms if it is just slow"
+                slow = f"{server.node} did not reply in time. Raise timeout_ms if it is just slow"
+                cause = overload.cause([trial], job.wiring) or slow
             return f"all {len(each)} of {client.node}'s calls to {client.topic} timed out: {cause}"
     deaf = (e.subscription for e in traffic.deliveries if e.expected and not len(e.ids))
     if job.settings.spin in PACED_SPINS:  # it may take none of the window's own, and still work
         deaf = (each for each in deaf if not len(seen.log.of(Kind.RECEIVE, each.id)))
     if names := ", ".join(f"{each.node}'s subscription to {each.topic}" for each in deaf):
-        return f"no message ever arrived at {names}. {remedy_for_loss(trial)}"
+        cause = overload.cause([trial], job.wiring) or remedy_for_loss(trial)
+        return f"no message ever arrived at {names}. {cause}"
     return None
 
 

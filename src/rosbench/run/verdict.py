@@ -8,6 +8,7 @@ from rosbench.model import rate_search
 from rosbench.model.result import DISTURBED, Trial, VariantResult
 from rosbench.model.suite import ZENOH, Suite
 from rosbench.model.wiring import Wiring
+from rosbench.run import overload
 from rosbench.stats import highest_rate
 from rosbench.stats.summary import summarize
 
@@ -25,6 +26,8 @@ _BUFFERS = {
     "shared-memory": "dds.shm_segment_bytes",
     "udp": "dds.socket_buffer_bytes (with net.core.rmem_max)",
 }
+_Faults = Iterator[tuple[str, str]]
+"""What was not delivered, and the remedy unless an overload explains it."""
 
 
 def judge(variant: VariantResult, suite: Suite, wiring: Wiring) -> None:
@@ -41,9 +44,7 @@ def judge(variant: VariantResult, suite: Suite, wiring: Wiring) -> None:
         variant.status = "failed" if bad.status == "failed" else "invalid"
         variant.reason = _after_upsets([bad], bad.reason)
     elif faults := _delivery_faults(timing, suite, wiring):
-        if overloads := _overloads(wiring):
-            faults += overloads
-        elif any(_disturbance(each) for each in timing):
+        if any(map(_disturbance, timing)) and not overload.by_the_graph(timing[-1], wiring):
             faults.append(DISTURBED)
         variant.status, variant.reason = "invalid", _after_upsets(timing, ". ".join(faults))
     else:
@@ -75,7 +76,7 @@ def set_aside_if_spoiled(trial: Trial, earlier: list[Trial], suite: Suite, wirin
     Only delivery or an upset decides, never the figures, and a variant gets few such chances.
     """
     chances = math.ceil(suite.repeats / 2) - sum(each.status == "spoiled" for each in earlier)
-    cause = None if _overloads(wiring) else _disturbance(trial)
+    cause = None if overload.by_the_graph(trial, wiring) else _disturbance(trial)
     if chances and STALL in trial.warnings:
         trial.status = "spoiled"
     elif chances and (upset := _upset(trial)):
@@ -93,7 +94,7 @@ def set_aside_if_short(trial: Trial, suite: Suite, wiring: Wiring) -> None:
     elif upset := _upset(trial):
         trial.status, trial.reason = "spoiled", upset
     elif trial.status == "ok" and (faults := _delivery_faults([trial], suite, wiring)):
-        trial.status, trial.reason = "spoiled", ". ".join(faults + _overloads(wiring))
+        trial.status, trial.reason = "spoiled", ". ".join(faults)
 
 
 def warn_of_gaps(trial: Trial, wiring: Wiring) -> None:
@@ -158,21 +159,14 @@ def _disturbance(trial: Trial) -> str | None:
     return next((text for kind, text in DISTURBANCES.items() if kind in trial.warnings), None)
 
 
-def _overloads(wiring: Wiring) -> list[str]:
-    """A node runs one callback at a time, so no host can make up for these."""
-    shares = {node: wiring.work_percent(node) for node in wiring.graph.nodes}
-    return [
-        f"The work_us of {node} adds up to {share:.0f}% of a core"
-        for node, share in shares.items()
-        if share >= 100
-    ]
-
-
 def _delivery_faults(trials: list[Trial], suite: Suite, wiring: Wiring) -> list[str]:
     trials = [each for each in trials if "runs" not in each.metrics]  # those count no messages
     trials = [each for each in trials if not each.steps]  # a search has limits of its own
     checks = (_losses, _timeouts, _gaps_in_bag, _shortfalls)
-    return [fault for check in checks for fault in check(trials, suite, wiring)]
+    found = [each for check in checks for each in check(trials, suite, wiring)]
+    if found and (cause := overload.cause(trials, wiring)):
+        return [*(fault for fault, _ in found), cause]
+    return [sentence for each in found for sentence in each if sentence]
 
 
 def _past_tolerance(
@@ -188,33 +182,33 @@ def _past_tolerance(
     return ", ".join(found)
 
 
-def _timeouts(trials: list[Trial], suite: Suite, wiring: Wiring) -> Iterator[str]:
+def _timeouts(trials: list[Trial], suite: Suite, wiring: Wiring) -> _Faults:
     services = wiring.graph.services
     if found := _past_tolerance(trials, suite, "timeouts.service", "replies.service", services):
         yield (
-            f"more than {suite.loss_tolerance_percent:g}% of the calls timed out: {found}. "
-            "Raise timeout_ms or qos.depth, or lower the rate"
+            f"more than {suite.loss_tolerance_percent:g}% of the calls timed out: {found}",
+            "Raise timeout_ms or qos.depth, or lower the rate",
         )
 
 
-def _losses(trials: list[Trial], suite: Suite, wiring: Wiring) -> Iterator[str]:
+def _losses(trials: list[Trial], suite: Suite, wiring: Wiring) -> _Faults:
     if found := _past_tolerance(trials, suite, "lost.topic", "received.topic", wiring.graph.topics):
         yield (
-            f"more than {suite.loss_tolerance_percent:g}% of the messages were lost: "
-            f"{found}. {remedy_for_loss(trials[-1])}"
+            f"more than {suite.loss_tolerance_percent:g}% of the messages were lost: {found}",
+            remedy_for_loss(trials[-1]),
         )
 
 
-def _gaps_in_bag(trials: list[Trial], suite: Suite, wiring: Wiring) -> Iterator[str]:
+def _gaps_in_bag(trials: list[Trial], suite: Suite, wiring: Wiring) -> _Faults:
     topics = wiring.graph.topics
     if found := _past_tolerance(trials, suite, "bag_missing.topic", "bag_messages.topic", topics):
         yield (
-            f"the bag lacks more than {suite.loss_tolerance_percent:g}% of the messages: {found}. "
-            "The recorder or the disk cannot keep up. Set TMPDIR to a faster disk"
+            f"the bag lacks more than {suite.loss_tolerance_percent:g}% of the messages: {found}",
+            "The recorder or the disk cannot keep up. Set TMPDIR to a faster disk",
         )
 
 
-def _shortfalls(trials: list[Trial], suite: Suite, wiring: Wiring) -> Iterator[str]:
+def _shortfalls(trials: list[Trial], suite: Suite, wiring: Wiring) -> _Faults:
     # A message that is lost upstream triggers nothing, so both tolerances apply downstream.
     triggered = {t for each in wiring.callbacks if each.spec.causes for t in each.spec.outputs}
     senders = Counter(name for each in wiring.callbacks for name in each.spec.outputs)
@@ -230,11 +224,11 @@ def _shortfalls(trials: list[Trial], suite: Suite, wiring: Wiring) -> Iterator[s
         if sent < due * share - len(trials) * senders[name]:
             found.append(f"{sent} of {due:.0f} on {name}")
     if found and wiring.graph.own_nodes:
-        yield f"fewer messages were sent than the graph describes: {', '.join(found)}"
+        yield f"fewer messages were sent than the graph describes: {', '.join(found)}", ""
     elif found:
         yield (
             f"too few messages were sent: {', '.join(found)} "
             f"({_total(trials, 'skipped_ticks')} skipped ticks, "
-            f"{_total(trials, 'unmatched_sets')} unmatched sets). "
-            "The variant or the host cannot keep up with the graph"
+            f"{_total(trials, 'unmatched_sets')} unmatched sets)",
+            "The variant or the host cannot keep up with the graph",
         )
