@@ -10,7 +10,7 @@ from rosbench.host.facts import describe_host
 from rosbench.host.memory_group import memory_group, why_no_group
 from rosbench.host.system import System
 from rosbench.meters.process import count_heaps
-from support import PAIR, measure, rosbench, write_suite
+from support import PAIR, finish, measure, rosbench, start, variants_in, wait_for, write_suite
 
 MIB = 2**20
 
@@ -82,6 +82,20 @@ def test_a_limit_and_a_cap_are_read_back(groups, toolbox, tmp_path, name):
     assert not {
         each for each in own_groups() if not Path("/proc", each.name.split("-")[1]).exists()
     }
+
+
+@pytest.mark.parametrize("interrupted", [False, True])
+def test_a_soak_under_a_limit_keeps_its_peak(groups, tmp_path, interrupted):
+    soak = {"name": "a", "stack": "floor", "soak": True, "memory_limit_bytes": 256 * MIB}
+    suite, out = write_suite(tmp_path, [soak], duration_s=600 if interrupted else 1), tmp_path / "o"
+    running = start("run", suite, "--out", out)
+    if interrupted:
+        wait_for((out / "checkpoints.jsonl").exists)
+        running.terminate()
+    finish(running)
+    variant = variants_in(out)["a"]
+    assert 0 < variant.trials[0].metrics["peak_memory_mib"] < 256
+    assert variant.summary["peak_memory_mib"].median == variant.trials[0].metrics["peak_memory_mib"]
 
 
 def test_a_probe_past_the_limit_is_reported_as_out_of_memory(groups, tmp_path):

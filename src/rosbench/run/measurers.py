@@ -39,10 +39,10 @@ def measure(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
 def _once(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
     with (
         stress.beside(trial, job),
-        memory_limit.applied(trial, job, around.system) as limited,
+        memory_limit.applied(trial, job, around) as (limited, watched),
         findings.faults_as_status(trial),
     ):
-        _measure(trial, limited, perf, around)
+        _measure(trial, limited, perf, watched)
 
 
 def _measure(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:

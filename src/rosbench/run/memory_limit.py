@@ -6,25 +6,32 @@ from dataclasses import replace
 
 from rosbench.errors import HostError, ProbeError
 from rosbench.host.memory_group import MemoryGroup, memory_group
-from rosbench.host.system import System, read_int
+from rosbench.host.system import read_int
 from rosbench.model.result import Trial
+from rosbench.model.soak import Checkpoint
 from rosbench.run.launch import Job
+from rosbench.run.window import Surroundings
 
 
 @contextlib.contextmanager
-def applied(trial: Trial, job: Job, system: System) -> Iterator[Job]:
-    """Yields the job whose processes run under the limit."""
+def applied(trial: Trial, job: Job, around: Surroundings) -> Iterator[tuple[Job, Surroundings]]:
+    """Yields the job under the limit, and surroundings whose checkpoints have the peak."""
     if not (size := job.settings.memory_limit_bytes):
-        yield job
+        yield job, around
         return
     with contextlib.ExitStack() as stack:
         try:
-            group = stack.enter_context(memory_group(system, size))
+            group = stack.enter_context(memory_group(around.system, size))
         except HostError as error:
             raise ProbeError(str(error)) from None
         limit_mib = _limit_mib(group)
         trial.evidence["memory_limit_mib"] = limit_mib  # at once, for a soak's checkpoints
-        yield replace(job, enter=group.enter)
+
+        def keep(soaked: Trial, checkpoint: Checkpoint) -> None:
+            _add_peak(soaked, group)
+            around.keep(soaked, checkpoint)
+
+        yield replace(job, enter=group.enter), replace(around, keep=keep)
         _read_back(trial, group, limit_mib)
 
 
@@ -48,7 +55,12 @@ def _read_back(trial: Trial, group: MemoryGroup, limit_mib: float) -> None:
             "`systemd-run --scope -p Delegate=yes`, so that systemd leaves the control group alone"
         )
     elif trial.metrics:
-        peak = group.peak_bytes()
-        trial.metrics["peak_memory_mib"] = peak and round(peak / 2**20, 4)
-        if peak is None:
-            trial.absent["peak_memory_mib"] = "a control group has its peak from Linux 5.19 on"
+        _add_peak(trial, group)
+
+
+def _add_peak(trial: Trial, group: MemoryGroup) -> None:
+    peak = group.peak_bytes()
+    # A result file does not look again at a mapping that it has saved, so this makes a new one.
+    trial.metrics = trial.metrics | {"peak_memory_mib": peak and round(peak / 2**20, 4)}
+    if peak is None:
+        trial.absent["peak_memory_mib"] = "a control group has its peak from Linux 5.19 on"
