@@ -69,9 +69,11 @@ def rosbench(*arguments, **options):
     return finish(start(*arguments, **options))
 
 
-def measure(suite, *arguments, exit_code=0, **options):
+def measure(suite, *arguments, exit_code=0, may_be_unavailable=False, **options):
     """Runs a suite file, and returns its variants by name."""
     finished = rosbench("run", suite, "--out", suite.parent / "out", *arguments, **options)
+    if may_be_unavailable and "NOTHING MEASURED" in finished.stdout:
+        exit_code = 1
     assert finished.returncode == exit_code, finished.stdout + finished.stderr
     return variants_in(suite.parent / "out")
 

@@ -66,7 +66,9 @@ def test_the_meter_runs_in_every_kind_of_window(tmp_path, toolbox, settings):
     suite = write_suite(tmp_path, [{"name": "a", **settings}], duration_s=1)
     if settings["stack"] == "command":
         suite.write_text(suite.read_text().replace('"graph": "graph.yaml", ', ""))
-    variant = measure(suite, **project_with(tmp_path / "copy", "A meter"))["a"]
+    variant = measure(suite, may_be_unavailable=True, **project_with(tmp_path / "copy", "A meter"))[
+        "a"
+    ]
     if variant.status == "unavailable":
         pytest.skip(variant.reason)
     assert variant.summary["open_files"].median >= 3

@@ -37,7 +37,7 @@ def test_nodes_share_the_processes_that_they_name(tmp_path, stack):
     variants = [{"name": "plain", "stack": stack, "layout": "grouped"}]
     if "intra_process" in able.options:
         variants.append({"name": "by-pointer", "extends": "plain", "intra_process": True})
-    for each in measure(write_suite(tmp_path, variants, ROBOT)).values():
+    for each in measure(write_suite(tmp_path, variants, ROBOT), may_be_unavailable=True).values():
         if each.status == "unavailable":
             pytest.skip(each.reason)
         processes = {name for name in each.summary if name.startswith("cpu_percent.process.")}

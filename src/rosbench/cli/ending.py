@@ -76,5 +76,5 @@ def verdict_of(result: Result) -> tuple[str, int]:
     if result.faulty or any(each.fails for each in result.budgets):
         return f"FAILED: {counts}.", 1
     if "ok" not in statuses:
-        return f"NOTHING MEASURED: {counts}.", 0
+        return f"NOTHING MEASURED: {counts}.", 1
     return f"OK: {counts}, in {figures.duration(result.elapsed_s)}.", 0
