@@ -8,7 +8,7 @@ from rosbench.cli import arguments, output
 from rosbench.cli.ending import new_folder, print_and_exit
 from rosbench.model import store
 from rosbench.run import attach as attaching
-from rosbench.run import targets
+from rosbench.run import result_folder, targets
 from rosbench.run.options import Options
 
 
@@ -31,8 +31,10 @@ def attach(
     what = ", ".join([*(f"process {each}" for each in pid or ()), *map(repr, match or ())])
     folder = out or new_folder(attaching.NAME)
     path, options = folder / store.FILE_NAME, Options(repeats=repeats, duration_s=duration)
+    store.check_writable(folder)
     try:
-        result = attaching.observe(roots, what, options, folder, output.say)
+        with result_folder.held(folder):
+            result = attaching.observe(roots, what, options, folder, output.say)
     except KeyboardInterrupt:
         if path.exists():
             output.say(f"the finished windows are in {path}")

@@ -15,7 +15,7 @@ from rosbench.errors import InputError
 from rosbench.gate import gating, sites
 from rosbench.gate.git import Repository
 from rosbench.model import store
-from rosbench.run import workflow
+from rosbench.run import result_folder, workflow
 from rosbench.run.access import read_access
 from rosbench.run.options import Options
 
@@ -77,32 +77,36 @@ def gate(
 
     Exit codes: 0 pass, 1 regression, 2 nothing could be compared, 3 inconclusive.
     """
-    if out:
-        with faults_exit_with_2():
+    with faults_exit_with_2(), contextlib.ExitStack() as stack:
+        if out:
+            store.check_writable(out)
+            stack.enter_context(result_folder.held(out))
             gating.make_way(out)
-    if sum(each is not None for each in (base, workspaces, images)) != 1:
-        raise InputError("give one of --base REF, --workspaces BASE HEAD and --images BASE HEAD.")
-    if base is None and (build or work):
-        raise InputError("--build and --work go with --base. Workspaces and images come built.")
-    if budget is not None and not 1 <= budget <= _LONGEST_BUDGET_S:
-        raise InputError(f"--budget is {budget:g} s, but must be from 1 to {_LONGEST_BUDGET_S:,}.")
-    access = read_access(devices or (), network, dds_config or ())
-    chosen = ",".join(only) if only else None
-    options = Options(chosen, None, duration, warmup, cpus, access=access)
-    with faults_exit_with_2():
+        if sum(each is not None for each in (base, workspaces, images)) != 1:
+            raise InputError(
+                "give one of --base REF, --workspaces BASE HEAD and --images BASE HEAD."
+            )
+        if base is None and (build or work):
+            raise InputError("--build and --work go with --base. Workspaces and images come built.")
+        if budget is not None and not 1 <= budget <= _LONGEST_BUDGET_S:
+            raise InputError(
+                f"--budget is {budget:g} s, but must be from 1 to {_LONGEST_BUDGET_S:,}."
+            )
+        access = read_access(devices or (), network, dds_config or ())
+        chosen = ",".join(only) if only else None
+        options = Options(chosen, None, duration, warmup, cpus, access=access)
         folder = out or _default_folder()
         workflow.require_linux()
         store.check_writable(folder)
-        with contextlib.ExitStack() as stack:
-            if workspaces:
-                found = sites.from_workspaces(workspaces, suite)
-            elif images:
-                found = sites.from_images(images, suite, access.network)
-            else:
-                revisions = sites.from_revisions(base or "", suite, build, work, folder, output.say)
-                found = stack.enter_context(revisions)
-            choices = gating.Choices(options, budget, interleave)
-            judgement = gating.run_gate(found, choices, folder, output.say)
+        if workspaces:
+            found = sites.from_workspaces(workspaces, suite)
+        elif images:
+            found = sites.from_images(images, suite, access.network)
+        else:
+            revisions = sites.from_revisions(base or "", suite, build, work, folder, output.say)
+            found = stack.enter_context(revisions)
+        choices = gating.Choices(options, budget, interleave)
+        judgement = gating.run_gate(found, choices, folder, output.say)
     output.err.print()
     print_and_exit(judgement, form, f"{report_line(folder)}Results: {folder}")
 

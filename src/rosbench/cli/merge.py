@@ -1,5 +1,6 @@
 """`rosbench merge`."""
 
+import contextlib
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +15,7 @@ from rosbench.model import profile_files, store
 from rosbench.model.division import left_to_other_shards, missing_shards, shards_in
 from rosbench.report import figures
 from rosbench.report.shards import named
+from rosbench.run import result_folder
 
 
 def merge(
@@ -42,16 +44,16 @@ def merge(
     results = list(map(pool, groups))
     folder = out or new_folder(f"{results[0].suite.name}-merged")
     folders = [folder / f"host-{n + 1}" for n in range(len(groups))] if by_host else [folder]
-    for each in folders:
-        store.check_writable(each)
     for group in groups[1:]:
         why = next(filter(None, (why_unlike(a, b) for a in groups[0] for b in group)))
         output.say(f"{why}, so they have a result each.")
-    for result, each in zip(results, folders, strict=True):
-        if earlier := store.move_aside(each):
-            output.say(f"the earlier result is now {earlier}")
-        store.save(result, each / store.FILE_NAME)
-        profile_files.copy(result, [store.file_of(Path(p.name)).parent for p in parts], each)
+    with contextlib.ExitStack() as stack:
+        for each in folders:
+            store.check_writable(each)
+            stack.enter_context(result_folder.held(each))
+        for result, each in zip(results, folders, strict=True):
+            store.save(result, result_folder.make_way(each, output.say))
+            profile_files.copy(result, [store.file_of(Path(p.name)).parent for p in parts], each)
     gaps = [f"{each.name} did not finish" for each in parts if not each.result.complete]
     if missing := missing_shards(*results):
         lacking = figures.plural(len(left_to_other_shards(*results)), "variant")

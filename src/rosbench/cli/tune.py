@@ -13,7 +13,7 @@ from rosbench.cli.paging import report_line
 from rosbench.model import store
 from rosbench.report import figures
 from rosbench.report.table import print_result
-from rosbench.run import workflow
+from rosbench.run import result_folder, workflow
 from rosbench.run.options import Options
 from rosbench.run.plan import Plan
 from rosbench.suite.graphs import resolve
@@ -91,7 +91,9 @@ def tune(
         time.begin()
         output.out.print("\n".join(tuning.outline(question, plan, time)), soft_wrap=True)
     else:
-        _tune_and_print(question, time, out or new_folder(suite.name))
+        store.check_writable(folder := out or new_folder(suite.name))
+        with result_folder.held(folder), result_folder.held(folder / SEARCH_FOLDER):
+            _tune_and_print(question, time, folder)
 
 
 def _tune_and_print(question: Question, budget: Budget, folder: Path) -> None:

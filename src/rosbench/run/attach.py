@@ -24,7 +24,8 @@ from rosbench.run import findings
 from rosbench.run.cautions import cautions
 from rosbench.run.options import Options
 from rosbench.run.provenance import describe_harness
-from rosbench.run.workflow import make_way, require_linux
+from rosbench.run.result_folder import make_way
+from rosbench.run.workflow import require_linux
 from rosbench.stats.summary import summarize
 from rosbench.suite.own_nodes import NO_GRAPH
 
@@ -39,7 +40,6 @@ def observe(
 ) -> Result:
     """The processes and their descendants, over windows that follow each other."""
     require_linux()
-    store.check_writable(folder)
     system, result = System(), _new_result(what, options)
     (variant,), suite, began = result.variants, result.suite, time.monotonic()
     file = store.ResultFile(make_way(folder, say))

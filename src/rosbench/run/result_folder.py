@@ -1,7 +1,7 @@
 """A result's folder while a run writes to it, and what the run was asked until it has a result."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -24,7 +24,10 @@ class Request(Record):
 
 @contextlib.contextmanager
 def held(folder: Path) -> Iterator[None]:
-    """Against other runs. A folder that is made here goes again if it stays empty."""
+    """Every command holds the folder that it writes a result to, for as long as it may write.
+
+    A folder that is made here goes again if it stays empty.
+    """
     with contextlib.ExitStack() as stack:
         try:
             for each in reversed((folder, *folder.absolute().parents)):
@@ -44,6 +47,18 @@ def held(folder: Path) -> Iterator[None]:
                 with contextlib.suppress(OSError):
                     half_written.unlink()
         yield
+
+
+def make_way(folder: Path, say: Callable[[str], None]) -> Path:
+    """The path for a new result in a held folder, where no earlier run can be resumed any more."""
+    drop_request(folder)
+    return move_aside(folder, say)
+
+
+def move_aside(folder: Path, say: Callable[[str], None]) -> Path:
+    if earlier := store.move_aside(folder):
+        say(f"the earlier result is now {earlier}")
+    return folder / store.FILE_NAME
 
 
 def _remove_if_empty(folder: Path) -> None:

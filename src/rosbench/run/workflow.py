@@ -185,23 +185,10 @@ def begin(
     """In a folder that is held, where the result takes the place of the request."""
     with open_session(suite, options, folder, observer) as session:
         result = session.new_resumable_result(options)
-        store.save(result, path := _move_aside(folder, observer.say))
+        store.save(result, path := result_folder.move_aside(folder, observer.say))
         result_folder.drop_request(folder)
         session.runner.run(session.plan, result, path, listener=listener)
     return result
-
-
-def make_way(folder: Path, say: Say) -> Path:
-    """The path for a new result, which no earlier one has any longer, and no run is writing."""
-    with result_folder.held(folder):
-        result_folder.drop_request(folder)
-        return _move_aside(folder, say)
-
-
-def _move_aside(folder: Path, say: Say) -> Path:
-    if earlier := store.move_aside(folder):
-        say(f"the earlier result is now {earlier}")
-    return folder / store.FILE_NAME
 
 
 def _build_probes(suite: Suite, variants: list[VariantResult], toolbox: Toolbox) -> None:

@@ -10,7 +10,7 @@ from rosbench.model import store
 from rosbench.model.result import NOT_RUN, Result, Trial, VariantResult
 from rosbench.model.suite import Comparison, Suite
 from rosbench.report import figures
-from rosbench.run import workflow
+from rosbench.run import result_folder, workflow
 from rosbench.run.cautions import cautions
 from rosbench.run.plan import Plan, Step, runnable, schedule
 from rosbench.tune import limits
@@ -80,7 +80,7 @@ class Trials:
         self.variants = {candidate_of(v.settings): v for v in runnable(session.plan.variants)}
         """With the search's trials only."""
         self._searched = session.new_result(session.plan)
-        self._search_path = workflow.make_way(folder / SEARCH_FOLDER, keeper.say)
+        self._search_path = result_folder.make_way(folder / SEARCH_FOLDER, keeper.say)
         self._round = self._confirmations = 0
 
     def measure(self, candidates: list[Candidate]) -> list[Reading]:
@@ -134,7 +134,7 @@ class Trials:
         steps = schedule([each.name for each in fresh], rounds, False, seed + self._confirmations)
         plan = dataclasses.replace(self._session.plan, suite=suite, variants=fresh, steps=steps)
         result = self._session.new_result(plan)
-        path = workflow.make_way(self._folder, self._keeper.say)
+        path = result_folder.make_way(self._folder, self._keeper.say)
         self._session.runner.run(plan, result, path, self._has_time_for)
         return result
 

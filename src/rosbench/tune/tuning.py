@@ -8,7 +8,7 @@ from rosbench.build.steps import Say
 from rosbench.errors import SetupError
 from rosbench.model.result import NOT_RUN, Result, VariantResult
 from rosbench.report import figures
-from rosbench.run import workflow
+from rosbench.run import result_folder, workflow
 from rosbench.run.plan import Plan, runnable
 from rosbench.tune.advice import advise
 from rosbench.tune.budget import Budget
@@ -69,7 +69,7 @@ def tune(question: Question, budget: Budget, folder: Path, say: Say) -> Answer:
     with workflow.open_session(question.suite, question.options, folder, keeper) as session:
         budget.begin()
         say("\n".join(outline(question, session.plan, budget)))
-        workflow.make_way(folder, say)
+        result_folder.make_way(folder, say)
         trials = Trials(session, question.tails, budget, keeper, folder)
         start, *challengers = trials.variants
         search = Search(start, challengers, session.plan.seed)
