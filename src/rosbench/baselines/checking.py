@@ -134,7 +134,7 @@ def _counts(before: VariantResult, after: VariantResult, suite: Suite) -> Iterat
 def _evidence(before: VariantResult, after: VariantResult) -> Iterator[Finding]:
     """Except of a setting that differs, as when a host goes without an allocator."""
     was, now = (each.settings.model_dump(exclude=_OF_THE_HOST) for each in (before, after))
-    excused = {key for key in was if was[key] != now[key]}
+    excused = {key for key in was if was[key] != now.get(key)}
     excused |= {"transport"} if "rmw" in excused else set()
     changes = [
         f"{key} was {before.evidence[key]}, and is {after.evidence.get(key, 'not shown')}"

@@ -5,6 +5,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from rosbench.compare.results import DEFAULT_METRICS
+from rosbench.model.base import STORED
 from rosbench.model.metrics import statistic_of
 from rosbench.model.result import Result
 from rosbench.report.columns import timed_metrics
@@ -55,4 +56,4 @@ def slimmed(result: Result, home: Path) -> Result:
         for node in graph["nodes"].values():
             node["bag"] = node["bag"] and local(node["bag"])
     data["provenance"]["command_line"] = list(map(scrubbed, data["provenance"]["command_line"]))
-    return Result.model_validate(data)
+    return Result.model_validate(data, context=STORED)

@@ -41,7 +41,7 @@ def render(result: Result, metrics: list[str]) -> str:
 def _variant(suite: str, variant: VariantResult, metrics: list[str]) -> Element:
     status = "not-run" if variant.status == "ok" and not variant.summary else variant.status
     case = _case(f"{suite}.variants", variant.name, status, variant.reason or status)
-    seconds = sum(sum(each.phases.model_dump().values()) for each in variant.trials)
+    seconds = sum(sum(vars(each.phases).values()) for each in variant.trials)
     case.set("time", f"{seconds:.3f}")
     properties, lines = {}, []
     for each in figures_of(variant, metrics):
@@ -69,7 +69,8 @@ def _budget(suite: str, check: BudgetCheck) -> Element:
 
 def _case(group: str, name: str, status: str, reason: str) -> Element:
     case = Element("testcase", classname=group, name=encoded(name))
-    if tag := _OUTCOMES.get(status):
+    if status not in ("ok", "kept"):  # a status of a later release must not read as a pass
+        tag = _OUTCOMES.get(status, "error")
         outcome = SubElement(case, tag, type=status, message=printable(reason))
         outcome.text = "\n".join(map(printable, reason.splitlines()))
     return case

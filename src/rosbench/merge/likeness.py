@@ -1,7 +1,7 @@
 """Whether results may be merged: one suite, like hosts, the same software, and no run twice."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from rosbench.compare.comparable import check_no_arm, listed, suite_edits
@@ -9,6 +9,7 @@ from rosbench.errors import InputError
 from rosbench.model.division import runs_in, shards_in
 from rosbench.model.fingerprint import fingerprint
 from rosbench.model.result import Result, VariantResult
+from rosbench.model.unknown import unknown_in
 
 _LONGEST_SHOWN = 200
 
@@ -46,6 +47,11 @@ def why_unlike(one: Part, other: Part) -> str | None:
         return f"{one.name} and {other.name} are from unlike hosts ({listed(found)})"
     if found := [*_differences(_software(one.result), _software(other.result)), *_ran(one, other)]:
         return f"{one.name} and {other.name} did not run the same software ({listed(found)})"
+    if found := _unknown_differences(one, other):
+        return (
+            f"{one.name} and {other.name} differ in what only a later rosbench knows "
+            f"({listed(found)})"
+        )
     return None
 
 
@@ -70,6 +76,12 @@ def _check_alone(part: Part) -> None:
     names = [each.name for each in result.variants]
     if len(known.intersection(names)) != len(names):
         raise InputError(f"{part.name} is damaged: its variants do not match its suite.")
+    outcomes = [[v.status, *([t.kind, t.status] for t in v.trials)] for v in result.variants]
+    for _, choice in unknown_in(outcomes):
+        raise InputError(
+            f"{part.name} has a status or a kind of trial, {choice!a}, that this rosbench cannot "
+            "judge. Update rosbench."
+        )
     for each in part.measured.values():
         if each.evidence and not any(trial.evidence for trial in each.trials):
             raise InputError(
@@ -155,6 +167,26 @@ def _ran(one: Part, other: Part) -> Iterator[str]:
 def _as_run(variant: VariantResult) -> dict[str, object]:
     shown = {k: v for k, v in variant.evidence.items() if k in ("dds_library", "isolation")}
     return {**variant.settings.model_dump(exclude={"directory"}), **shown}
+
+
+def _unknown_differences(one: Part, other: Part) -> list[str]:
+    """Nothing says whether such a key matters or how to pool it, so both must have it alike."""
+    shared = one.measured.keys() & other.measured.keys()
+    ours, theirs = (_unknown(each, shared) for each in (one, other))
+    absent = dict.fromkeys(ours | theirs)
+    return _differences(absent | ours, absent | theirs)
+
+
+def _unknown(part: Part, variants: Collection[str]) -> dict[str, object]:
+    """Trials, studies and the records of single runs are carried over whole."""
+    whole = part.result.model_copy(
+        update={"variants": [], "merged": [], "resumed": [], "shard": None, "planned": None}
+    )
+    found = dict(unknown_in(whole))
+    for name in sorted(variants):
+        rest = part.measured[name].model_copy(update={"trials": [], "profile": None, "trace": None})
+        found |= unknown_in(rest, f"variants.{name}")
+    return found
 
 
 def _differences(ours: Mapping[str, object], theirs: Mapping[str, object]) -> list[str]:

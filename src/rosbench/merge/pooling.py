@@ -6,7 +6,8 @@ from collections import Counter, defaultdict
 from rosbench.errors import InputError
 from rosbench.merge.likeness import Part, why_unlike
 from rosbench.model.division import compared_groups, runs_in
-from rosbench.model.result import Provenance, Result, VariantResult
+from rosbench.model.metrics import QUANTITIES, quantity_of
+from rosbench.model.result import Estimate, Provenance, Result, VariantResult
 from rosbench.model.shard import MergedRun
 from rosbench.model.suite import Suite
 from rosbench.model.wiring import Wiring
@@ -46,8 +47,10 @@ def pool(parts: list[Part]) -> Result:
         warnings=[],
         variants=[_pooled(by_name[v.name], suite) for v in suite.variants if v.name in by_name],
         merged=runs,
-    )
+    ).model_copy(update=first.model_extra)
     merged.warnings, merged.budgets = cautions(merged), check_budgets(merged)
+    for index, check in enumerate(first.budgets[: len(merged.budgets)]):
+        merged.budgets[index] = merged.budgets[index].model_copy(update=check.model_extra)
     return merged
 
 
@@ -86,6 +89,20 @@ def _provenance(results: list[Result]) -> Provenance:
     return made
 
 
+def _with_unknown(summary: dict[str, Estimate], copies: list[VariantResult]) -> dict[str, Estimate]:
+    """Keeps the units and the keys that a later release gave its estimates."""
+    earlier = {metric: each for copy in copies for metric, each in copy.summary.items()}
+    reason = "only a later rosbench can work it out from pooled trials"
+    absent = Estimate(median=None, ci_low=None, ci_high=None, unit="", trials=0, reason=reason)
+    return summary | {
+        metric: summary.get(metric, absent).model_copy(
+            update={"unit": each.unit, **(each.model_extra or {})}
+        )
+        for metric, each in earlier.items()
+        if metric in summary or quantity_of(metric) not in QUANTITIES
+    }
+
+
 def _pooled(copies: list[VariantResult], suite: Suite) -> VariantResult:
     measured = [each for each in copies if each.trials]
     variant = (measured or copies)[0].model_copy()
@@ -93,6 +110,7 @@ def _pooled(copies: list[VariantResult], suite: Suite) -> VariantResult:
         variant.trials = [trial for each in measured for trial in each.trials]
         variant.notes = list(dict.fromkeys(note for each in measured for note in each.notes))
         verdict.judge(variant, suite, Wiring(suite.graph_of(variant.name)))
+        variant.summary = _with_unknown(variant.summary, measured)
     # Samples are not pooled, so that the layers stay those of the flame graph.
     profiles = [each.profile for each in copies if each.profile]
     variant.profile = min(profiles, key=lambda each: bool(each.reason), default=None)

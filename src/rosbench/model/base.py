@@ -4,10 +4,22 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
 from pydantic_core import PydanticCustomError
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=100)]
+
+STORED = "stored"
+"""The context for validating a result, in which a later release may have added keys and choices."""
 
 
 @dataclass(frozen=True)
@@ -17,17 +29,49 @@ class Respelled:
     function: Callable[[str], str]
 
 
-class Spec(BaseModel):
+class UnknownChoice(str):
+    """A choice that this release does not have, as a result gave it."""
+
+
+class _Model(BaseModel):
+    model_config = ConfigDict(extra="allow", allow_inf_nan=False, use_attribute_docstrings=True)
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _keep_unknown_choices(
+        cls, value: Any, handler: ValidatorFunctionWrapHandler, info: ValidationInfo
+    ) -> Any:
+        """A field that holds choices holds no models, and the schema has checked its types."""
+        try:
+            return handler(value)
+        except ValidationError as error:
+            choices = [each["input"] for each in error.errors() if each["type"] == "literal_error"]
+            if info.context != STORED or not choices or not all(map(_is_text, choices)):
+                raise
+            return _marked(value, choices)
+
+
+def _is_text(value: object) -> bool:
+    return isinstance(value, str)
+
+
+def _marked(value: Any, choices: list[str]) -> Any:
+    if isinstance(value, dict):
+        return {_marked(key, choices): _marked(each, choices) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_marked(each, choices) for each in value]
+    return UnknownChoice(value) if value in choices else value
+
+
+class Spec(_Model):
     """Part of a file that people write. It is strict: suite/spelling.py reads the other forms."""
 
-    model_config = ConfigDict(
-        strict=True, extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
-    )
+    model_config = ConfigDict(strict=True, frozen=True)
 
     @model_validator(mode="before")
     @classmethod
-    def _name_the_known_keys(cls, data: Any) -> Any:
-        for key in data if isinstance(data, dict) else ():
+    def _name_the_known_keys(cls, data: Any, info: ValidationInfo) -> Any:
+        for key in data if isinstance(data, dict) and info.context != STORED else ():
             if key not in cls.model_fields:
                 lists = [name for name, each in cls.model_fields.items() if each.default == []]
                 context = {"key": key, "known": list(cls.model_fields), "lists": lists}
@@ -35,7 +79,5 @@ class Spec(BaseModel):
         return data
 
 
-class Record(BaseModel):
-    """Part of a result."""
-
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+class Record(_Model):
+    """Part of a result. It keeps the keys that it does not know."""

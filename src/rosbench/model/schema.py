@@ -25,6 +25,8 @@ def generate(kind: str) -> str:
         "title": f"rosbench {kind}",
     }
     if kind != "result":
+        for model in (schema, *schema["$defs"].values()):
+            model["additionalProperties"] = False
         lenient_schema.loosen(schema)
     return json.dumps(schema, indent=2) + "\n"
 

@@ -26,10 +26,11 @@ from rosbench.files import (
     write_atomically,
 )
 from rosbench.model import soundness
-from rosbench.model.base import Record
+from rosbench.model.base import STORED, Record
 from rosbench.model.limits import MOST_FILE_BYTES
 from rosbench.model.result import SCHEMA_VERSION, Result, VariantResult
 from rosbench.model.schema import schema_path
+from rosbench.model.unknown import has_unknown_choice
 
 FILE_NAME = "result.json"
 
@@ -109,7 +110,8 @@ class ResultFile:
     def text(self, result: Result) -> str:
         light = result.model_copy(update={"variants": list(map(_without_bulk, result.variants))})
         data = light.model_dump(mode="json")
-        _refuse_to_write(_schema_fault(data))
+        if _schema_fault(data):  # the choices of a later release are written back as they were read
+            _refuse_to_write(_schema_fault(data, any_choice=has_unknown_choice(light)))
         earlier, self._texts = self._texts, {}
         for variant, written in zip(result.variants, data["variants"], strict=True):
             written["summary"] = self._part(variant, "summary", 3, earlier)
@@ -211,10 +213,10 @@ def parse(raw: bytes, path: Path | str) -> Result:
             f"{path}: schema version {version} is newer than this rosbench, which reads "
             f"{SCHEMA_VERSION}. Update rosbench."
         )
-    if fault := _schema_fault(data):
+    if fault := _schema_fault(data, any_choice=True):
         raise InputError(f"{path}: {fault}")
     try:
-        result = Result.model_validate(data)
+        result = Result.model_validate(data, context=STORED)
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"{path}: at {_dotted(first['loc'])}: {first['msg']}") from None
@@ -233,15 +235,20 @@ def _parsed(raw: bytes) -> Any:
 
 
 @functools.cache
-def _validator(part: str | None) -> jsonschema_rs.Draft202012Validator:
-    schema = json.loads(schema_path("result").read_bytes())
+def _validator(part: str | None, any_choice: bool) -> jsonschema_rs.Draft202012Validator:
+    hook = _without_choices if any_choice else None
+    schema = json.loads(schema_path("result").read_bytes(), object_hook=hook)
     if part:
         schema = {"$defs": schema["$defs"], "$ref": f"#/$defs/{part}"}
     return jsonschema_rs.Draft202012Validator(schema)
 
 
-def _schema_fault(data: Any, part: str | None = None) -> str | None:
-    for error in _validator(part).iter_errors(data):
+def _without_choices(schema: dict[str, Any]) -> dict[str, Any]:
+    return {key: each for key, each in schema.items() if key != "enum"}
+
+
+def _schema_fault(data: Any, part: str | None = None, any_choice: bool = False) -> str | None:
+    for error in _validator(part, any_choice).iter_errors(data):
         return f"at {_dotted(error.instance_path)}: {error.message[:300]}"
     return None
 

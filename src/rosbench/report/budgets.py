@@ -26,7 +26,9 @@ def print_budgets(console: Console, result: Result) -> None:
     console.print(budgets_table(checks), "")
     for each in checks:
         if each.status != "kept":
-            console.print(Text(f"Budget: {each.finding}.", _STYLES[each.status]), soft_wrap=True)
+            console.print(
+                Text(f"Budget: {each.finding}.", _STYLES.get(each.status, "")), soft_wrap=True
+            )
 
 
 def budgets_table(checks: list[BudgetCheck]) -> Table:
@@ -39,6 +41,6 @@ def budgets_table(checks: list[BudgetCheck]) -> Table:
             figures.number(each.median),
             figures.interval(each),
             f"{limit_of(budget)}: {each.status}",
-            style=_STYLES[each.status],
+            style=_STYLES.get(each.status, ""),
         )
     return table

@@ -24,7 +24,7 @@ def footnotes(result: Result) -> Iterator[tuple[str, str]]:
     for line in remarks(result):
         yield line, "dim"
     for status, reason, names in faults(result):
-        yield f"{', '.join(names)}: {status}: {reason}", STATUS_STYLES[status]
+        yield f"{', '.join(names)}: {status}: {reason}", STATUS_STYLES.get(status, "")
     for line in figures.note_lines(result.variants):
         yield line, ""
     for warning in result.warnings:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from rich.console import Console
+from rich.markup import escape
 from rich.table import Table
 from rich.text import Text
 
@@ -60,10 +61,15 @@ def remarks(result: Result) -> list[str]:
     )
 
 
+def layers_of(profiles: dict[str, Profile]) -> list[Layer]:
+    """All that this release knows, and then any that a later one added."""
+    return list(dict.fromkeys([*LAYER_NAMES, *(k for p in profiles.values() for k in p.layers)]))
+
+
 def table_of(profiles: dict[str, Profile], in_full: bool) -> Table:
     shown = [
         layer
-        for layer in LAYER_NAMES
+        for layer in layers_of(profiles)
         if layer in ("kernel", "unattributed")
         or any(p.layers.get(layer) for p in profiles.values())
     ]
@@ -71,7 +77,8 @@ def table_of(profiles: dict[str, Profile], in_full: bool) -> Table:
     table.add_column("variant", overflow="fold")
     headings = _HEADINGS if in_full else _NARROW
     for layer in shown:
-        table.add_column(headings.get(layer, LAYER_NAMES[layer]), justify="right", no_wrap=True)
+        heading = headings.get(layer) or LAYER_NAMES.get(layer) or escape(layer)
+        table.add_column(heading, justify="right", no_wrap=True)
     if in_full:
         table.add_column("samples", justify="right", no_wrap=True)
         table.add_column("kernel entered\nmostly from", no_wrap=True)
@@ -92,4 +99,4 @@ def _main_caller(profile: Profile) -> str:
     if not any((callers := profile.callers.get("kernel", {})).values()):
         return figures.ABSENT
     layer = max(callers, key=callers.__getitem__)
-    return f"{LAYER_NAMES[layer]} {callers[layer] / sum(callers.values()):.0%}"
+    return f"{LAYER_NAMES.get(layer) or escape(layer)} {callers[layer] / sum(callers.values()):.0%}"

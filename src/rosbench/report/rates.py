@@ -82,7 +82,7 @@ def _limited_by(variant: VariantResult) -> str:
 
 
 def _failures(step: RateStep) -> str:
-    return ", ".join(_WORDS[each] for each in step.failed)
+    return ", ".join(_WORDS.get(each, each) for each in step.failed)
 
 
 def step_cells(step: RateStep, steps: list[RateStep]) -> list[str]:

@@ -77,7 +77,12 @@ def tables(found: list[Soaked], bars: bool) -> list[Table]:
         traffic.add_row(*map(Text, (each.name, figures.duration(each.soak.measured_s), *counts)))
         for name, trend in each.soak.trends.items():
             numbers = (trend.first_mib, trend.last_mib, trend.growth_percent, trend.mib_per_hour)
-            cells = [each.name, name, _WORDS[trend.verdict], *[_bars(trend)] * bars]
+            cells = [
+                each.name,
+                name,
+                _WORDS.get(trend.verdict, trend.verdict),
+                *[_bars(trend)] * bars,
+            ]
             cells += map(figures.number, numbers)
             memory.add_row(*map(Text, cells), style="red" if trend.verdict == "leak" else "")
     return [traffic, memory]

@@ -109,5 +109,5 @@ def _table(result: Result, names: Column, columns: list[Column]) -> Table:
         table.add_column(column.heading, justify="right", overflow="fold")
     for row, variant in enumerate(result.variants):
         cells = (Text(column.cells[row]) for column in (names, *columns))
-        table.add_row(*cells, style=STATUS_STYLES[variant.status])
+        table.add_row(*cells, style=STATUS_STYLES.get(variant.status, ""))
     return table

@@ -1,6 +1,6 @@
 """What `run --trace` found, for the terminal."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from rich.console import Console
 from rich.table import Table
@@ -42,6 +42,11 @@ def remarks(result: Result) -> list[str]:
     return figures.remark_lines({v.name: _limits(v.trace) for v in result.variants if v.trace})
 
 
+def parts_of(paths: Iterable[TracedPath]) -> list[Part]:
+    """All that this release knows, and then any that a later one added."""
+    return list(dict.fromkeys([*PART_NAMES, *(part for each in paths for part in each.parts_us)]))
+
+
 def _limits(trace: Trace) -> Iterator[str]:
     if trace.reason:
         yield f"not traced: {trace.reason}"
@@ -64,11 +69,12 @@ def _rows(variant: str, trace: Trace) -> list[tuple[str, TracedPath]]:
 
 
 def _table(rows: list[tuple[str, TracedPath]]) -> Table:
-    parts = [part for part in PART_NAMES if any(path.parts_us.get(part) for _, path in rows)]
+    paths = [path for _, path in rows]
+    parts = [part for part in parts_of(paths) if any(each.parts_us.get(part) for each in paths)]
     table = new_table()
     table.add_column("variant", overflow="fold")
     for heading in (*parts, "unex-\nplained", "sum", "traced\np50", "untraced\np50"):
-        table.add_column(heading, justify="right", no_wrap=True)
+        table.add_column(Text(heading), justify="right", no_wrap=True)
     for name, path in rows:
         split: list[float | None] = [None] * (len(parts) + 1)
         share = figures.ABSENT

@@ -12,6 +12,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from rosbench.errors import InputError
+from rosbench.model.base import STORED
 from rosbench.model.graph import NATIVE_CALLS
 from rosbench.model.message_types import BUILT_IN_TYPES
 from rosbench.model.metrics import QUANTITIES
@@ -71,7 +72,7 @@ def anonymous(result: Result, hide: Collection[str] = (), keep: Collection[str] 
             dropped.append(holder[key])
             holder[key] = None
     try:
-        scrubbed = Result.model_validate(scrubber.value(data, False))
+        scrubbed = Result.model_validate(scrubber.value(data, False), context=STORED)
     except ValidationError as error:
         place = printable(".".join(map(str, error.errors()[0]["loc"])))
         raise InputError(

@@ -10,6 +10,7 @@ from rosbench.model.message_types import is_built_in
 from rosbench.model.result import Result
 from rosbench.model.soundness import strays
 from rosbench.model.suite import Settings, Suite
+from rosbench.model.unknown import unknown_in
 from rosbench.report.figures import some
 from rosbench.report.markdown import printable
 from rosbench.report.rerun import why_no_rerun
@@ -23,6 +24,13 @@ _LONGEST_MESSAGE = 1000
 def vet(result: Result, name: str) -> None:
     if reason := why_no_rerun(result):
         raise InputError(f"{name}: {reason[0].lower()}{reason[1:]}")
+    as_run = [{"settings": each.settings} for each in result.variants]
+    orders = {"suite": result.suite, "variants": as_run, "planned": result.planned}
+    for place, _ in unknown_in(orders | {"provenance.access": result.provenance.access}):
+        raise InputError(
+            f"{name} says how to run at {printable(place)[:_LONGEST_MESSAGE]}, in a way that this "
+            "rosbench does not know. Update rosbench."
+        )
     try:
         check_stored(result.suite)
     except InputError as error:

@@ -17,7 +17,7 @@ from rosbench.run.options import Options
 REQUEST_FILE = ".request.json"
 
 
-class Request(Record):
+class Request(Record, extra="forbid"):
     suite: Suite
     options: Options
 

@@ -111,7 +111,9 @@ def _fault_counts(result: Result) -> Iterator[str]:
 
 def _faults(result: Result) -> Iterator[Block]:
     for status, reason, names in footnotes.faults(result):
-        yield Card(status, _STATUS_STYLES[status], ", ".join(names), [reason] if reason else [])
+        yield Card(
+            status, _STATUS_STYLES.get(status, ""), ", ".join(names), [reason] if reason else []
+        )
 
 
 def _tables(result: Result) -> Iterator[Block]:

@@ -38,7 +38,8 @@ def profiles(result: Result, folder: Path) -> Iterator[Block]:
     found = {each.name: each.profile for each in result.variants if each.profile}
     if sampled := {name: each for name, each in found.items() if any(each.layers.values())}:
         bars = [_layer_bar(name, each) for name, each in found.items()]
-        chart = Bars("% of the samples", list(LAYER_NAMES.values()), bars)
+        names = [LAYER_NAMES.get(each, each) for each in layers.layers_of(sampled)]
+        chart = Bars("% of the samples", names, bars)
         table = from_terminal(layers.table_of(sampled, in_full=True))
         yield Figure("CPU by layer", _OF_LAYERS, chart, table)
     yield from (Text(each, "note") for each in layers.remarks(result))
@@ -56,7 +57,7 @@ def profiles(result: Result, folder: Path) -> Iterator[Block]:
 def _layer_bar(name: str, profile: Profile) -> Bar:
     if not (total := sum(profile.layers.values())):
         return Bar(name, "not profiled")
-    shares = {LAYER_NAMES[layer]: 100 * count / total for layer, count in profile.layers.items()}
+    shares = {LAYER_NAMES.get(k, k): 100 * count / total for k, count in profile.layers.items()}
     largest = max(shares, key=shares.__getitem__)
     return Bar(name, f"{largest} {shares[largest]:.0f}%", shares)
 
@@ -70,7 +71,13 @@ def _flame(graph: FlameGraph) -> list[Block]:
 def _hottest(profile: Profile) -> Table:
     total = sum(profile.layers.values())
     rows = [
-        Row([each.name, LAYER_NAMES[each.layer], f"{100 * each.samples / total:.1f}"])
+        Row(
+            [
+                each.name,
+                LAYER_NAMES.get(each.layer, each.layer),
+                f"{100 * each.samples / total:.1f}",
+            ]
+        )
         for each in profile.hottest
     ]
     return Table(["function", "layer", "% of samples"], rows, (0, 1), wraps=True)
@@ -87,7 +94,8 @@ def traces(result: Result) -> Iterator[Block]:
     for title, paths in (("A typical message", whole), ("A typical call", legs)):
         if shown := dict(list(paths.items())[:_MOST_ROWS]):
             bars = [_part_bar(name, each) for name, each in shown.items()]
-            parts = [*traced.PART_NAMES.values(), _UNEXPLAINED]
+            names = (traced.PART_NAMES.get(each, each) for each in traced.parts_of(shown.values()))
+            parts = [*names, _UNEXPLAINED]
             fills = [*range(len(parts) - 1), -1]  # the last is the palest grey
             chart = Bars("µs", parts, bars, "untraced median", fills)
             yield Figure(title, _OF_PARTS, chart, _parts_table("variant", shown))
@@ -99,7 +107,7 @@ def traces(result: Result) -> Iterator[Block]:
 
 
 def _part_bar(name: str, path: TracedPath) -> Bar:
-    parts = {traced.PART_NAMES[part]: value for part, value in path.parts_us.items()}
+    parts = {traced.PART_NAMES.get(part, part): value for part, value in path.parts_us.items()}
     if not parts:
         return Bar(name, "no message could be followed")
     parts[_UNEXPLAINED] = path.unexplained_us
@@ -108,7 +116,9 @@ def _part_bar(name: str, path: TracedPath) -> Bar:
 
 def _parts_table(subject: str, paths: dict[str, TracedPath]) -> Table:
     parts = [
-        part for part in traced.PART_NAMES if any(e.parts_us.get(part) for e in paths.values())
+        part
+        for part in traced.parts_of(paths.values())
+        if any(e.parts_us.get(part) for e in paths.values())
     ]
     rows = []
     for name, each in paths.items():
@@ -117,7 +127,7 @@ def _parts_table(subject: str, paths: dict[str, TracedPath]) -> Table:
         values = (*split, each.latency_us, each.untraced_latency_us)
         rows.append(Row([name, *map(figures.number, values)]))
     names = (
-        *(traced.PART_NAMES[part] for part in parts),
+        *(traced.PART_NAMES.get(part, part) for part in parts),
         _UNEXPLAINED,
         "traced p50",
         "untraced p50",
