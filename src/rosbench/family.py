@@ -1,11 +1,15 @@
-"""Which process started which. It needs only the standard library."""
+"""Which process started which, and what each is called. It needs only the standard library."""
 
 import contextlib
 import os
+import re
 from collections.abc import Iterable
-from pathlib import Path
+from pathlib import Path, PurePath
 
 _IGNORED = 30
+_SHELL = re.compile(r"(ba|da|z)?sh")
+_INTERPRETER = re.compile(rf"python[\d.]*|{_SHELL.pattern}|perl|ruby")
+_UTILITIES = ("/bin", "/sbin", "/usr/bin", "/usr/sbin")
 
 
 def stat_fields(path: Path) -> list[str]:
@@ -13,12 +17,16 @@ def stat_fields(path: Path) -> list[str]:
     return path.read_bytes().rpartition(b")")[2].decode().split()
 
 
+def parent_of(pid: int) -> int:
+    return int(stat_fields(Path(f"/proc/{pid}/stat"))[1])
+
+
 def parents() -> dict[int, int]:
     """Of every process. Not every kernel has /proc/PID/task/TID/children."""
     found = {}
     for name in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208
         with contextlib.suppress(OSError, IndexError):
-            found[int(name)] = int(stat_fields(Path("/proc", name, "stat"))[1])
+            found[int(name)] = parent_of(int(name))
     return found
 
 
@@ -42,3 +50,46 @@ def ancestors(pid: int) -> list[int]:
 def ignores(pid: int, number: int) -> bool:
     """Whether a process ignores a signal."""
     return bool(int(stat_fields(Path(f"/proc/{pid}/stat"))[_IGNORED]) >> (number - 1) & 1)
+
+
+def arguments_of(pid: int) -> list[str]:
+    return os.fsdecode(Path(f"/proc/{pid}/cmdline").read_bytes()).split("\0")
+
+
+def is_shell(arguments: list[str]) -> bool:
+    return bool(_SHELL.fullmatch(PurePath(arguments[0]).name))
+
+
+def is_helper(pid: int) -> bool:
+    """Whether it is one of the system's utilities or the ros2 command, and so no node."""
+    arguments = arguments_of(pid)
+    if _INTERPRETER.fullmatch(PurePath(arguments[0]).name):
+        program = PurePath(_script(arguments) or "")
+    else:
+        # A shell names a program that it found on the PATH without its folder.
+        program = PurePath(arguments[0])
+        with contextlib.suppress(OSError):  # It is another user's.
+            program = Path(f"/proc/{pid}/exe").readlink()
+    return str(program.parent) in _UTILITIES or program.name == "ros2"
+
+
+def name_of(pid: int) -> str:
+    """The node's name if the command line gives one, else the script's or the program's."""
+    words = arguments_of(pid)
+    name = PurePath(words[0]).name or Path(f"/proc/{pid}/comm").read_text(errors="replace")
+    if nodes := [each.partition(":=")[2] for each in words if each.startswith("__node:=")]:
+        name = nodes[0]
+    elif _INTERPRETER.fullmatch(name) and (script := _script(words)):
+        name = PurePath(script).name
+    return plain(name)
+
+
+def plain(name: str) -> str:
+    """Fit for a metric's name and for a terminal."""
+    return re.sub(r"[^A-Za-z0-9_.-]+", "_", name).strip("_")[:60] or "unnamed"
+
+
+def _script(arguments: list[str]) -> str | None:
+    """The file that an interpreter runs."""
+    files = (each for each in arguments[1:] if "-c" not in arguments[1:3] and each[:1] != "-")
+    return next((each for each in files if re.search("[A-Za-z]", PurePath(each).name)), None)

@@ -2,7 +2,8 @@
 
 Its arguments are a JSON file and a socket. It confines itself, and says {"pid", "exposed"}:
 the process to count from, and why it could not confine, if so. A byte starts the commands. It says
-{"ended"} if one fails or none is left. When the socket closes it ends them all, gently at first.
+{"ended"} if one fails or none is left, and keeps the first death among their descendants in a
+file. When the socket closes it ends them all, gently at first.
 """
 
 import contextlib
@@ -17,6 +18,7 @@ from pathlib import Path
 
 from rosbench.family import ignores, parents
 from rosbench.host import confinement, namespaces
+from rosbench.host.deaths import Deaths
 
 _PR_SET_CHILD_SUBREAPER = 36
 _TERM_S = 1
@@ -24,24 +26,31 @@ _IGNORED_HERE = (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGPIPE, 
 
 
 class _Keeper:
-    def __init__(self, channel: socket.socket) -> None:
+    def __init__(self, channel: socket.socket, death_file: Path) -> None:
         namespaces.libc.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-        self._channel = channel
+        self._channel, self._death_file = channel, death_file
+        self._deaths = Deaths()
         self._leaders: dict[int, str] = {}
         self._groups: list[int] = []
-        self._deaths, wakes = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        self._woken, wakes = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.set_wakeup_fd(wakes, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
 
     def start(self, name: str, command: list[str]) -> None:
+        held, release = os.pipe()
         if (pid := os.fork()) == 0:
             try:
+                os.read(held, 1)
                 os.setsid()
                 for number in _IGNORED_HERE:
                     signal.signal(number, signal.SIG_DFL)
                 os.execvp(command[0], command)
             finally:
                 os._exit(127)
+        self._deaths.follow(pid)
+        os.write(release, b"!")
+        for descriptor in (held, release):
+            os.close(descriptor)
         self._leaders[pid] = name
         self._groups.append(pid)
 
@@ -73,9 +82,9 @@ class _Keeper:
         return os.getpgid(pid) in self._groups and not ignores(pid, signal.SIGINT)
 
     def _wait(self, seconds: float | None, *others: int) -> list[int]:
-        ready = select.select([self._deaths, *others], [], [], seconds)[0]
+        ready = select.select([self._woken, *others], [], [], seconds)[0]
         with contextlib.suppress(BlockingIOError):
-            os.read(self._deaths, 4096)
+            os.read(self._woken, 4096)
         return ready
 
     def _reap(self) -> bool:
@@ -83,14 +92,28 @@ class _Keeper:
         ended: dict[str, object] = {}
         try:
             while (found := os.waitpid(-1, os.WNOHANG))[0]:
-                if name := self._leaders.pop(found[0], None):
-                    ended = {"ended": name, "code": os.waitstatus_to_exitcode(found[1])}
-                    if ended["code"]:
+                pid, status = found
+                if os.WIFSTOPPED(status):
+                    self._deaths.stopped(pid, status)
+                    continue
+                self._note_end(pid, code := os.waitstatus_to_exitcode(status))
+                if name := self._leaders.pop(pid, None):
+                    ended = {"ended": name, "code": code}
+                    if code:
                         _say(self._channel, ended)
         except ChildProcessError:
             _say(self._channel, ended or {"ended": None, "code": 0})
             return False
         return True
+
+    def _note_end(self, pid: int, code: int) -> None:
+        before = self._deaths.first
+        self._deaths.ended(pid, code)
+        if self._deaths.first != before:
+            with contextlib.suppress(OSError):  # A full disk must not block them.
+                draft = self._death_file.with_suffix(".new")
+                draft.write_text(json.dumps(self._deaths.first))
+                draft.replace(self._death_file)
 
 
 def _children() -> list[int]:
@@ -139,7 +162,7 @@ def main() -> None:
             exposed = error.strerror
     _say(channel, {"pid": int(os.readlink("self", dir_fd=outer_proc)), "exposed": exposed})
     os.umask(umask)
-    keeper = _Keeper(channel)
+    keeper = _Keeper(channel, Path(orders["death_file"]))
     try:
         if channel.recv(1):
             for name, command in orders["commands"].items():

@@ -11,10 +11,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rosbench.errors import HostError
-from rosbench.family import with_descendants
+from rosbench.family import name_of, with_descendants
 from rosbench.meters import perf_script
 from rosbench.meters.perf_session import PerfSession, environment
-from rosbench.meters.tree import name_of
 from rosbench.model.suite import COMMAND
 
 STACK_BYTES = 32768

@@ -1,15 +1,14 @@
 """The CPU time of whole process trees, with that of the processes which came and went."""
 
 import os
-import re
 import signal
 import time
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
-from pathlib import Path, PurePath
+from pathlib import Path
 
-from rosbench.family import ignores, stat_fields, with_descendants
+from rosbench.family import ignores, is_helper, name_of, stat_fields, with_descendants
 from rosbench.meters.cpu import cpu_time_ns
 
 SHORT_LIVED = "short-lived"
@@ -17,7 +16,6 @@ SHORT_LIVED = "short-lived"
 NS_PER_TICK = 10**9 // os.sysconf("SC_CLK_TCK")
 
 _STATE, _PARENT, _REAPED, _THREADS, _STARTED = 0, 1, slice(13, 15), 17, 19
-_INTERPRETER = re.compile(r"python[\d.]*|(ba|da|z)?sh|perl|ruby")
 _ATTEMPTS = 3
 
 
@@ -32,6 +30,7 @@ class Member:
     running: bool
     discards_children: bool
     """It ignores SIGCHLD, so the kernel adds its children's time to nobody's."""
+    is_helper: bool
 
 
 Census = dict[tuple[int, int], Member]
@@ -52,6 +51,11 @@ class TreeUsage:
         for member, percent in self.percent.items():
             found[member.name if member.running else SHORT_LIVED] += percent
         return dict(found)
+
+    def gone(self) -> list[str]:
+        """Those that ended and did not start again, as a job that is run now and then does."""
+        again = {each.name for each in self.started}
+        return sorted({each.name for each in self.ended if not each.is_helper} - again)
 
 
 class TreeMeter:
@@ -80,23 +84,6 @@ class TreeMeter:
         started = [member for key, member in now.items() if key not in before]
         ended += [m for k, m in now.items() if not m.running and k in before and before[k].running]
         return TreeUsage(percent, scale * max(0, reaped_ns), started, ended)
-
-
-def name_of(pid: int) -> str:
-    """The node's name if the command line gives one, else the script's or the program's."""
-    words = os.fsdecode(Path(f"/proc/{pid}/cmdline").read_bytes()).split("\0")
-    name = PurePath(words[0]).name or Path(f"/proc/{pid}/comm").read_text(errors="replace")
-    if nodes := [each.partition(":=")[2] for each in words if each.startswith("__node:=")]:
-        name = nodes[0]
-    elif _INTERPRETER.fullmatch(name) and "-c" not in words[1:3]:
-        scripts = (PurePath(each).name for each in words[1:] if not each.startswith("-"))
-        name = next((each for each in scripts if re.search("[A-Za-z]", each)), name)
-    return plain(name)
-
-
-def plain(name: str) -> str:
-    """Fit for a metric's name and for a terminal."""
-    return re.sub(r"[^A-Za-z0-9_.-]+", "_", name).strip("_")[:60] or "unnamed"
 
 
 def _nearest(pid: int, parent_of: dict[int, int]) -> int:
@@ -133,6 +120,7 @@ def _member(pid: int) -> tuple[tuple[int, int], Member] | None:
             reaped_ns=NS_PER_TICK * sum(map(int, fields[_REAPED])),
             running=fields[_STATE] != "Z" or int(fields[_THREADS]) > 1,
             discards_children=ignores(pid, signal.SIGCHLD),
+            is_helper=is_helper(pid),
         )
     except (OSError, IndexError):
         return None

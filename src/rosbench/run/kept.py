@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import socket
 import subprocess
 import tempfile
@@ -21,7 +22,12 @@ _GRACE_S = 5
 _ANSWER_S = 20
 _LAST_WORDS_S = 0.2
 _KEPT_LOG_BYTES = 2**20
-_DEATH = b"process has died"  # as ros2 launch reports one
+# These are the words of ros2 launch, of `ros2 component load` and of rclcpp's containers.
+_NOT_LOADED = (
+    rb"Failed to load (node '|component: )|Component constructor threw an exception"
+    rb"|Failed to find class with the requested plugin name"
+)
+_REPORTED = re.compile(rb"(process has died)|" + _NOT_LOADED)
 
 
 class Kept(Child):
@@ -35,7 +41,9 @@ class Kept(Child):
     ) -> None:
         super().__init__("own-nodes", folder)
         orders = folder / "own-nodes.json"
-        orders.write_text(json.dumps({"commands": commands, "opened": opened, "grace_s": _GRACE_S}))
+        self._death_file = folder / "own-nodes.death"
+        told = {"commands": commands, "opened": opened, "grace_s": _GRACE_S}
+        orders.write_text(json.dumps(told | {"death_file": str(self._death_file)}))
         self._start([*enter, *helper_command("keeper"), str(orders), str(self._theirs.fileno())])
         self.channel.settimeout(_ANSWER_S)
         self._lines = self.channel.makefile("rb")
@@ -71,10 +79,17 @@ class Kept(Child):
         )
 
     def first_death(self) -> str | None:
-        """A launcher outlives its nodes, so only its output tells."""
+        """Why the nodes that are left do less than the whole. A launcher's own words come first."""
         with self.log.open("rb") as log:
-            line = next((each for each in log if _DEATH in each), None)
-        return line.decode(errors="replace").strip()[:400] if line else None
+            found = next(filter(None, map(_REPORTED.search, log)), None)
+        if found:
+            what = "a node died" if found[1] else "a component did not load"
+            how = found.string.decode(errors="replace").strip()[:400]
+        elif self._death_file.exists() and (death := json.loads(self._death_file.read_text())):
+            what, how = "a process died", f"{death[0]} {how_it_ended(death[1])}{self.stderr()}"
+        else:
+            return None
+        return f"{what}, so the rest did less than the whole: {how}"
 
     def save_log(self, path: Path) -> None:
         with contextlib.suppress(OSError):  # a log is not worth a trial

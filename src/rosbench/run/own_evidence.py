@@ -47,16 +47,28 @@ def contradictions(settings: Settings, found: Evidence) -> Iterator[str]:
         yield from components.contradictions(settings, found)
 
 
+def missing_work(usage: TreeUsage, outputs: list[Output]) -> Iterator[str]:
+    """What shows that they did less in the window than they do when whole."""
+    if gone := usage.gone():
+        yield (
+            f"{_listed(gone)} ended inside the window, so the rest did less than the whole. If "
+            "that is a start-up step, raise --warmup"
+        )
+    if stopped := [each.topic for each in outputs if _lost_all_input(each)]:
+        yield f"no input in the window had an output on {_listed(stopped)}"
+
+
+def _lost_all_input(output: Output) -> bool:
+    if output.is_unpaired:
+        return not output.arrivals
+    return bool(output.lost) and not len(output.latency_ns)
+
+
 def warnings_for(usage: TreeUsage, outputs: list[Output]) -> dict[str, str]:
     found = {}
     lasting = {member.name for member in usage.percent if member.running}
     # A name that both ends and starts is of a program that is run again and again.
     started, ended = ({each.name for each in part} for part in (usage.started, usage.ended))
-    if gone := ended - lasting - started:
-        found["ended"] = (
-            f"{_listed(gone)} ended inside the window. If that was a crash or a start-up step, "
-            "mend it or raise --warmup."
-        )
     if late := started & lasting - ended:
         found["started"] = (
             f"{_listed(late)} started inside the window. If it stays, raise --warmup."

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from rosbench.errors import ProbeError
-from rosbench.family import with_descendants
+from rosbench.family import name_of, with_descendants
 from rosbench.meters import stamped
 from rosbench.meters.delivery import Window
 from rosbench.meters.meter import Subject
 from rosbench.meters.perf import Perf, PerfMeter
 from rosbench.meters.process import ProcessView, view_process
 from rosbench.meters.records import Log
-from rosbench.meters.tree import Member, TreeMeter, TreeUsage, name_of
+from rosbench.meters.tree import Member, TreeMeter, TreeUsage
 from rosbench.model.host import Conditions
 from rosbench.model.metrics import Readings
 from rosbench.model.result import Trial
@@ -86,14 +86,15 @@ def run_trial(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
     distributions = stamped.measure_outputs(outputs, seen.log, job.wiring, seen.window, readings)
     findings.record(trial, readings, distributions, seen.conditions)
     trial.warnings |= own_evidence.warnings_for(seen.usage, outputs)
-    if mark_if_stalled(trial, seen.late_s):
+    if not death and mark_if_stalled(trial, seen.late_s):
         return
     faults = [f"the record buffer of probe '{name}' overflowed" for name in overflowed]
     faults += own_evidence.contradictions(job.settings, trial.evidence)
-    if death:
-        faults.insert(0, f"a node died, so the rest did less than the whole: {death}")
+    faults += own_evidence.missing_work(seen.usage, outputs)
     played = job.wiring.graph.played_topics
-    if played and not any(trial.metrics[f"sent.topic.{name}"] for name in played):
+    if death:
+        trial.status, trial.reason = "invalid", death
+    elif played and not any(trial.metrics[f"sent.topic.{name}"] for name in played):
         trial.status = "invalid"
         trial.reason = "the bag has no input in the window. Change --warmup or --duration"
     elif silent := [each.topic for each in outputs if not each.ever_heard]:
@@ -115,6 +116,8 @@ def _await_ready(job: Job, group: ProbeGroup, kept: Kept) -> None:
     except ProbeError as error:
         if "not matched" not in str(error):
             raise
+        if death := kept.first_death():
+            raise ProbeError(death) from None
         raise ProbeError(f"{error}. {unmatched.advice(kept.tail(2**20))}{kept.stderr()}") from None
 
 

@@ -1,0 +1,105 @@
+"""Which of the user's processes died, whatever started them. It needs only the standard library.
+
+Only a process's parent and its tracer learn how it ended, and a launcher need not tell. So the
+keeper traces the main thread of each process. That stops it at a fork, an exec and a signal, and
+never at a system call.
+"""
+
+import contextlib
+import ctypes
+import os
+import signal
+import time
+from dataclasses import dataclass, replace
+
+from rosbench.family import arguments_of, ignores, is_helper, is_shell, name_of, parent_of
+from rosbench.host.namespaces import libc
+
+_CONTINUE, _DETACH, _SEIZE, _LISTEN = 7, 17, 0x4206, 0x4208
+_FOLLOW_FORK_VFORK_AND_EXEC = 0x2 | 0x4 | 0x10
+_EXEC_EVENT, _STOP_EVENT = 4, 128
+# Each signal would make a process wait for the keeper, so one that works by signals is let go.
+_MOST_SIGNALS = 10
+_CRASHES = {
+    *(signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGILL),
+    *(signal.SIGFPE, signal.SIGTRAP, signal.SIGSYS),
+}
+_COULD_NOT_RUN = (126, 127)
+_LONGEST_CHECK_S = 0.5
+
+
+@dataclass(frozen=True)
+class _Process:
+    arguments: tuple[str, ...]
+    name: str
+    began: float
+    is_subshell: bool = False
+    is_helper: bool = False
+    is_awaited: bool = False
+    """A shell runs it in the foreground, and so can act on its status."""
+    signals: int = 0
+
+    def failed(self, code: int) -> bool:
+        """Scripts ask questions by exit status, as with `if grep`, and a no is no death."""
+        if -code in _CRASHES or (self.is_subshell and code in _COULD_NOT_RUN):
+            return True
+        is_check = self.is_awaited and time.monotonic() - self.began < _LONGEST_CHECK_S
+        answered = self.is_subshell or self.is_helper or is_check
+        return code not in (0, -signal.SIGPIPE) and not answered
+
+
+class Deaths:
+    """Where tracing is not permitted it finds none, and the launcher's output has to tell."""
+
+    def __init__(self) -> None:
+        self._alive: dict[int, _Process] = {}
+        self._failed: dict[tuple[str, ...], tuple[str, int]] = {}
+
+    @property
+    def first(self) -> tuple[str, int] | None:
+        """The name and the exit code."""
+        return next(iter(self._failed.values()), None)
+
+    def follow(self, pid: int) -> None:
+        """It follows the process's descendants too."""
+        _ptrace(_SEIZE, pid, _FOLLOW_FORK_VFORK_AND_EXEC)
+
+    def stopped(self, pid: int, status: int) -> None:
+        """Takes note of a stop that `waitpid` reported, and lets the process go on."""
+        number, event = os.WSTOPSIG(status), status >> 16
+        if event == _EXEC_EVENT or pid not in self._alive:
+            with contextlib.suppress(OSError, IndexError):  # It has been killed since.
+                self._alive[pid] = _describe(pid, has_own_program=event == _EXEC_EVENT)
+        if event:
+            is_paused = event == _STOP_EVENT and number != signal.SIGTRAP
+            _ptrace(_LISTEN if is_paused else _CONTINUE, pid, 0)
+            return
+        if (process := self._alive.get(pid)) and number != signal.SIGCHLD:
+            self._alive[pid] = replace(process, signals=process.signals + 1)
+            if process.signals >= _MOST_SIGNALS:
+                del self._alive[pid]
+                _ptrace(_DETACH, pid, number)
+                return
+        _ptrace(_CONTINUE, pid, number)
+
+    def ended(self, pid: int, code: int) -> None:
+        if not (process := self._alive.pop(pid, None)):
+            return
+        if process.failed(code):
+            self._failed.setdefault(process.arguments, (process.name, code))
+        elif code == 0 and process.is_awaited:  # A script has tried it again until it worked.
+            self._failed.pop(process.arguments, None)
+
+
+def _describe(pid: int, has_own_program: bool) -> _Process:
+    arguments = arguments_of(pid)
+    process = _Process(tuple(arguments), name_of(pid), time.monotonic())
+    if not has_own_program:
+        return replace(process, is_subshell=is_shell(arguments), is_helper=is_helper(pid))
+    # A script's background jobs ignore SIGINT.
+    is_awaited = is_shell(arguments_of(parent_of(pid))) and not ignores(pid, signal.SIGINT)
+    return replace(process, is_helper=is_helper(pid), is_awaited=is_awaited)
+
+
+def _ptrace(request: int, pid: int, data: int) -> None:
+    libc.ptrace(ctypes.c_long(request), ctypes.c_long(pid), None, ctypes.c_long(data))
