@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from rosbench.cli.importing import import_graph
 from rosbench.errors import InputError
+from rosbench.model import limits
 from rosbench.model.topic import Qos
 from rosbench.model.wiring import Wiring
 from rosbench.suite.graph_files import written_in
@@ -211,16 +212,13 @@ def test_publishers_that_differ_keep_their_bytes_per_second_and_their_subscriber
     ("third_line", "message"),
     [
         ('"number": 1, "number": 2', "duplicate key 'number'"),
-        ('"number": 1000000000000', "more than 2,000 nodes"),
         ('"number": -1', "must be at least 0"),
         ('"number": 1,5', "not valid JSON"),
         ('"publishers": {}', "must be a list"),
         ('"publishers": [{"msg_type": "stamped10b", "freq_hz": 1}]', "'topic_name' is missing"),
         (f'"publishers": [{json.dumps(sub())}]', "freq_hz or period_ms"),
-        (f'"publishers": [{json.dumps(pub(period_ms=0))}]', "period_ms is 0"),
+        (f'"publishers": [{json.dumps(pub(period_ms=-1))}]', "must be at least 0"),
         (f'"publishers": [{json.dumps(pub(freq_hz=float("nan")))}]', "finite"),
-        (f'"publishers": [{json.dumps(pub(msg_size=2**40))}]', "at most 268435456"),
-        (f'"publishers": [{json.dumps(pub(msg_type="stamped999mb"))}]', "too large"),
         (f'"publishers": [{json.dumps(pub(msg_type="stamped_vectr"))}]', "'stamped_vector'"),
         (f'"publishers": [{json.dumps(pub(qos_history="last"))}]', "'keep_last'"),
     ],
@@ -234,6 +232,55 @@ def test_a_fault_names_its_file_and_line(third_line, message, tmp_path):
         read_foreign([path])
 
 
+def reread(folder, *nodes):
+    """The graph as `run` reads it from the file that `import` writes, and the notes."""
+    found = read_foreign([write(folder, *nodes)])
+    (folder / "graph.yaml").write_text(as_yaml(found), encoding="utf-8")
+    return resolve(written_in(Source(folder / "graph.yaml"))), "\n".join(found.left_out)
+
+
+@pytest.mark.parametrize(
+    ("keys", "rate_hz", "size", "depth", "said"),
+    [
+        ({"period_ms": 3_600_000}, 0.001, 10, 10, "Rates are kept"),
+        ({"period_ms": 0}, 100_000, 10, 10, "Rates are kept"),
+        ({"freq_hz": 1e6}, 100_000, 10, 10, "Rates are kept"),
+        ({"freq_hz": 0, "period_ms": None}, 0.001, 10, 10, "Rates are kept"),
+        ({"msg_type": "stamped_vector", "msg_size": 2**40}, 10, 2**28, 10, "Messages are cut"),
+        ({"msg_type": "stamped999mb"}, 10, 2**28, 10, "Messages are cut"),
+        ({"qos_depth": 10**6}, 10, 10, 100_000, "depths are cut"),
+    ],
+)
+def test_a_value_past_the_limits_is_fitted(keys, rate_hz, size, depth, said, tmp_path):
+    graph, left_out = reread(tmp_path, TALKER, node("odd", publishers=[pub("far", **keys)]))
+    far, rates = graph.topics["far"], Wiring(graph).topic_rates
+    assert (rates, far.size_bytes, far.qos.depth) == ({"data": 10, "far": rate_hz}, size, depth)
+    assert re.search(f"{said}.*: far", left_out)
+
+
+def test_too_many_copies_make_room_for_the_other_nodes(tmp_path):
+    graph, left_out = reread(tmp_path, node("many", number=10**12, subscribers=[sub()]), TALKER)
+    assert len(graph.nodes) == 2000 and "talker" in graph.nodes
+    assert "number is cut to 1999: many" in left_out
+
+
+def test_nodes_past_the_limit_are_left_out(tmp_path):
+    listeners = (node(f"n{n}", subscribers=[sub()]) for n in range(2001))
+    graph, left_out = imported(tmp_path, TALKER, *listeners)
+    assert len(graph.nodes) == 2000
+    assert "2 from n1999 on" in left_out
+
+
+@pytest.mark.parametrize(("limit", "most"), [("MOST_TOPICS", 20), ("MOST_VALUES", 300)])
+def test_a_graph_past_the_limits_keeps_its_busiest_topics(limit, most, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, limit, most)
+    publishers = [pub(f"t{n}", freq_hz=n) for n in range(1, 41)]
+    graph, left_out = reread(tmp_path, node("a", publishers=publishers))
+    assert 15 < len(graph.topics) <= 25
+    assert list(graph.topics) == [f"t{n}" for n in range(41 - len(graph.topics), 41)]
+    assert f"{len(graph.topics)} of 40" in left_out
+
+
 def test_our_own_graphs_are_not_foreign_even_as_json(tmp_path):
     (own := tmp_path / "own.json").write_text(json.dumps(PAIR))
     for path in (own, ROOT / "suites/graphs/pipeline.yaml", tmp_path, tmp_path / "absent"):
@@ -242,7 +289,9 @@ def test_our_own_graphs_are_not_foreign_even_as_json(tmp_path):
             read_foreign([path])
 
 
-NAMES = st.sampled_from(["a", "a_1", "a_2", "a/request", "/a", "~", "", "é\n", "1", "null", "on"])
+NAMES = st.sampled_from(
+    ["a" * 300, "a", "a_1", "a_2", "a/request", "/a", "~", "", "é\n", "1", "null", "on"]
+)
 QOS = {
     "qos_reliability": st.sampled_from(["reliable", "best_effort"]),
     "qos_durability": st.sampled_from(["volatile", "transient_local"]),

@@ -11,6 +11,8 @@ MOST_TOPICS = 10_000
 """And as many services, and as many chains."""
 MOST_ENDPOINTS = 100_000
 """Callbacks, publishers, subscriptions and clients, idle ones too, after copies."""
+DEEPEST = 100_000
+"""Of a keep-last history."""
 
 MOST_PROCESSES = 256
 """Of one variant."""

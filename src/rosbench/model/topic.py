@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from rosbench.model.base import Spec
+from rosbench.model.limits import DEEPEST
 from rosbench.model.message_types import BUILT_IN_TYPES, PAYLOAD_BYTES, SIZINGS, normalised
 
 # What a sender may offer that is too little, and what a receiver then must not ask for.
@@ -17,9 +18,9 @@ MISMATCHES = {
 
 class Qos(Spec):
     reliability: Literal["reliable", "best-effort"] = "reliable"
-    depth: int = Field(default=10, ge=1, le=100_000)
+    depth: int = Field(default=10, ge=1, le=DEEPEST)
     """How many messages the keep-last history holds."""
-    publisher_depth: int | None = Field(default=None, ge=1, le=100_000)
+    publisher_depth: int | None = Field(default=None, ge=1, le=DEEPEST)
     """The same at the publisher, if it differs."""
     history: Literal["keep-last", "keep-all"] = "keep-last"
     durability: Literal["volatile", "transient-local"] = "volatile"

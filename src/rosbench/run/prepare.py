@@ -97,7 +97,7 @@ def make_jobs(plan: Plan, toolbox: Toolbox, folder: Path) -> dict[str, Job]:
     ros_environment = toolbox.ros.environment if toolbox.ros else {}
     libraries = [Path(each) for each in ros_environment.get("LD_LIBRARY_PATH", "").split(":")]
     variants = runnable(plan.variants)
-    wirings = {each.name: Wiring(plan.suite.graph_of(each.name)) for each in variants}
+    wirings = {each.name: Wiring(_as_sent(plan.suite, each, toolbox)) for each in variants}
     beside = {v.name: tuple(_companions(v.settings, wirings[v.name], toolbox)) for v in variants}
     identity = identity_for(
         [
@@ -144,6 +144,13 @@ def make_jobs(plan: Plan, toolbox: Toolbox, folder: Path) -> dict[str, Job]:
             placed={each.stack: _probe(each, wiring.graph, toolbox).path for each in others},
         )
     return jobs
+
+
+def _as_sent(suite: Suite, variant: VariantResult, toolbox: Toolbox) -> Graph:
+    graph, settings = suite.graph_of(variant.name), variant.settings
+    if settings.runs_own_nodes or catalog.stacks()[settings.stack].tool:
+        return graph
+    return type_check.with_stand_ins(graph, _probe(settings, graph, toolbox), toolbox)
 
 
 def _probe(settings: Settings, graph: Graph, toolbox: Toolbox) -> Probe:

@@ -24,7 +24,7 @@ def why_not(graph: Graph, probe: Probe, toolbox: Toolbox) -> str | None:
         topic = graph.topics[name]
         if facts.fault:
             return f"{_lack(name, topic, toolbox)} ({facts.fault}). {_how_to_source()}"
-        if not facts.holds_id and not graph.own_nodes:  # beside those, only stamps are ids
+        if not (facts.holds_id or graph.own_nodes or topic.size_bytes):
             return (
                 f"{topic.type}, the type of '{name}', is too small for the id that pairs a message "
                 "with its receipt. Use std_msgs/Int64 in its place, or a type with a header"
@@ -32,9 +32,35 @@ def why_not(graph: Graph, probe: Probe, toolbox: Toolbox) -> str | None:
     return None
 
 
+def with_stand_ins(graph: Graph, probe: Probe, toolbox: Toolbox) -> Graph:
+    """An Image of the size that the graph gives stands in for a type with no room for an id.
+
+    Only the installed type can tell that: a bag's twin knows just its name and size.
+    """
+    if graph.own_nodes:  # Beside those, only stamps are ids.
+        return graph
+    stand_ins = {
+        name: graph.topics[name].model_copy(update={"type": IMAGE})
+        for name, facts in _examined(graph, probe, toolbox).items()
+        if not facts.holds_id
+    }
+    return graph.model_copy(update={"topics": graph.topics | stand_ins})
+
+
 def notes(graph: Graph, probe: Probe, toolbox: Toolbox) -> list[str]:
-    """Sizes that a type cannot come near."""
-    return rounding_notes(graph) + [
+    """Stand-ins, and sizes that a type cannot come near."""
+    sent = with_stand_ins(graph, probe, toolbox)
+    stand_ins = [
+        f"'{name}' was sent as a {IMAGE} of {topic.size_bytes} bytes, because {topic.type} has no "
+        "room for the id that pairs a message with its receipt"
+        for name, topic in graph.topics.items()
+        if topic != sent.topics[name]
+    ]
+    return stand_ins + rounding_notes(sent) + _size_notes(sent, probe, toolbox)
+
+
+def _size_notes(graph: Graph, probe: Probe, toolbox: Toolbox) -> list[str]:
+    return [
         f"'{name}' was sent as {facts.bytes} bytes in place of {size}, because "
         f"{graph.topics[name].type} has no unbounded sequence or string. {IMAGE} takes any size"
         for name, facts in _examined(graph, probe, toolbox).items()

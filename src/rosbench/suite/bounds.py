@@ -15,10 +15,9 @@ def check(graph: Graph) -> Iterator[Problem]:
         if (count := len(getattr(graph, key))) > limits.MOST_TOPICS:
             yield Problem((key,), _past(graph, f"{count:,} {key}", limits.MOST_TOPICS))
     nodes = {name: node.copies for name, node in graph.nodes.items()}
-    endpoints = {name: node.copies * _endpoints(node) for name, node in graph.nodes.items()}
     for counts, noun, most in (
         (nodes, "nodes", limits.MOST_NODES),
-        (endpoints, "callbacks and endpoints", limits.MOST_ENDPOINTS),
+        (endpoints_by_node(graph), "callbacks and endpoints", limits.MOST_ENDPOINTS),
     ):
         if (total := sum(counts.values())) > most:
             largest = max(counts, key=counts.__getitem__)
@@ -35,6 +34,11 @@ def faults_with(graph: Graph, settings: Settings) -> Iterator[tuple[str, str]]:
             f"this layout runs {graph.name} in {count:,} processes, and the limit is "
             f"{limits.MOST_PROCESSES}. Set 'layout: single', or 'layout: grouped' with fewer.",
         )
+
+
+def endpoints_by_node(graph: Graph) -> dict[str, int]:
+    """With those of its copies."""
+    return {name: node.copies * _endpoints(node) for name, node in graph.nodes.items()}
 
 
 def _endpoints(node: Node) -> int:

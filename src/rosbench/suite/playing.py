@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rosbench.errors import InputError, suggest
 from rosbench.model.graph import FASTEST_HZ, SLOWEST_HZ, Callback, Graph, Node
-from rosbench.model.message_types import normalised, takes_size
+from rosbench.model.message_types import MAX_PAYLOAD_BYTES, normalised, takes_size
 from rosbench.model.topic import Qos, Topic
 from rosbench.suite.importing.bags import Bag, BagTopic, is_bag, read_bag
 from rosbench.suite.source import Problem, ProblemsError
@@ -65,8 +65,9 @@ def _topic(recorded: BagTopic) -> Topic:
     """Reliable whatever was recorded, because that reaches every subscription."""
     name = normalised(recorded.type)
     qos = recorded.offers[0].qos if recorded.offers else Qos()
+    size = min(max(1, recorded.traffic.largest), MAX_PAYLOAD_BYTES)
     return Topic(
         type=name,
-        size_bytes=max(1, recorded.traffic.largest) if takes_size(name) else None,
+        size_bytes=size if takes_size(name) else None,
         qos=qos.model_copy(update={"reliability": "reliable"}),
     )

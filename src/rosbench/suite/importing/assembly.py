@@ -2,8 +2,10 @@
 
 from collections import Counter, defaultdict
 
+from rosbench.model import limits
 from rosbench.model.graph import Callback, Graph, Idle, Node, Service
 from rosbench.model.topic import Qos, Topic
+from rosbench.suite import bounds
 from rosbench.suite.importing import naming
 from rosbench.suite.importing.draft import LeftOut, Member
 from rosbench.suite.importing.matching import Fitted, Placed, fit_service, fit_topic
@@ -12,14 +14,58 @@ from rosbench.suite.importing.matching import Fitted, Placed, fit_service, fit_t
 ROS_OWN_TOPICS = ("rosout", "parameter_events")
 
 _ORDER = ("publish", "call", "trigger", "serve")
-_MOST_COPIES = 1000
 _MOST_IDLE = 10_000
 
 
 def assemble(name: str, description: str, members: list[Member], left_out: LeftOut) -> Graph | None:
     """None if nothing is left to run."""
+    if surplus := members[limits.MOST_NODES :]:
+        cause = f"A graph has at most {limits.MOST_NODES:,} nodes, so the last are left out"
+        left_out.add(cause, f"{len(surplus):,} from {surplus[0].name} on")
+    members = members[: limits.MOST_NODES]
     names = naming.distinct([naming.token(each.name) for each in members])
-    channels = _channels(dict(zip(names, members, strict=True)), left_out)
+    named = dict(zip(names, members, strict=True))
+    channels = _channels(named, left_out)
+    kept = sorted(channels, key=lambda each: -_deliveries_per_s(channels[each]))
+    while True:
+        chosen = set(kept)
+        fitting = {key: each for key, each in channels.items() if key in chosen}
+        graph = _graph(name, description, named, fitting, LeftOut())
+        if graph is None or (fullness := _fullness(graph)) <= 1:
+            break
+        kept = kept[: int(len(kept) / fullness)]
+    if len(kept) < len(channels):
+        cause = "The graph would pass the limits on its size, so it has only the busiest topics"
+        left_out.add(f"{cause} and services", f"{len(kept):,} of {len(channels):,}")
+    return _graph(name, description, named, fitting, left_out)
+
+
+def _deliveries_per_s(fitted: Fitted) -> float:
+    return sum(end.rate_hz or 0 for _, end in fitted.ends) * len(fitted.ends)
+
+
+def _fullness(graph: Graph) -> float:
+    """Its largest share of any limit, that on the values of the file which will hold it too."""
+    return max(
+        max(len(graph.topics), len(graph.services)) / limits.MOST_TOPICS,
+        sum(bounds.endpoints_by_node(graph).values()) / limits.MOST_ENDPOINTS,
+        _values(graph.model_dump(exclude_defaults=True)) / limits.MOST_VALUES,
+    )
+
+
+def _values(data: object) -> int:
+    if isinstance(data, dict):
+        return 1 + len(data) + sum(map(_values, data.values()))
+    return 1 + sum(map(_values, data)) if isinstance(data, list) else 1
+
+
+def _graph(
+    name: str,
+    description: str,
+    members: dict[str, Member],
+    channels: dict[str, Fitted],
+    left_out: LeftOut,
+) -> Graph | None:
     declared: dict[str, Topic | Service] = {}
     callbacks: dict[str, list[tuple[int, Callback]]] = defaultdict(list)
     own_qos: dict[str, dict[str, Qos]] = defaultdict(dict)
@@ -36,13 +82,15 @@ def assemble(name: str, description: str, members: list[Member], left_out: LeftO
                 own_qos[node][channel] = fitted.qos[node]
 
     nodes, families = {}, defaultdict(list)
-    for node, member in zip(names, members, strict=True):
+    for node, member in members.items():
         if node not in callbacks:
             left_out.add("Nodes with nothing to send or receive are left out", member.name)
             continue
         if node != member.name:
             cause = "Nodes are renamed, because their names must be distinct, plain words"
             left_out.add(cause, f"{member.name} to {node}")
+        if idle[node] > _MOST_IDLE:
+            left_out.add(f"A node's idle subscriptions are cut to {_MOST_IDLE:,}", member.name)
         nodes[node] = Node(
             callbacks=[each for _, each in sorted(callbacks[node], key=lambda pair: pair[0])],
             process=member.process,
@@ -90,7 +138,7 @@ def _fold_copies(nodes: dict[str, Node], families: dict[str, list[str]]) -> dict
     folded: dict[str, tuple[str, Node]] = {}
     for base, names in families.items():
         if (
-            1 < len(names) <= _MOST_COPIES
+            1 < len(names) <= limits.MOST_NODES
             and base not in nodes
             and names == [f"{base}_{n + 1}" for n in range(len(names))]
             and all(nodes[name] == nodes[names[0]] for name in names)

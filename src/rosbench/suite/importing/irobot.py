@@ -1,17 +1,19 @@
 """The nodes of iRobot topology files. Each file is one process."""
 
+import bisect
 import dataclasses
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
 from rosbench.errors import InputError, suggest
 from rosbench.model.graph import ECHO, Service
-from rosbench.model.limits import MOST_ENDPOINTS, MOST_NODES
-from rosbench.model.message_types import IMAGE, MAX_PAYLOAD_BYTES
+from rosbench.model.limits import DEEPEST, MOST_ENDPOINTS, MOST_NODES
+from rosbench.model.message_types import IMAGE
 from rosbench.model.topic import Qos, Topic
 from rosbench.suite.explain import Location
+from rosbench.suite.importing import fitting, naming
 from rosbench.suite.importing import irobot_format as form
-from rosbench.suite.importing import naming
 from rosbench.suite.importing.draft import End, LeftOut, Member, Role
 from rosbench.suite.importing.json_source import JsonSource
 from rosbench.suite.source import Problem, refuse, validate
@@ -32,26 +34,30 @@ _HARMLESS = {
     "qos_liveliness_lease_duration": "default",
     "qos_avoid_ros_namespace_conventions": "false",
 }
-_PERIODS_MS = (0.01, 1_000_000)
 
 _Entity = form.Subscriber | form.Server | form.ActionServer
 
 
 def read(paths: list[Path], left_out: LeftOut) -> list[Member]:
-    members: list[Member] = []
     processes = naming.distinct([naming.token(path.stem) for path in paths])
-    for path, process in zip(paths, processes, strict=True):
-        source = JsonSource(path)
-        if not isinstance(source.data, dict):
-            raise InputError(f'{path}:1: a topology is an object, {{"nodes": [...]}}.')
-        with source.reporting():
-            topology = validate(form.Topology, source.data)
-            refuse(_check_size(topology, members))
-            refuse(_check_entities(topology))
-        _note_unknown(topology, path.name, left_out)
-        for node in topology.nodes:
-            members += _members(node, process, left_out)
-    return members
+    placed = [
+        (node, process)
+        for path, process in zip(paths, processes, strict=True)
+        for node in _topology(path, left_out).nodes
+    ]
+    most = _most_copies([node for node, _ in placed])
+    return [each for node, process in placed for each in _members(node, most, process, left_out)]
+
+
+def _topology(path: Path, left_out: LeftOut) -> form.Topology:
+    source = JsonSource(path)
+    if not isinstance(source.data, dict):
+        raise InputError(f'{path}:1: a topology is an object, {{"nodes": [...]}}.')
+    with source.reporting():
+        topology = validate(form.Topology, source.data)
+        refuse(_check_entities(topology))
+    _note_unknown(topology, path.name, left_out)
+    return topology
 
 
 def _entities(node: form.TopologyNode) -> Iterator[tuple[str, int, _Entity]]:
@@ -60,51 +66,41 @@ def _entities(node: form.TopologyNode) -> Iterator[tuple[str, int, _Entity]]:
             yield key, index, entity
 
 
-def _check_size(topology: form.Topology, earlier: list[Member]) -> Iterator[Problem]:
-    nodes, ends = len(earlier), sum(len(each.ends) for each in earlier)
-    for index, node in enumerate(topology.nodes):
-        number = 1 if node.number is None else node.number
-        nodes += number
-        ends += number * sum(1 for _ in _entities(node))
-        counts = ((nodes, MOST_NODES, "nodes"), (ends, MOST_ENDPOINTS, "endpoints"))
-        for count, most, what in counts:
-            if count > most:
-                message = f"this makes more than {most:,} {what}. Lower 'number', or remove nodes."
-                yield Problem(("nodes", index, "number"), message)
-                return
+def _most_copies(nodes: list[form.TopologyNode]) -> int:
+    """Of any one node, so that all fit. Fewer copies lose less than leaving out other nodes."""
+    # An end is a callback and an endpoint.
+    sizes = [(1 if e.number is None else e.number, 2 * len(list(_entities(e)))) for e in nodes]
+
+    def is_too_many(most: int) -> bool:
+        return (
+            sum(min(number, most) for number, _ in sizes) > MOST_NODES
+            or sum(min(number, most) * endpoints for number, endpoints in sizes) > MOST_ENDPOINTS
+        )
+
+    return max(1, bisect.bisect(range(1, MOST_NODES + 1), False, key=is_too_many))
 
 
 def _check_entities(topology: form.Topology) -> Iterator[Problem]:
     for number, node in enumerate(topology.nodes):
         for key, index, entity in _entities(node):
             at = ("nodes", number, key, index)
-            if isinstance(entity, form.Periodic) and not entity.freq_hz:
-                yield from _check_period(at, entity.period_ms)
+            if isinstance(entity, form.Periodic) and entity.freq_hz is entity.period_ms is None:
+                yield Problem(at, "this has no rate. Give it freq_hz or period_ms.")
             if isinstance(entity, form.Subscriber):
                 yield from _check_type((*at, "msg_type"), entity.type)
             elif isinstance(entity, form.Server):
                 yield from _check_type((*at, "srv_type"), entity.type)
 
 
-def _check_period(at: Location, period_ms: float | None) -> Iterator[Problem]:
-    least, most = _PERIODS_MS
-    if period_ms is None:
-        yield Problem(at, "this has no rate. Give it freq_hz or period_ms.")
-    elif not least <= period_ms <= most:
-        message = f"period_ms is {period_ms:g}, but must be from {least} to {most}."
-        yield Problem((*at, "period_ms"), message)
-
-
 def _check_type(at: Location, name: str) -> Iterator[Problem]:
-    size = form.fixed_size(name)
-    if size is None and name != form.VECTOR and "::" not in name:
+    if form.fixed_size(name) is None and name != form.VECTOR and "::" not in name:
         hint = suggest(name, [form.VECTOR, *form.NAMED_SIZES, "stamped10b", "stamped1kb"])
         yield Problem(at, f"unknown type '{name}'. {hint} A plugin's type is PACKAGE::NAME.")
-    elif (size or 0) > MAX_PAYLOAD_BYTES:
-        yield Problem(at, f"{size} bytes is too large. Keep a message to {MAX_PAYLOAD_BYTES}.")
 
 
-def _members(node: form.TopologyNode, process: str, left_out: LeftOut) -> Iterator[Member]:
+def _members(
+    node: form.TopologyNode, most: int, process: str, left_out: LeftOut
+) -> Iterator[Member]:
     _note_unknown(node, node.node_name, left_out)
     if node.executor_id is not None:
         cause = "executor_id is left out, because a process has one executor, the variant's"
@@ -112,7 +108,10 @@ def _members(node: form.TopologyNode, process: str, left_out: LeftOut) -> Iterat
     if node.number == 0:
         left_out.add("Nodes whose number is 0 are left out", node.node_name)
     ends = [_end(_ROLES[key], entity, left_out) for key, _, entity in _entities(node)]
-    suffixes = [""] if node.number is None else [f"_{n + 1}" for n in range(node.number)]
+    if (copies := min(node.number or 0, most)) < (node.number or 0):
+        cause = f"A graph has at most {MOST_NODES:,} nodes and {MOST_ENDPOINTS:,} endpoints"
+        left_out.add(f"{cause}, so number is cut to {most}", f"{node.node_name} ({node.number})")
+    suffixes = [""] if node.number is None else [f"_{n + 1}" for n in range(copies)]
     for suffix in suffixes:
         # iRobot numbers the namespace too, so each copy then has topics of its own.
         space = "" if node.node_namespace is None else node.node_namespace + suffix
@@ -150,21 +149,27 @@ def _end(role: Role, entity: _Entity, left_out: LeftOut) -> End:
             )
     rate_hz = None
     if isinstance(entity, form.Periodic):
-        rate_hz = entity.freq_hz or 1000 / (entity.period_ms or 1)
+        rate_hz = fitting.rate_hz(_rate_hz(entity), entity.name, left_out)
     return End(role, entity.name, entity.type, carried_as, _qos(entity, left_out), rate_hz)
+
+
+def _rate_hz(entity: form.Periodic) -> float:
+    if entity.freq_hz or entity.period_ms is None:
+        return entity.freq_hz or 0
+    return 1000 / entity.period_ms if entity.period_ms else math.inf
 
 
 def _size(entity: _Entity, msg_size: int | None, left_out: LeftOut) -> int:
     if fixed := form.fixed_size(entity.type):
         if msg_size and msg_size != fixed:
             left_out.add("msg_size is ignored for a type of fixed size, as by iRobot", entity.name)
-        return fixed
+        return fitting.size_bytes(fixed, entity.name, left_out)
     if entity.type != form.VECTOR:
         cause = "A plugin's types have sizes that the file does not give. Check size_bytes of"
         left_out.add(cause, f"{entity.name} ({entity.type})")
     elif not msg_size:
         left_out.add("Empty vectors get one byte", entity.name)
-    return msg_size or 1
+    return fitting.size_bytes(msg_size or 1, entity.name, left_out)
 
 
 def _qos(entity: _Entity, left_out: LeftOut) -> Qos:
@@ -176,6 +181,9 @@ def _qos(entity: _Entity, left_out: LeftOut) -> Qos:
         elif key != "liveliness":  # which is automatic in every middleware
             cause = f"qos_{key} system_default depends on the RMW, and is {getattr(Qos(), key)} for"
             left_out.add(cause, entity.name)
+    if entity.qos_depth > DEEPEST:
+        left_out.add(fitting.TOO_DEEP, entity.name)
+        chosen["depth"] = DEEPEST
     return Qos.model_validate(chosen)
 
 

@@ -5,8 +5,6 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from rosbench.model.message_types import MAX_PAYLOAD_BYTES
-
 SYSTEM_DEFAULT = "system_default"
 VECTOR = "stamped_vector"
 
@@ -61,7 +59,7 @@ class Entity(Part):
     qos_history: Annotated[Literal["keep_last", "keep_all", "system_default"], _AnyCase] = (
         "keep_last"
     )
-    qos_depth: Annotated[int, Field(ge=0, le=100_000), BeforeValidator(_depth)] = 10
+    qos_depth: Annotated[int, Field(ge=0), BeforeValidator(_depth)] = 10
     qos_reliability: Annotated[Literal["reliable", "best_effort", "system_default"], _AnyCase] = (
         "reliable"
     )
@@ -74,14 +72,14 @@ class Entity(Part):
 
 
 class Periodic(Part):
-    freq_hz: float | None = Field(default=None, ge=0.001, le=100_000)
+    freq_hz: float | None = Field(default=None, ge=0)
     period_ms: float | None = Field(default=None, ge=0)
 
 
 class Subscriber(Entity):
     name: str = Field(alias="topic_name")
     type: _Type = Field(alias="msg_type")
-    msg_size: _Whole | None = Field(default=None, ge=0, le=MAX_PAYLOAD_BYTES)
+    msg_size: _Whole | None = Field(default=None, ge=0)
     msg_pass_by: Annotated[Literal["unique_ptr", "shared_ptr", "loaned_msg"], _AnyCase] | None = (
         None
     )

@@ -1,17 +1,15 @@
 """The nodes of a bag's twin: the same topics, rates, sizes and QoS, and none of the content."""
 
-import re
-
 from rosbench.model import message_types
-from rosbench.model.graph import FASTEST_HZ, SLOWEST_HZ
-from rosbench.model.message_types import IMAGE, MAX_PAYLOAD_BYTES, PAYLOAD_BYTES
+from rosbench.model.message_types import IMAGE, PAYLOAD_BYTES
 from rosbench.model.topic import Qos, Topic
+from rosbench.suite.importing import fitting
 from rosbench.suite.importing.assembly import ROS_OWN_TOPICS
 from rosbench.suite.importing.bags import Bag, BagTopic
 from rosbench.suite.importing.draft import End, LeftOut, Member
 from rosbench.suite.importing.matching import unmet
+from rosbench.suite.topics import type_fault
 
-_IRREGULAR = 0.5
 _VARYING = 0.1
 _FRAME_NAMES_BYTES = 64  # what the names in a header can add to a type of fixed size
 _LEAST_WITH_ID_BYTES = 12  # CDR's own four, and a number of 64 bits
@@ -29,6 +27,9 @@ def members(bags: list[Bag], keep_types: bool, left_out: LeftOut) -> list[Member
         if bag.faults:
             cause = "The bag is not whole, as after a killed recorder, so what can be read is used"
             left_out.add(cause, *bag.faults)
+        if bag.breaks:
+            cause = "Where the recording pauses or its clock steps, that time is left out"
+            left_out.add(cause, *(f"{ns / 1e9:+,.1f} s" for _, ns in sorted(bag.breaks.items())))
         duration_s = bag.duration_s
         for _, topic in sorted(bag.topics.items()):
             name = topic.name.lstrip("/")
@@ -67,7 +68,16 @@ def _is_workload(topic: BagTopic, left_out: LeftOut) -> bool:
 
 def _rate_hz(topic: BagTopic, duration_s: float, left_out: LeftOut) -> float | None:
     traffic = topic.traffic
-    if traffic.span_s + 2 * traffic.mean_gap_s > 0.8 * duration_s:
+    if traffic.untimed:
+        cause = "Messages at time 0 do not count towards a rate"
+        left_out.add(cause, f"{topic.name} ({traffic.untimed} of {traffic.count})")
+    if traffic.count - traffic.untimed < 2:
+        left_out.add("Topics with under two times have no rate, and are left out", topic.name)
+        return None
+    if traffic.breaks:
+        longest = f"{topic.name} (up to {max(traffic.breaks).size_ns / 1e9:,.1f} s)"
+        left_out.add("Rare gaps in a topic do not count towards its rate", longest)
+    if traffic.mean_gap_s and traffic.extent_s + 2 * traffic.mean_gap_s > 0.8 * duration_s:
         rate = 1 / traffic.mean_gap_s
     elif traffic.span_s >= min(1, duration_s / 4) > 0 and traffic.count >= 10:
         rate = 1 / traffic.mean_gap_s
@@ -79,12 +89,9 @@ def _rate_hz(topic: BagTopic, duration_s: float, left_out: LeftOut) -> float | N
     else:
         rate = traffic.count / duration_s
         left_out.add("A few messages in one burst are spread over the bag's length", topic.name)
-    if traffic.irregularity > _IRREGULAR:
+    if traffic.is_irregular:
         left_out.add("Bursty or irregular topics are sent evenly, at their mean rate", topic.name)
-    least, most = SLOWEST_HZ, FASTEST_HZ
-    if not least <= rate <= most:
-        left_out.add(f"Rates are kept from {least} to {most} Hz", f"{topic.name} ({rate:.3g} Hz)")
-    return float(f"{min(max(rate, least), most):.3g}")
+    return float(f"{fitting.rate_hz(rate, topic.name, left_out):.3g}")
 
 
 def _topic(topic: BagTopic, keep_types: bool, left_out: LeftOut) -> Topic:
@@ -93,9 +100,7 @@ def _topic(topic: BagTopic, keep_types: bool, left_out: LeftOut) -> Topic:
     if traffic.largest - traffic.smallest > _VARYING * size:
         sizes = f"{topic.name} ({traffic.smallest} to {traffic.largest} bytes)"
         left_out.add("Messages that vary in size are all sent at the mean", sizes)
-    if size > MAX_PAYLOAD_BYTES:
-        left_out.add(f"Messages are cut to {MAX_PAYLOAD_BYTES} bytes", f"{topic.name} ({size})")
-        size = MAX_PAYLOAD_BYTES
+    size = fitting.size_bytes(size, topic.name, left_out)
     if name in PAYLOAD_BYTES:
         if abs(size - PAYLOAD_BYTES[name]) <= _FRAME_NAMES_BYTES:
             return Topic(type=name)
@@ -104,8 +109,8 @@ def _topic(topic: BagTopic, keep_types: bool, left_out: LeftOut) -> Topic:
         # The recorded size has the header in it, and the probes would round that up to a unit.
         unit = message_types.SIZINGS[name].unit if name in message_types.SIZINGS else 1
         return Topic(type=name, size_bytes=max(size // unit, 1) * unit)
-    elif not re.fullmatch(r"\w+/\w+", name):
-        cause = f"A {IMAGE} of the recorded size stands in for what is not a message type"
+    elif type_fault(name):
+        cause = f"A {IMAGE} of the recorded size stands in for types that a graph cannot name"
     elif traffic.largest < _LEAST_WITH_ID_BYTES:
         cause = f"A {IMAGE} stands in for types whose messages are too small to hold an id"
     elif keep_types:
@@ -129,6 +134,8 @@ def _qos(topic: BagTopic, left_out: LeftOut) -> Qos:
     if len(topic.offers) > 1:
         cause = "Several publishers become one, with their total rate and their weakest QoS"
         left_out.add(cause, f"{topic.name} ({len(topic.offers)})")
+    if topic.offers[0].too_deep:
+        left_out.add(fitting.TOO_DEEP, topic.name)
     if not topic.offers[0].history_known:
         left_out.add(f"The bag has no history depth, so {Qos().depth} is used, for", topic.name)
     return qos

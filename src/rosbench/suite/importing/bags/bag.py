@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rosbench.errors import InputError
-from rosbench.suite.importing.bags import folder, mcap_storage, offers, sqlite_storage
+from rosbench.suite.importing.bags import folder, mcap_storage, offers, sqlite_storage, timeline
 from rosbench.suite.importing.bags.storage import COMPRESSED, Channel, DamageError, Stored
 from rosbench.suite.importing.bags.traffic import Traffic
 
@@ -20,7 +20,7 @@ _MOST_DISORDER_IN_MEMORY_NS = 10**9
 class BagMessage(NamedTuple):
     topic: str
     time_ns: int
-    """When the recorder received it."""
+    """When the recorder received it, less the breaks before that."""
     data: bytes
     """Serialized, and not compressed."""
 
@@ -43,22 +43,26 @@ class Bag:
     """What is missing or damaged. The topics count all that could be read."""
     disorder_ns: int
     """The furthest that a message is stored behind a later one."""
-
-    @property
-    def duration_s(self) -> float:
-        seen = [each.traffic for each in self.topics.values() if each.traffic.count]
-        return (max(each.last_ns for each in seen) - min(each.first_ns for each in seen)) / 1e9
+    duration_s: float
+    """Without its breaks."""
+    breaks: dict[int, int]
+    """Pauses and steps of the clock, which every time here leaves out."""
 
     def messages(self, topics: Collection[str] | None = None) -> Iterator[BagMessage]:
         """In time order. Each call reads the files again."""
-        found = (
-            BagMessage(each.topic, each.time_ns, each.data)
-            for each in _read(self.files, [], payloads=True)
-            if isinstance(each, Stored) and (topics is None or each.topic in topics)
-        )
+        found = (each for each in self._as_stored() if topics is None or each.topic in topics)
         if self.disorder_ns > _MOST_DISORDER_IN_MEMORY_NS:
             return _sorted_on_disk(found)
         return _sorted_in_a_window(found, self.disorder_ns)
+
+    def _as_stored(self) -> Iterator[BagMessage]:
+        """A message with no time gets that of its neighbour."""
+        seen = (each.traffic.first_ns for each in self.topics.values())
+        newest = min(filter(None, seen), default=0)
+        for each in timeline.closed_up(_read(self.files, [], payloads=True), self.breaks):
+            if isinstance(each, timeline.Timed):
+                newest = max(newest, each.time_ns)
+                yield BagMessage(each.message.topic, each.time_ns or newest, each.message.data)
 
 
 def read_bag(*paths: Path) -> Bag:
@@ -67,22 +71,32 @@ def read_bag(*paths: Path) -> Bag:
         contents = folder.contents(list(paths))
     except OSError as error:
         raise InputError(f"cannot read {paths[0]}: {error.strerror}.") from None
+    bag, whole = _survey(contents, {})
+    if not whole.count:
+        why = "".join(f" {each}." for each in bag.faults)
+        raise InputError(f"{paths[0]} holds no message that can be read.{why}")
+    if breaks := timeline.breaks_in(whole, [each.traffic for each in bag.topics.values()]):
+        bag, whole = _survey(contents, breaks)
+    if whole.count < (recorded := contents.message_count or 0):
+        bag.faults.append(f"{whole.count} messages were read, of the {recorded} recorded")
+    return bag
+
+
+def _survey(contents: folder.Contents, breaks: dict[int, int]) -> tuple[Bag, Traffic]:
+    """Also returns the traffic of all topics together."""
     topics: dict[str, BagTopic] = {}
-    faults, newest, disorder = contents.faults, 0, 0
-    for each in _read(contents.files, faults, payloads=False):
-        if isinstance(each, Stored):
-            topics[each.topic].traffic.add(each.time_ns, each.size)
-            newest = max(newest, each.time_ns)
-            disorder = max(disorder, newest - each.time_ns)
+    faults, whole, disorder = list(contents.faults), Traffic(), 0
+    for each in timeline.closed_up(_read(contents.files, faults, payloads=False), breaks):
+        if isinstance(each, timeline.Timed):
+            for traffic in (whole, topics[each.message.topic].traffic):
+                traffic.add(each.time_ns, each.message.size, each.place, each.stretch)
+            disorder = max(disorder, each.time_ns and whole.last_ns - each.time_ns)
         elif each.topic not in topics:
             offered = offers.parse(each.offered_qos) or contents.offered.get(each.topic, ())
             topics[each.topic] = BagTopic(each.topic, each.type, offered)
-    if not (count := sum(each.traffic.count for each in topics.values())):
-        why = "".join(f" {each}." for each in faults)
-        raise InputError(f"{paths[0]} holds no message that can be read.{why}")
-    if count < (contents.message_count or 0):
-        faults.append(f"{count} messages were read, of the {contents.message_count} recorded")
-    return Bag(contents.files, topics, faults, disorder)
+    for traffic in (each.traffic for each in topics.values() if each.traffic.untimed):
+        traffic.first_ns, traffic.last_ns = whole.first_ns, traffic.last_ns or whole.first_ns
+    return Bag(contents.files, topics, faults, disorder, whole.extent_s, breaks), whole
 
 
 def _read(files: list[Path], faults: list[str], payloads: bool) -> Iterator[Channel | Stored]:

@@ -7,6 +7,7 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
+from rosbench.model.limits import DEEPEST
 from rosbench.model.topic import Qos
 
 YAML_FAULTS = (
@@ -22,7 +23,6 @@ _POLICIES = {
 }
 _DURATIONS = ("deadline", "lifespan", "liveliness_lease_duration")
 _FOREVER_S = 2**31 - 1  # the least of the middlewares' spellings of it
-_DEEPEST = 100_000
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class Offer:
     """Fast DDS does not tell a recorder a publisher's history or depth."""
     durations: tuple[str, ...]
     """The policies with a time limit, which a Qos cannot hold."""
+    too_deep: bool
 
 
 def parse(profiles: object) -> tuple[Offer, ...]:
@@ -60,10 +61,11 @@ def _offer(profile: dict[Any, Any]) -> Offer:
         if profile.get(key) in (number, word.replace("-", "_"))
     }
     keeps_all, depth = chosen.get("history") == "keep-all", profile.get("depth")
-    if type(depth) is int and 0 < depth <= _DEEPEST and not keeps_all:
-        chosen["depth"] = depth
+    if type(depth) is int and depth > 0 and not keeps_all:
+        chosen["depth"] = min(depth, DEEPEST)
     durations = tuple(key for key in _DURATIONS if _is_finite(profile.get(key)))
-    return Offer(Qos.model_validate(chosen), keeps_all or "depth" in chosen, durations)
+    too_deep = chosen.get("depth", depth) != depth
+    return Offer(Qos.model_validate(chosen), keeps_all or "depth" in chosen, durations, too_deep)
 
 
 def _is_finite(duration: object) -> bool:
