@@ -14,7 +14,8 @@ services:
       <<: *build
       args:
         BASE: ${ROSBENCH_BASE:-}
-        ROS_DISTRO: ${ROS_DISTRO:-humble}
+        # Not the shell's ROS_DISTRO, which any sourced ROS sets.
+        ROS_DISTRO: ${ROSBENCH_DISTRO:-humble}
         REVISION: ${ROSBENCH_REVISION:-}
         SOURCE: ${ROSBENCH_SOURCE:-}
 

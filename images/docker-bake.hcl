@@ -1,13 +1,13 @@
 # From the repository's root:
 #   docker buildx bake -f images/docker-bake.hcl                 Humble, for amd64 and arm64
-#   ROS_DISTRO=jazzy docker buildx bake -f images/docker-bake.hcl
+#   ROSBENCH_DISTRO=jazzy docker buildx bake -f images/docker-bake.hcl
 #   PLATFORMS=linux/arm64 docker buildx bake -f images/docker-bake.hcl --load
 
-variable "ROS_DISTRO" { default = "humble" }
 variable "PLATFORMS" { default = "linux/amd64,linux/arm64" }
 variable "TAG" { default = "rosbench" }
 
 # As for compose.
+variable "ROSBENCH_DISTRO" { default = "humble" }
 variable "ROSBENCH_BASE" { default = "" }
 variable "ROSBENCH_ROS1_BASE" { default = "debian:bookworm-slim" }
 
@@ -28,7 +28,7 @@ target "bench" {
   platforms  = split(",", PLATFORMS)
   tags       = [TAG]
   args = {
-    ROS_DISTRO = ROS_DISTRO
+    ROS_DISTRO = ROSBENCH_DISTRO
     BASE       = ROSBENCH_BASE
     NAME       = ROSBENCH_NAME
     REVISION   = ROSBENCH_REVISION

@@ -98,7 +98,10 @@ def test_an_invalid_variants_figures_are_nowhere_on_the_page(tmp_path):
 def test_without_graphviz_a_graph_is_a_table_and_the_page_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "pygraphviz", None)
     text = text_of(page_of(EXAMPLE))
-    assert "install libxext6 and libxrender1" in text and "imu/data sensor_msgs/Imu" in text
+    assert (
+        "install libglib2.0-0, libxext6 and libxrender1" in text
+        and "imu/data sensor_msgs/Imu" in text
+    )
 
 
 def test_baselines_and_the_example_open():

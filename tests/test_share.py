@@ -178,6 +178,7 @@ RUN = f'docker run --rm --privileged --shm-size 1g -v "$PWD:/rosbench/results" {
 PUBLISHED = {"container_image": Image(contents="c", base="ros:humble", published=IMAGE)}
 COMPOSE = "cp ../a.zip results/ && {} docker compose run --rm {} reproduce results/a.zip"
 URL = "https://example.org/a.zip?x=1&y=2"
+HUMBLE = "ROSBENCH_DISTRO=humble ROS_DISTRO=humble"
 OWN_BASE = re.findall(r"BASE_NAME=(ros:humble\S*)", (ROOT / "images/Dockerfile").read_text())[0]
 
 
@@ -186,13 +187,13 @@ OWN_BASE = re.findall(r"BASE_NAME=(ros:humble\S*)", (ROOT / "images/Dockerfile")
     [
         (PUBLISHED, None, f"{RUN} results/a.zip"),
         (PUBLISHED, URL, f"{RUN} '{URL}'"),
-        ({"image": "ros:humble"}, None, CLONE + COMPOSE.format("ROS_DISTRO=humble", "bench")),
+        ({"image": "ros:humble"}, None, CLONE + COMPOSE.format(HUMBLE, "bench")),
         (
             {"image": "ros:humble"},
             URL,
-            f"{CLONE}ROS_DISTRO=humble ./bench docker reproduce '{URL}'",
+            f"{CLONE}{HUMBLE} ./bench docker reproduce '{URL}'",
         ),
-        ({"image": OWN_BASE}, None, CLONE + COMPOSE.format("ROS_DISTRO=humble", "bench")),
+        ({"image": OWN_BASE}, None, CLONE + COMPOSE.format(HUMBLE, "bench")),
         (
             {"image": "debian:12", "ros": None, "packages": {"roscpp": "1"}},
             URL,

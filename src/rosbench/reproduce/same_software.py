@@ -59,11 +59,11 @@ def same_software(
 
 
 def _choice_of_image(made: Provenance) -> str:
-    """Even of Humble, because a shell that has sourced another ROS names that one."""
+    """The commit to check out may be one whose Compose files still read ROS_DISTRO."""
     distribution = _like("[a-z]+", made.ros.distribution if made.ros else None)
     # The Dockerfile pins these by digest, which naming one as ROSBENCH_BASE would undo.
     if distribution and made.image in (f"ros:{distribution}", f"ros:{distribution}-ros-core"):
-        return f"ROS_DISTRO={distribution} "
+        return f"ROSBENCH_DISTRO={distribution} ROS_DISTRO={distribution} "
     base = _like(f"{_REFERENCE}({_DIGEST})?", made.image)
     return f"ROSBENCH{'_ROS1' * _is_ros1(made)}_BASE={base} " if base else ""
 

@@ -3,7 +3,7 @@
 import re
 
 # rclcpp and rclpy both log this, unless the node has a handler of its own.
-_CLASH = re.compile(r"discovered on topic '(.+?)', \w+ incompatible QoS\..* policy: ([A-Za-z]+)")
+_CLASH = re.compile(r"discovered on topic '/?(.+?)', \w+ incompatible QoS\..* policy: ([A-Za-z]+)")
 
 
 def advice(their_output: str) -> str:

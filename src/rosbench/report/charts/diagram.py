@@ -65,11 +65,12 @@ class Diagram:
 
 
 def why_no_diagrams() -> str | None:
-    """Graphviz's wheel links X11's libraries, which a machine without a screen may lack."""
+    """Graphviz's wheel links GLib and X11, which a machine without a screen may lack."""
     try:
         importlib.import_module("pygraphviz")
     except ImportError as error:
-        return f"Graphviz does not load: {error}. On Debian, install libxext6 and libxrender1."
+        remedy = "On Debian or Ubuntu, install libglib2.0-0, libxext6 and libxrender1"
+        return f"Graphviz does not load: {error}. {remedy}."
     return None
 
 
