@@ -15,11 +15,13 @@ const Members* nested_in(const Member& member) {
   return nested ? static_cast<const Members*>(member.members_->data) : nullptr;
 }
 
+bool is_named(const Members& type, std::string_view space, std::string_view name) {
+  return type.message_namespace_ == space && type.message_name_ == name;
+}
+
 bool is_header(const Member& member) {
   const Members* type = nested_in(member);
-  return type != nullptr && !member.is_array_ &&
-         std::string_view(type->message_namespace_) == "std_msgs::msg" &&
-         std::string_view(type->message_name_) == "Header";
+  return type != nullptr && !member.is_array_ && is_named(*type, "std_msgs::msg", "Header");
 }
 
 bool is_sequence(const Member& member) {
@@ -83,6 +85,31 @@ Field find_header(const Members& members) {
   const Member* end = members.members_ + members.member_count_;
   const Member* found = std::find_if(members.members_, end, is_header);
   return found != end ? Field{found, found->offset_, {}} : Field{};
+}
+
+std::vector<std::size_t> find_times(const Members& members) {
+  if (is_named(members, "builtin_interfaces::msg", "Time")) {
+    return {0};
+  }
+  std::vector<std::size_t> found;
+  for (std::size_t index = 0; index < members.member_count_; ++index) {
+    const Member& member = members.members_[index];
+    const Members* type = nested_in(member);
+    if (type == nullptr || is_sequence(member)) {
+      continue;
+    }
+    for (const std::size_t offset : find_times(*type)) {
+      for (std::size_t n = 0; n < (member.is_array_ ? member.array_size_ : 1); ++n) {
+        found.push_back(member.offset_ + n * type->size_of_ + offset);
+      }
+    }
+  }
+  return found;
+}
+
+std::vector<std::size_t> find_times(const Field& sequence) {
+  const Members* type = sequence.member != nullptr ? nested_in(*sequence.member) : nullptr;
+  return type != nullptr ? find_times(*type) : std::vector<std::size_t>{};
 }
 
 Field find_payload(const Members& members) {

@@ -16,6 +16,8 @@
 namespace rosbench {
 namespace {
 
+using Time = builtin_interfaces::msg::Time;
+
 // The library stays loaded, because the middleware holds pointers into it until the end.
 const rosidl_message_type_support_t* load(const std::string& type, const std::string& kind) {
   const std::string package = type.substr(0, type.find('/'));
@@ -60,7 +62,10 @@ OwnType::OwnType(TopicRow topic)
       header_(find_header(members_)),
       payload_(find_payload(members_)) {
   count_ = elements_for(topic_.bytes);
-  if (!topic_.real_stamps && !find_room_for_id()) {
+  if (topic_.real_stamps) {
+    times_ = find_times(members_);
+    times_in_element_ = find_times(payload_);
+  } else if (!find_room_for_id()) {
     throw std::invalid_argument(topic_.type + " has no room for a message's id");
   }
 }
@@ -92,6 +97,7 @@ std::shared_ptr<void> OwnType::make(MessageId id, Buffer&& /*used*/) const {
   auto message = blank();
   fill_payload(message.get(), count_);
   write_id(message.get(), id);
+  write_times(message.get(), id);
   return message;
 }
 
@@ -189,11 +195,33 @@ void OwnType::write_id(void* message, MessageId id) const {
   }
 }
 
+void OwnType::write_times(void* message, MessageId id) const {
+  for (const std::size_t offset : times_) {
+    stamp(at<Time>(message, offset), id);
+  }
+  for (const std::size_t offset : times_in_element_) {
+    for (std::size_t element = 0; element < count_; ++element) {
+      stamp(at<Time>(address_of({nullptr, offset, element}, payload_, message)), id);
+    }
+  }
+}
+
+MessageId OwnType::first_time_in(void* message) const {
+  if (!times_.empty()) {
+    return id_in(at<Time>(message, times_.front()));
+  }
+  void* place = address_of({nullptr, times_in_element_.front(), 0}, payload_, message);
+  return place != nullptr ? id_in(at<Time>(place)) : 0;
+}
+
 // Introspection's accessors take no const, and nothing is written here.
 MessageId OwnType::id_of(const void* message) const {
   void* start = const_cast<void*>(message);
   if (header_.member != nullptr) {
     return id_in(at<std_msgs::msg::Header>(start, header_.offset));
+  }
+  if (!times_.empty() || !times_in_element_.empty()) {
+    return first_time_in(start);
   }
   MessageId id = 0;
   for (auto field = id_.rbegin(); field != id_.rend(); ++field) {

@@ -1,10 +1,12 @@
 // The probe's end of the control socket: one JSON object a line, in both directions.
 #pragma once
 
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <chrono>
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
@@ -22,6 +24,12 @@ class Channel {
     for (std::size_t sent = 0; sent < line.size();) {
       sent += transferred(::send(fd_, line.data() + sent, line.size() - sent, MSG_NOSIGNAL));
     }
+  }
+
+  // Waits that long for the harness to speak or to go.
+  bool is_silent_for(std::chrono::milliseconds time) const {
+    pollfd watched{fd_, POLLIN, 0};
+    return poll(&watched, 1, static_cast<int>(time.count())) <= 0;
   }
 
   nlohmann::json expect(const std::string& command) const {

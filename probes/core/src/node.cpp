@@ -12,8 +12,7 @@ namespace {
 std::uint64_t address(const void* buffer) { return reinterpret_cast<std::uintptr_t>(buffer); }
 
 // As the id that header.stamp holds: seconds in the high half, and nanoseconds in the low.
-MessageId time_of_day() {
-  const Nanos time = now(CLOCK_REALTIME);
+MessageId as_stamp(Nanos time) {
   return make_id(static_cast<std::uint32_t>(time / kNanosPerSecond),
                  static_cast<std::uint32_t>(time % kNanosPerSecond));
 }
@@ -58,7 +57,27 @@ Node::Node(NodeRow row, Recorder& recorder)
 
 Node::~Node() = default;
 
+Nanos Node::stamp_time() const {
+  if (row_.time_at_start_ns == 0) {
+    return now(CLOCK_REALTIME);
+  }
+  return row_.time_at_start_ns + (start_ > 0 ? now() - start_ : 0);
+}
+
+bool Node::tell_time() {
+  bool told = false;
+  for (std::size_t index = 0; index < publishers_.size(); ++index) {
+    if (row_.publishers[index].topic.is_clock()) {
+      publishers_[index]->prepare(as_stamp(stamp_time()));
+      publishers_[index]->send();
+      told = true;
+    }
+  }
+  return told;
+}
+
 void Node::start(const Schedule& schedule) {
+  start_ = schedule.start;
   stop_ = schedule.stop;
   for (std::size_t index = 0; index < callbacks_.size(); ++index) {
     callbacks_[index].next_due = schedule.start + row_.callbacks[index].phase_ns;
@@ -149,10 +168,13 @@ void Node::run(std::size_t which, std::uint32_t sequence, const Message* causes)
   // One for all that it publishes, as a stereo camera's two images have.
   const bool stamped =
       !callback.publish.empty() && row_.publishers[callback.publish[0]].topic.real_stamps;
-  const MessageId stamp = stamped ? time_of_day() : 0;
+  const Nanos stamp = stamped ? stamp_time() : 0;
   for (const std::size_t index : callback.publish) {
     const std::uint32_t source = row_.publishers[index].id;
-    const MessageId id = stamped ? stamp : make_id(source, sequence);
+    // A clock holds until its next tick, so it gives that tick's time. The inputs in between are
+    // then not in a node's future, and a stamp that a node takes from its clock is no input's.
+    const Nanos lead = row_.publishers[index].topic.is_clock() ? callback.period_ns : 0;
+    const MessageId id = stamped ? as_stamp(stamp + lead) : make_id(source, sequence);
     const void* buffer = publishers_[index]->prepare(id);
     const Nanos time = now();
     for (std::size_t input = 0; causes != nullptr && input < callback.triggers.size(); ++input) {

@@ -19,8 +19,18 @@ namespace {
 constexpr int kContract = 1;
 constexpr std::chrono::milliseconds kPollInterval{5};
 
+// Returns whether any node has a clock to publish.
+bool tell_time(Session& session) {
+  bool told = false;
+  for (Node& node : session.nodes()) {
+    told |= node.tell_time();
+  }
+  return told;
+}
+
 void await_matches(Session& session, const Channel& channel) {
   for (std::vector<std::string> reported;; std::this_thread::sleep_for(kPollInterval)) {
+    tell_time(session);
     const auto unmatched = session.unmatched();
     if (unmatched.empty()) {
       return;
@@ -67,6 +77,9 @@ void run(const Table& table, const Channel& channel, int records_fd, const Stack
   await_matches(session, channel);
   channel.send({{"event", "ready"}, {"evidence", session.evidence()}});
 
+  while (tell_time(session) && channel.is_silent_for(kPollInterval)) {
+    // Another probe may still be waiting for a node that needs this one's clock.
+  }
   const auto start = channel.expect("start");
   const Schedule schedule{start.at("start_ns").get<Nanos>(), start.at("stop_ns").get<Nanos>()};
   session.start(schedule);

@@ -134,6 +134,7 @@ void from_json(const nlohmann::json& json, NodeRow& row) {
   read_field(json, "callbacks", row.callbacks);
   read_field(json, "clients", row.clients);
   read_field(json, "servers", row.servers);
+  read_field(json, "time_at_start_ns", row.time_at_start_ns);
 }
 
 void from_json(const nlohmann::json& json, Table& table) {

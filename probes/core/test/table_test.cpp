@@ -18,7 +18,7 @@ constexpr const char* kTable = R"({
   "spin": "blocking", "spin_period_ns": 0, "tcp_nodelay": false, "persistent": false,
   "tape": "",
   "nodes": [{
-    "name": "camera", "clients": [], "servers": [],
+    "name": "camera", "clients": [], "servers": [], "time_at_start_ns": 0,
     "publishers": [{"id": 7, "peers": 2, "barred": 3, "topic": {
       "name": "image", "type": "sensor_msgs/Image", "bytes": 307200, "width": 640, "height": 480,
       "depth": 5, "reliable": false, "local": true, "pooled": false, "keep_all": false,

@@ -7,6 +7,7 @@ import numpy as np
 from rosbench.meters.delivery import Integers, Window, delivery, joined, look_up, published
 from rosbench.meters.records import RECORD, Kind, Log, Records
 from rosbench.meters.timeline import MOST_FOLLOWED, follow
+from rosbench.model.message_types import CLOCK
 from rosbench.model.metrics import Readings, statistic_of
 from rosbench.model.wiring import Wiring
 
@@ -91,13 +92,15 @@ def _is_fed(topic: str, wiring: Wiring) -> bool:
 def _origins(topic: str, wiring: Wiring) -> tuple[set[str], bool]:
     """The fed topics whose stamps it should carry, and whether it has a message for each."""
     found, one_for_each, pending = set(), True, [topic]
+    clocks = {name for name, each in wiring.graph.topics.items() if each.type == CLOCK}
     for name in pending:
         if _is_fed(name, wiring):
             found.add(name)
         for each in wiring.callbacks:
             if name in each.spec.publish and wiring.graph.nodes[each.node].own:
-                one_for_each &= bool(each.spec.trigger)
-                read = [*each.spec.trigger, *each.spec.latest]
+                # A clock tells the time, and is no input that an output answers.
+                one_for_each &= not clocks.issuperset(each.spec.trigger)
+                read = [n for n in (*each.spec.trigger, *each.spec.latest) if n not in clocks]
                 pending += [first for first in read[:1] if first not in pending]
     return found, one_for_each
 

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 IMAGE = "sensor_msgs/Image"
+CLOCK = "rosgraph_msgs/Clock"
 TF_MESSAGE = "tf2_msgs/TFMessage"
 MAX_PAYLOAD_BYTES = 256 * 2**20
 

@@ -100,10 +100,12 @@ def launch(job: Job, recording_s: float, held_back: Container[str] = ()) -> Iter
         group, graph = stack.enter_context(ProbeGroup()), job.wiring.graph
         for process in companions:
             group.watch(process)
-        second = in_second_container(graph, job.settings)
+        second, time_at_start = in_second_container(graph, job.settings), tape.time_at_start(graph)
         for number, each in enumerate(compile_tables(job.wiring, job.settings, box.ros_namespace)):
             table, records_per_s = folder / f"{each.name}.json", each.records_per_s
             node = graph.nodes[each.table["nodes"][0]["name"]]
+            for row in each.table["nodes"]:
+                row["time_at_start_ns"] = time_at_start
             if node.bag:
                 each.table["tape"] = str(path := table.with_suffix(".tape"))
                 records_per_s = tape.write(node, graph, recording_s, path) / recording_s

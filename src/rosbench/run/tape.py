@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rosbench.errors import InputError
 from rosbench.model.graph import Graph, Node
-from rosbench.model.message_types import TF_MESSAGE
+from rosbench.model.message_types import CLOCK, TF_MESSAGE
 from rosbench.model.suite import Suite
 from rosbench.suite.playing import bag_at, recorded_topics
 
@@ -44,6 +44,21 @@ def write(node: Node, graph: Graph, seconds: float, path: Path) -> int:
         os.fsync(tape.fileno())  # or the disk would be busy inside the window
     path.chmod(0o644)
     return count
+
+
+def time_at_start(graph: Graph) -> int:
+    """The bag's time as it begins to play, if the nodes get a clock. Otherwise 0."""
+    players = [node for node in graph.nodes.values() if node.bag]
+    clocks = {name for name, each in graph.topics.items() if each.type == CLOCK}
+    if not (players and clocks):
+        return 0
+    for node in players:
+        if played := clocks.intersection(each.publish[0] for each in node.callbacks):
+            names = {recorded_topics(str(node.bag))[each].name for each in played}
+            first = next(bag_at(str(node.bag)).messages(names))
+            seconds, nanoseconds = divmod(_stamp(first.data, CLOCK), 2**32)
+            return max(1, seconds * 10**9 + nanoseconds - (first.time_ns - _span(node)[0]))
+    return _span(players[0])[0]
 
 
 def _span(node: Node) -> tuple[int, int]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from rosbench.errors import InputError, suggest
 from rosbench.model.graph import Graph
-from rosbench.model.message_types import IMAGE, normalised
+from rosbench.model.message_types import CLOCK, IMAGE, normalised
 from rosbench.model.suite import Comparison, Dds, Suite, Variant, VariantEntry
 from rosbench.suite import names, settings
 from rosbench.suite.assembly import sized_for
@@ -25,13 +25,15 @@ LISTEN = "TOPIC:TYPE[:best-effort]"
 
 
 def graph_around(feeds: Sequence[str], listens: Sequence[str], bag: str | None) -> Graph:
-    """Outputs are paired with the first feed."""
+    """Outputs are paired with the first feed that is no clock."""
     if not (feeds or listens or bag):
         return NO_GRAPH
     topics: dict[str, Any] = {}
     timers: dict[float, list[str]] = {}
-    inputs, outputs = _played(feeds, bag) if bag else [], list[str]()
-    for text in () if bag else feeds:
+    made = [each for each in feeds if ":" in each or not bag]
+    played = _played([each for each in feeds if each not in made], bag) if bag else {}
+    inputs, outputs = list(played), list[str]()
+    for text in made:
         name, kind, rate, *size = _parts("--feed", text, FEED, inputs)
         topics[name] = {"type": kind} | ({"size_bytes": size[0]} if size else {})
         inputs.append(name)
@@ -47,6 +49,8 @@ def graph_around(feeds: Sequence[str], listens: Sequence[str], bag: str | None) 
             topics[name]["size_bytes"] = 1  # their nodes choose it
         outputs.append(name)
         probes.append({"trigger": name})
+    types = played | {name: each["type"] for name, each in topics.items()}
+    inputs.sort(key=lambda name: normalised(types[name]) == CLOCK)
     theirs = {"trigger": inputs[:1], "latest": inputs[1:], "publish": outputs}
     nodes: dict[str, Any] = {"own": {"own": True, "callbacks": [theirs]}}
     nodes |= {"rosbench_probe": {"callbacks": probes}} if probes else {}
@@ -56,7 +60,8 @@ def graph_around(feeds: Sequence[str], listens: Sequence[str], bag: str | None) 
         return resolve(with_bags(written, Path()))
 
 
-def _played(feeds: Sequence[str], bag: str) -> list[str]:
+def _played(feeds: Sequence[str], bag: str) -> dict[str, str]:
+    """The type of each topic that is played."""
     recorded = recorded_topics(str(Path(bag).absolute()))
     if not feeds and len(recorded) > 1:
         listed = ", ".join(recorded)
@@ -65,7 +70,7 @@ def _played(feeds: Sequence[str], bag: str) -> list[str]:
     for name in chosen:
         if name not in recorded:
             raise InputError(f"--feed: the bag has no topic '{name}'. {suggest(name, recorded)}")
-    return chosen
+    return {name: recorded[name].type for name in chosen}
 
 
 def suite_of(

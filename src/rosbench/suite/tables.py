@@ -118,6 +118,7 @@ class _NodeRows:
             self._add(self._subscriptions, f"idle/{self._node}/n{number}", _IDLE, 0)
         return {
             "name": self._node,
+            "time_at_start_ns": 0,
             "clients": [self._client(each) for each in self._clients],
             "servers": [
                 self._server(self._wiring.servers[each.spec.serve], index)

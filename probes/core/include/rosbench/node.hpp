@@ -48,6 +48,9 @@ class Node {
   void watch(Watcher watcher) { watcher_ = std::move(watcher); }
   // Calls are numbered from 0 otherwise.
   void number_calls_from(std::uint32_t sequence);
+  // Publishes each clock without a record, and returns whether there is one. A node on simulated
+  // time may wait for a clock before it makes the endpoints that the probes wait for.
+  bool tell_time();
   void start(const Schedule& schedule);
 
   // `due` is the latest point of the timer's schedule that has passed.
@@ -99,6 +102,7 @@ class Node {
     Nanos next_pruning = 0;
   };
 
+  Nanos stamp_time() const;
   void log(const char* what, std::uint32_t number) const;
   void handle(Kind kind, const char* what, MessageId id);
   void trigger(const Trigger& trigger, const Message& message);
@@ -111,6 +115,7 @@ class Node {
   Recorder& recorder_;
   Logger logger_;
   Watcher watcher_;
+  Nanos start_ = 0;
   Nanos stop_ = 0;
   std::vector<Publisher*> publishers_;
   std::vector<CallbackState> callbacks_;

@@ -22,7 +22,7 @@ struct TopicRow {
   bool keep_all = false;
   bool transient_local = false;
   bool manual_liveliness = false;
-  // Nodes of the user's read it, so an id is the time of day, and a type with no header has none.
+  // Nodes of the user's read it, so an id is a time, and a type with no stamp has none.
   bool real_stamps = false;
   bool local = false;   // every endpoint of the topic is in this process
   bool pooled = false;  // subscribers hand its buffers back for reuse
@@ -30,6 +30,8 @@ struct TopicRow {
 
   // The most messages that wait for a reader. 0 is no limit.
   std::size_t backlog() const { return keep_all ? 0 : depth; }
+  // Whether it gives the user's nodes their simulated time.
+  bool is_clock() const { return real_stamps && type == "rosgraph_msgs/Clock"; }
 };
 
 // A publisher or a subscription.
@@ -77,6 +79,7 @@ struct NodeRow {
   std::vector<CallbackRow> callbacks;
   std::vector<ServiceRow> clients;
   std::vector<ServiceRow> servers;
+  Nanos time_at_start_ns = 0;  // real stamps count on from this; 0 makes them the time of day
 };
 
 // The last three are one call of the library's spin_once, spin_some or spin_all a period.

@@ -52,6 +52,11 @@ bool is_text(const Member& member);
 // The std_msgs/Header among the message's own fields.
 Field find_header(const Members& members);
 
+// The offset of each builtin_interfaces/Time that is in no sequence, at any depth.
+std::vector<std::size_t> find_times(const Members& members);
+// The same, within one element of a sequence.
+std::vector<std::size_t> find_times(const Field& sequence);
+
 // The outermost unbounded sequence, or else string, that is not in a header.
 Field find_payload(const Members& members);
 

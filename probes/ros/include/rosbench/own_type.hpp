@@ -36,6 +36,8 @@ class OwnType {
   void fill_payload(void* message, std::size_t count) const;
   bool find_room_for_id();
   void write_id(void* message, MessageId id) const;
+  void write_times(void* message, MessageId id) const;
+  MessageId first_time_in(void* message) const;
   MessageId id_of(const void* message) const;
 
   TopicRow topic_;
@@ -45,6 +47,9 @@ class OwnType {
   Field payload_;
   std::size_t count_ = 0;  // the payload's elements; a string is one
   std::vector<Field> id_;  // numbers, from the low bits up; or one string; or nothing
+  // With real stamps: the offsets of the times in the message, and in each element of its payload.
+  std::vector<std::size_t> times_;
+  std::vector<std::size_t> times_in_element_;
 };
 
 }  // namespace rosbench

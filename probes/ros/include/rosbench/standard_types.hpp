@@ -21,15 +21,21 @@
 
 namespace rosbench {
 
+inline void stamp(builtin_interfaces::msg::Time& time, MessageId id) {
+  time.sec = static_cast<std::int32_t>(publisher_of(id));
+  time.nanosec = sequence_of(id);
+}
+
 inline void stamp(std_msgs::msg::Header& header, MessageId id) {
-  header.stamp.sec = static_cast<std::int32_t>(publisher_of(id));
-  header.stamp.nanosec = sequence_of(id);
+  stamp(header.stamp, id);
   header.frame_id = "base_link";
 }
 
-inline MessageId id_in(const std_msgs::msg::Header& header) {
-  return make_id(static_cast<std::uint32_t>(header.stamp.sec), header.stamp.nanosec);
+inline MessageId id_in(const builtin_interfaces::msg::Time& time) {
+  return make_id(static_cast<std::uint32_t>(time.sec), time.nanosec);
 }
+
+inline MessageId id_in(const std_msgs::msg::Header& header) { return id_in(header.stamp); }
 
 // 0 for a value that is no id.
 inline MessageId whole_number(double value) {
