@@ -76,6 +76,11 @@ class Job:
             "GITHUB_REPOSITORY": "team/robot",
         }
 
+    def label(self, labels):
+        """As the event of adding the last of them."""
+        self.pull["labels"] = labels
+        self.event |= {"action": "labeled", "label": labels[-1]} if labels else {}
+
     def check_out(self, branch="merge"):
         git(self.folder, "clone", "--depth=1", "-b", branch, self.origin.as_uri(), self.clone)
 
@@ -260,7 +265,7 @@ def test_the_cache_follows_the_build_command(job):
 def test_what_passes(job, code, outcome, policy, labels, exit_code, said):
     job.check_out()
     job.stand_in(code, outcome)
-    job.pull["labels"] = labels
+    job.label(labels)
     build = 'make "$HOME" && echo `id`'
     assert job.gate(on_inconclusive=policy, build=build).returncode == exit_code
     assert said in job.summary
@@ -269,6 +274,27 @@ def test_what_passes(job, code, outcome, policy, labels, exit_code, said):
     assert bool(recorded["accepted_by_label"]) == ("accepted" in said)
     arguments = (job.folder / "arguments").read_text().splitlines()
     assert {f"--build={build}", "token="} <= set(arguments)
+
+
+def test_by_default_only_a_pass_is_green(job):
+    job.check_out()
+    job.stand_in(3, "inconclusive")
+    assert job.gate().returncode == 3
+
+
+@pytest.mark.parametrize("since", ["a push", "another label", "a push, and the old run's repeat"])
+def test_a_label_accepts_only_the_commit_that_it_was_added_to(job, since):
+    if "repeat" in since:  # of a workflow that checks the branch out by name
+        git(job.origin, "switch", "topic")
+        commit(job.origin, "later")
+    job.check_out("topic" if "repeat" in since else "merge")
+    job.stand_in(1, "regression")
+    job.label([*LABEL, {"name": "other"}] if since == "another label" else LABEL)
+    if since == "a push":
+        job.event = {"action": "synchronize", "pull_request": job.pull}
+    finished = job.gate()
+    assert (finished.returncode, job.outputs["accepted"]) == (1, "false")
+    assert "remove it first" in finished.stdout
 
 
 def test_one_comment_is_found_by_marker_and_author_on_any_page(job, github):
@@ -359,7 +385,7 @@ def test_a_real_regression_in_a_shallow_clone_is_accepted_on_the_record(job, git
     git(job.origin, "switch", "-C", "merge")
     git(job.origin, "merge", "--no-ff", "-m", "merge", "topic")
     job.check_out()
-    job.pull["labels"] = LABEL
+    job.label(LABEL)
     finished = job.gate(suite="bench", only="python", budget="90")
     assert (finished.returncode, job.outputs["verdict"]) == (0, "regression"), finished.stderr
     assert {"base.json", "head.json"} <= {each.name for each in job.out.iterdir()}

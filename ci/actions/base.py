@@ -3,15 +3,13 @@
 import os
 from typing import Any
 
-from checkout import commit_of, git, with_token
+from checkout import commit_of, git, parents_of, with_token
 from runner import StepError
 
 
 def find_base(event_name: str, event: dict[str, Any], chosen: str) -> str:
     head = git("rev-parse", "HEAD")
-    # A shallow clone hides parents from everything but the commit's own text.
-    header = git("cat-file", "commit", head).partition("\n\n")[0].split("\n")
-    parents = [line.split()[1] for line in header if line.startswith("parent ")]
+    parents = parents_of(head)
     if chosen:
         return _merge_base(chosen)
     if event_name == "pull_request":

@@ -28,6 +28,12 @@ def commit_of(revision: str) -> str | None:
         return None
 
 
+def parents_of(commit: str) -> list[str]:
+    """A shallow clone hides parents from everything but the commit's own text."""
+    header = git("cat-file", "commit", commit).partition("\n\n")[0].split("\n")
+    return [line.split()[1] for line in header if line.startswith("parent ")]
+
+
 def with_token(*arguments: str) -> str:
     """The token goes to this GitHub alone, and into no file and no command line."""
     if not (token := os.environ.get("GITHUB_TOKEN")):

@@ -14,7 +14,7 @@ from pathlib import Path
 import runner
 from base import find_base
 from cache import artifact_name, cache_prefix
-from checkout import git
+from checkout import git, parents_of
 from inputs import ON_RUNNER, Inputs, check, read_inputs
 from outcome import ERROR, VERDICTS, Outcome, as_markdown
 from runner import StepError
@@ -72,7 +72,7 @@ def measure(inputs: Inputs, folder: Path) -> int:
         raise StepError(cause.strip() or f"rosbench exited {code}, and compared nothing.")
     outcome = replace(_outcome(inputs, VERDICTS[code]), base=base, head=git("rev-parse", "HEAD"))
     if not outcome.passed:
-        outcome = replace(outcome, accepted_by_label=_label(inputs))
+        outcome = replace(outcome, accepted_by_label=_label(inputs, outcome.head))
     _record(outcome, out)
     _annotate(outcome, inputs)
     return 0 if outcome.passed else code
@@ -106,9 +106,17 @@ def _compared(out: Path) -> str | None:
         return None
 
 
-def _label(inputs: Inputs) -> str:
-    names = (each["name"] for each in runner.event().get("pull_request", {}).get("labels", []))
-    return next((each for each in names if each.casefold() == inputs.accept_label.casefold()), "")
+def _label(inputs: Inputs, head: str) -> str:
+    """A label stays on a pull request through later pushes, so only the act of adding it accepts.
+
+    That event names the commit that was there, and a run that is repeated gets the same event.
+    """
+    event = runner.event()
+    if event.get("action") != "labeled" or "pull_request" not in event:
+        return ""
+    name, tip = str(event["label"]["name"]), event["pull_request"]["head"]["sha"]
+    is_that_commit = tip in (head, *parents_of(head)[1:])
+    return name if is_that_commit and name.casefold() == inputs.accept_label.casefold() else ""
 
 
 def _outcome(inputs: Inputs, verdict: str) -> Outcome:
@@ -130,8 +138,11 @@ def _annotate(outcome: Outcome, inputs: Inputs) -> None:
         runner.annotate("warning", f"{what}, accepted by the label {outcome.accepted_by_label}.")
     elif not outcome.passed:
         can_label = inputs.accept_label and outcome.pull_request
-        remedy = f" The label {inputs.accept_label} accepts it." if can_label else ""
-        runner.annotate("error", f"{what}: see the job's summary.{remedy}")
+        remedy = (
+            f" Adding the label {inputs.accept_label} accepts it for this commit. If the label is "
+            "there already, remove it first."
+        )
+        runner.annotate("error", f"{what}: see the job's summary.{remedy if can_label else ''}")
     elif outcome.verdict == "inconclusive" and outcome.on_inconclusive == "warn":
         runner.annotate("warning", f"{what}: see the job's summary. A larger budget may settle it.")
 

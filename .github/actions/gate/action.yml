@@ -1,5 +1,5 @@
 name: rosbench gate
-description: Builds and measures a change and its base on one runner, and fails on a regression.
+description: Builds and measures a change and its base on one runner, and fails unless it passes.
 
 inputs:
   suite:
@@ -13,9 +13,9 @@ inputs:
     default: ros:humble
   on-inconclusive:
     description: What a result that is too noisy to call does to the job. One of fail, warn, pass.
-    default: warn
+    default: fail
   accept-label:
-    description: The pull request label that accepts a regression. Empty allows none.
+    description: Adding this label accepts the regression of the commit that is there. Empty allows none.
     default: accept-regression
   budget:
     description: The seconds that measuring may take.
