@@ -13,7 +13,7 @@ from made_results import STEADY, paired, result_of, saved, scaled
 from rosbench.compare.metric import Samples, judge_metric
 from rosbench.compare.results import compare_results
 from rosbench.errors import InputError
-from rosbench.model.result import RosOrigin
+from rosbench.model.result import Phases, RosOrigin
 from rosbench.report.judgement import as_markdown
 from rosbench.stats import shift
 from rosbench.suite.load import load_suite
@@ -83,9 +83,132 @@ def test_one_stall_does_not_move_the_verdict():
     }
 
 
-def test_what_trimming_hides_is_mentioned():
-    found = judge_metric(Samples("a", "lost", 5, [0] * 20, [0] * 18 + [9, 9]))
-    assert (found.verdict, "outlying" in found.reason) == ("unchanged", True)
+def spiked(values, factor, *places):
+    return [each * (factor if place in places else 1) for place, each in enumerate(values)]
+
+
+MANY = (STEADY * 6)[:32]
+
+
+@pytest.mark.parametrize("in_a_gate", [False, True])
+@pytest.mark.parametrize(
+    ("metric", "base", "head"),
+    [
+        ("lost", [0] * 12, [0] * 11 + [500]),
+        ("lost", [0] * 20, [0] * 18 + [9, 9]),
+        ("lost", [0] * 31 + [300], [500] * 3 + [0] * 29),
+        ("timeouts", [0] * 12, [40] + [0] * 11),
+        ("cpu_percent", MANY, spiked(MANY, 10, 3, 14, 25)),
+        ("cpu_percent", spiked(MANY, 30, 0), spiked(MANY, 10, 3, 14, 25)),
+        ("cpu_percent", MANY, spiked(scaled(MANY, 0.6), 16, 3, 14, 25)),
+        ("latency_p50_us", scaled(MANY, 30), spiked(scaled(MANY, 30), 100, 3, 14)),
+        ("rss_mib", MANY, spiked(MANY, 20, 5)),
+        ("rss_growth_mib", [0] * 12, [0] * 11 + [30]),
+        ("sent_per_s", MANY, spiked(MANY, 0.01, 3, 14, 25)),
+    ],
+)
+def test_trimming_hides_no_fault(metric, base, head, in_a_gate):
+    arms = [result_of({"a": {metric: each}}) for each in (base, head)]
+    (found,) = compared(*(paired(*arms) if in_a_gate else arms)).findings
+    assert found.verdict == "inconclusive"
+    assert "a few take the mean past the threshold" in found.reason
+
+
+def test_a_gate_counts_the_loss_of_a_pair_that_it_left_out():
+    base, head = paired(*(result_of({"a": {"lost": [0] * 11 + [n]}}) for n in (0, 500)))
+    (short := head.variants[0].trials[-1]).status = "spoiled"
+    assert compared(base, head).outcome == "inconclusive"
+    short.warnings["stall"] = "rosbench was held up"
+    assert compared(base, head).outcome == "pass"
+
+
+@pytest.mark.parametrize(
+    ("metric", "base", "head", "verdict"),
+    [
+        ("latency_p50_us", 40, 80, "unchanged"),
+        ("latency_p50_us", 400, 5400, "regressed"),
+        ("latency_p50_us", 30_000, 35_000, "regressed"),
+        ("latency_p90_us", 400, 20_000, "regressed"),
+        ("round_trip_p50_us", 400, 5400, "regressed"),
+        ("rss_mib", 5, 6, "unchanged"),
+        ("rss_mib", 60, 70, "regressed"),
+        ("rss_growth_mib", 0.01, 0.1, "unchanged"),
+        ("rss_growth_mib", 0.01, 2.4, "regressed"),
+        ("sent_per_s", 50, 45, "regressed"),
+        ("cpu_percent", 0.01, 0.02, "unchanged"),
+    ],
+)
+def test_each_default_metric_has_a_threshold_that_suits_it(metric, base, head, verdict):
+    figures = ({"a": {metric: scaled(STEADY, each / 10)}} for each in (base, head))
+    assert verdicts(*figures) == {("a", metric): verdict}
+
+
+@pytest.mark.parametrize("gate", [{}, {"metrics": ["cpu_percent"]}])
+@pytest.mark.parametrize(("rate", "verdict"), [(50, "improved"), (10, "inconclusive")])
+def test_less_cpu_is_an_improvement_only_for_the_same_work(gate, rate, verdict):
+    base = {"a": {"cpu_percent": STEADY, "sent_per_s": [50] * 6}}
+    head = {"a": {"cpu_percent": scaled(STEADY, 0.3), "sent_per_s": [rate] * 6}}
+    found = verdicts(base, head, gate=gate)
+    assert found["a", "cpu_percent"] == verdict
+    assert found["a", "sent_per_s"] == ("unchanged" if rate == 50 else "regressed")
+
+
+def with_processes(trials):
+    """Each trial is the names of its processes, a letter each."""
+    result = result_of({"a": (STEADY * 4)[: len(trials)]})
+    (variant,) = result.variants
+    variant.settings = variant.settings.model_copy(update={"stack": "command"})
+    for trial, names in zip(variant.trials, trials, strict=True):
+        trial.evidence["processes"] = len(names)
+        trial.metrics |= {f"cpu_percent.process.{name}": 1 for name in names}
+    return result
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "verdict"),
+    [
+        (["abb"] * 12, ["abb"] * 12, "unchanged"),
+        (["abb"] * 12, ["ab"] * 12, "regressed"),
+        (["abb"] * 12, ["abx"] * 12, "regressed"),
+        (["ab"] * 12, ["aa"] * 12, "regressed"),
+        (["ab"] * 12, ["abxx"] * 12, "unchanged"),
+        (["ab"] * 12, ["ab"] * 11 + ["a"], "inconclusive"),
+        (["abs", "ab"] * 6, ["ab", "abt"] * 6, "unchanged"),
+    ],
+)
+def test_the_head_must_keep_the_bases_processes(base, head, verdict):
+    found = compared(with_processes(base), with_processes(head)).findings
+    assert {each.metric: each.verdict for each in found}["processes"] == verdict
+
+
+@pytest.mark.parametrize("in_a_gate", [False, True])
+@pytest.mark.parametrize(
+    ("base", "head", "limit", "verdict"),
+    [
+        (1, 1.03, {"at_most": 10.5}, "unchanged"),
+        (1, 1.04, {"at_most": 10.2}, "regressed"),
+        (1, 0.96, {"at_least": 9.8}, "regressed"),
+        (1, 1.04, {"at_most": 1.02, "to": "b"}, "regressed"),
+        (0.999, 1.001, {"at_most": 10.01}, "inconclusive"),
+        (1, 1, {"at_most": 5}, "unchanged"),
+        (1, 1.2, {"at_most": 5}, "regressed"),
+    ],
+)
+def test_the_head_is_held_to_the_bases_budgets(base, head, limit, verdict, in_a_gate):
+    arms = [
+        result_of({"a": scaled(STEADY, base), "b": STEADY}, budgets=[{"of": "a"} | limit]),
+        result_of({"a": scaled(STEADY[::-1], head), "b": STEADY}),
+    ]
+    found = compared(*(paired(*arms) if in_a_gate else arms)).findings[-1]
+    assert (found.metric, found.verdict) == ("budget", verdict)
+
+
+def test_counts_over_unlike_windows_are_scaled_to_the_bases():
+    base, head = (result_of({"a": {"lost": [10 * n] * 6}}) for n in (1, 2))
+    for seconds, arm in enumerate((base, head), start=1):
+        for trial in arm.variants[0].trials:
+            trial.phases = Phases(window_s=seconds)
+    assert compared(base, head).outcome == "pass"
 
 
 @pytest.mark.parametrize(
@@ -155,14 +278,14 @@ def test_a_variant_that_the_base_could_not_measure_is_named(before, after, outco
     assert "b" in [each.variant for each in judgement.findings] or " b" in f" {judgement.notes[0]}"
 
 
-@pytest.mark.parametrize("base", ["unavailable", "failed", {"rss_mib": STEADY}])
+@pytest.mark.parametrize("base", ["unavailable", "failed", {"threads": STEADY}])
 def test_it_never_passes_because_nothing_was_compared(base):
     with pytest.raises(InputError, match="nothing could be compared"):
         compared(result_of({"a": base}), result_of({"a": STEADY}))
 
 
 def test_a_variant_with_no_gated_metric_is_named():
-    result = result_of({"a": STEADY, "b": {"rss_mib": STEADY}})
+    result = result_of({"a": STEADY, "b": {"threads": STEADY}})
     assert compared(result, result).notes == [
         "b was not compared, because it has none of the gated metrics."
     ]

@@ -163,6 +163,77 @@ def test_a_pair_that_crowds_its_core_starts_over_in_turn():
     assert "ran in turn" in judgement.notes[0]
 
 
+def test_one_dear_pair_does_not_end_the_interleaving():
+    judgement, ran = gate(
+        lambda step, arm: cpu(80 if (step.round, arm) == (3, "head") else 10), interleaved=True
+    )
+    assert (judgement.outcome, [together for _, together in ran]) == ("pass", [True] * 32)
+
+
+@pytest.mark.parametrize(("again", "outcome"), [(False, "pass"), (True, "regression")])
+def test_nodes_that_cannot_run_twice_at_once_run_in_turn(again, outcome):
+    failures = iter([True, again])
+
+    def trial_of(step, arm):
+        failed = arm == "head" and next(failures, False)
+        return {"status": "failed", "reason": "it is locked"} if failed else cpu(10)
+
+    judgement, ran = gate(trial_of, interleaved=True)
+    assert (judgement.outcome, ran[0][1], ran[1][1]) == (outcome, True, False)
+
+
+@pytest.mark.parametrize(("alone_us", "outcome"), [(8000, "pass"), (4000, "regression")])
+def test_one_core_does_not_hide_a_head_that_no_longer_works_in_parallel(alone_us, outcome):
+    made = []
+
+    def trial_of(step, arm):
+        made.append(step)
+        return cpu(10, latency_p50_us=alone_us if arm == "base" and len(made) > 16 else 8000)
+
+    judgement, ran = gate(trial_of, interleaved=True)
+    assert [together for _, together in ran[:9]] == [True] * 8 + [False]
+    assert (judgement.outcome, len(ran)) == (outcome, 9 if outcome == "pass" else 17)
+
+
+@pytest.mark.parametrize("fault", [cpu(100), cpu(10, sent=30), cpu(10, lost=500)])
+def test_a_fault_in_one_pair_of_ten_never_passes(fault):
+    def trial_of(step, arm):
+        return fault if arm == "head" and step.round % 11 == 5 else cpu(10, lost=0)
+
+    def with_loss(step, arm):
+        return {"metrics": {"lost": 0} | trial_of(step, arm)["metrics"]}
+
+    assert gate(with_loss, budget_s=33)[0].outcome == "inconclusive"
+
+
+def on_a_noisy_host(seed):
+    """Every default metric, with a speed that both arms share, long tails, and one stall."""
+    chance = random.Random(seed)
+    speeds = [chance.lognormvariate(0, 0.15) for _ in range(100)]
+    stalled = chance.randint(1, 8), chance.choice(["base", "head"])
+
+    def trial_of(step, arm):
+        speed, stall = speeds[step.round], (step.round, arm) == stalled
+        latency = 400 * speed * chance.lognormvariate(0, 0.5) + 50_000 * stall
+        return cpu(
+            10 * speed * chance.lognormvariate(0, 0.025) * (3 if stall else 1),
+            sent_per_s=100 + chance.randint(-1, 1) - 4 * stall,
+            lost=8 * stall,
+            latency_p50_us=latency,
+            latency_p90_us=latency + 1000 * chance.lognormvariate(0, 1),
+            rss_mib=60 + chance.choice([0, 2]),
+            rss_growth_mib=chance.choice([0, 0, 0, 0.13, 2]),
+        )
+
+    return trial_of
+
+
+def test_unchanged_heads_pass_on_a_noisy_host_with_every_default_metric():
+    outcomes = Counter(gate(on_a_noisy_host(seed), budget_s=50)[0].outcome for seed in range(100))
+    assert not outcomes["regression"]
+    assert outcomes["inconclusive"] <= 10, outcomes
+
+
 @pytest.mark.parametrize(("spread", "gated"), [(0.001, True), (0.5, False)])
 def test_instructions_are_gated_only_if_they_are_steadier_than_time(spread, gated):
     time, chance = noisy(0.01), random.Random(3)

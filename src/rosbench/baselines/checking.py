@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from rosbench.baselines.shelf import Baseline
 from rosbench.baselines.slimming import COUNTS
+from rosbench.compare.budgets import budget_row
 from rosbench.compare.comparable import (
     check_citable,
     check_no_arm,
@@ -34,9 +35,7 @@ def check(result: Result, name: str, baselines: list[Baseline], timings: bool = 
     baseline = _nearest(result, baselines)
     base, unlike = baseline.result, differences(baseline.result, result)
     if timings and not unlike:
-        timed = compare_results(
-            base, result.model_copy(update={"budgets": []}), (str(baseline.path), name)
-        )
+        timed = compare_results(base, result, (str(baseline.path), name), budgets=False)
         findings, notes = timed.findings, timed.notes
     else:
         why = f"the hosts differ ({'; '.join(unlike)})" if unlike else "of --skip-timings"
@@ -157,10 +156,4 @@ def _has_gone(key: str, before: VariantResult, after: VariantResult) -> bool:
 def _budgets(result: Result) -> Iterator[Finding]:
     elsewhere = left_to_other_shards(result)
     for each in (each for each in check_budgets(result) if each.budget.of not in elsewhere):
-        yield Finding(
-            variant=" / ".join(filter(None, (each.budget.of, each.budget.to))),
-            metric="budget",
-            verdict=_OF_BUDGETS.get(each.status, "inconclusive"),
-            reason=each.finding,
-            head=each.median,
-        )
+        yield budget_row(each, _OF_BUDGETS.get(each.status, "inconclusive"))

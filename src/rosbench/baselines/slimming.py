@@ -4,7 +4,7 @@ import re
 from pathlib import Path, PurePath
 from typing import Any
 
-from rosbench.compare.results import DEFAULT_METRICS
+from rosbench.compare.gated import default_thresholds
 from rosbench.model.base import STORED
 from rosbench.model.metrics import statistic_of
 from rosbench.model.result import Result
@@ -13,7 +13,6 @@ from rosbench.report.columns import timed_metrics
 COUNTS = ("sent", "received", "calls", "replies")
 
 _ALWAYS_KEPT = {
-    *DEFAULT_METRICS,
     *COUNTS,
     "highest_rate_per_s",
     *("duplicated", "reordered", "skipped_ticks", "cpu_per_event_us", "rss_mib", "pss_mib", "runs"),
@@ -26,6 +25,8 @@ def slimmed(result: Result, home: Path) -> Result:
     """Paths under `home` become relative to it, and others lose their folders."""
     suite = result.suite
     kept = {*_ALWAYS_KEPT, *suite.columns, *timed_metrics(result)}
+    for each in result.variants:
+        kept |= default_thresholds(each, suite.graph_of(each.name)).keys()
     for named in (suite.gate.metrics, suite.budgets, suite.comparisons):
         kept |= {each.metric for each in named}
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from rosbench.compare.budgets import budget_changes, unchecked_budgets
 from rosbench.compare.comparable import (
     check_citable,
     check_no_arm,
@@ -10,20 +11,27 @@ from rosbench.compare.comparable import (
     listed,
     suite_edits,
 )
+from rosbench.compare.gated import is_last_look, samples_of
 from rosbench.compare.metric import Samples, judge_metric
 from rosbench.compare.statuses import check_something_compared, left_out, shortfall, status_changes
-from rosbench.model import rate_search
+from rosbench.compare.work import (
+    PROCESSES,
+    judge_processes,
+    process_samples,
+    unseen,
+    withhold_gains,
+)
 from rosbench.model.judgement import Finding, Judgement, outcome_of
-from rosbench.model.metrics import FROM_COUNTERS_TRIALS, INSTRUCTIONS_PER_MESSAGE, quantity_of
-from rosbench.model.result import Pairing, Result, TrialKind, VariantResult
+from rosbench.model.result import Pairing, Result, VariantResult
 from rosbench.model.suite import Gate
-from rosbench.stats.comparison import by_round
-
-DEFAULT_METRICS = ("cpu_percent", "lost", "timeouts", "process_time_p50_us", "op_time_us")
 
 
 def compare_results(
-    base: Result, head: Result, names: tuple[str, str], gate: Gate | None = None
+    base: Result,
+    head: Result,
+    names: tuple[str, str],
+    gate: Gate | None = None,
+    budgets: bool = True,
 ) -> Judgement:
     """By the base's thresholds, unless `gate` has others. Raises InputError."""
     for result, name in zip((base, head), names, strict=True):
@@ -33,17 +41,15 @@ def compare_results(
         for result, name in zip((base, head), names, strict=True):
             check_no_arm(result, name)
         check_same_host(base, head)
-    findings = find_changes(base, head, gate)
+    findings = find_changes(base, head, gate, budgets)
     check_something_compared(base, findings)
     notes = [*(pairing.notes if pairing else ()), *left_out(base, head, findings)]
-    notes += [
-        f"The head breaks a budget, which is no part of this verdict: {each.finding}."
-        for each in head.budgets
-        if each.status == "broken"
-    ]
     if not pairing and (edits := suite_edits(base.suite, head.suite)):
         notes.append(f"The suites differ, and the base's thresholds hold: {listed(edits)}.")
     notes += _other_conditions(base, head)
+    for each in base.variants:
+        notes += unseen(each, base.suite.graph_of(each.name), findings, pairing)
+    notes += unchecked_budgets(base, head) if budgets else ()
     if pairing and outcome_of(findings) == "inconclusive" and any(e.trials for e in findings):
         notes.append(
             f"The budget was {base.suite.gate.budget_s:g} s. More pairs may settle it: raise "
@@ -65,27 +71,36 @@ def pairing_of(base: Result, head: Result) -> Pairing | None:
     return one if one and other and one.id == other.id and one.arm != other.arm else None
 
 
-def find_changes(base: Result, head: Result, gate: Gate | None = None) -> list[Finding]:
+def find_changes(
+    base: Result, head: Result, gate: Gate | None = None, budgets: bool = True
+) -> list[Finding]:
     gate, pairing = gate or base.suite.gate, pairing_of(base, head)
     heads = {each.name: each for each in head.variants}
     findings = list(status_changes(base, head))
-    pairs = [
-        (each, heads[each.name])
-        for each in base.variants
-        if each.name in heads and each.status == heads[each.name].status == "ok"
+    both = [(each, heads[each.name]) for each in base.variants if each.name in heads]
+    pairs = [pair for pair in both if pair[0].status == pair[1].status == "ok"]
+    tests = [
+        each
+        for pair in pairs
+        for each in (
+            *samples_of(*pair, base.suite.graph_of(pair[0].name), gate, pairing),
+            *process_samples(*pair, pairing),
+        )
     ]
-    tests = [each for pair in pairs for each in _samples(*pair, gate, pairing)]
-    ran = [each for each in base.variants if pairing and each.name in heads]
-    count = len(tests) + sum(shortfall(each, heads[each.name], 1) is not None for each in ran)
+    count = len(tests) + len(base.suite.budgets)
+    count += sum(shortfall(*pair, 1) is not None for pair in both if pairing)
     shares = pairing.shares if pairing else {}
-    findings += filter(
-        None, (shortfall(each, heads[each.name], count / shares.get(each.name, 1)) for each in ran)
-    )
-    for samples in tests:
-        findings.append(found := judge_metric(samples, count / shares.get(samples.variant, 1)))
-        if not (samples.base and samples.head):
-            pair = next(each for each in pairs if each[0].name == samples.variant)
-            found.reason = _why_no_figure(*pair, samples.metric) or found.reason
+    for before, after in both:
+        correction = count / shares.get(before.name, 1)
+        short = shortfall(before, after, correction, is_last_look(before, pairing))
+        rows = [short] if pairing and short else []
+        rows += [_judge(t, before, after, correction) for t in tests if t.variant == before.name]
+        withhold_gains(before, rows)
+        findings += rows
+    if budgets:
+        findings += budget_changes(
+            base, head, bool(pairing), count / min(shares.values(), default=1)
+        )
     tested = {each.metric for each in tests}
     findings += [
         Finding(variant="all", metric=each.metric, verdict="inconclusive", reason="none has it")
@@ -95,27 +110,15 @@ def find_changes(base: Result, head: Result, gate: Gate | None = None) -> list[F
     return findings
 
 
-def _samples(
-    base: VariantResult, head: VariantResult, gate: Gate, pairing: Pairing | None
-) -> Iterator[Samples]:
-    thresholds = {each.metric: each.threshold_percent for each in gate.metrics}
-    thresholds = thresholds or dict.fromkeys(DEFAULT_METRICS)
-    if base.settings.highest_rate:  # the other figures of a search are each at another rate
-        thresholds = {rate_search.METRIC: thresholds.get(rate_search.METRIC)}
-    if pairing and base.name in pairing.counted:
-        thresholds.setdefault(INSTRUCTIONS_PER_MESSAGE)
-    for metric, threshold in thresholds.items():
-        kind: TrialKind = "counters" if quantity_of(metric) in FROM_COUNTERS_TRIALS else "timing"
-        before, after = (by_round(each, metric, kind) for each in (base, head))
-        # A metric of another graph's topic is none of this variant's.
-        if not before and not (gate.metrics and metric in base.summary):
-            continue
-        if pairing:
-            before = {number: before[number] for number in before if number in after}
-            after = {number: after[number] for number in before}
-        figures = list(before.values()), list(after.values())
-        limit = threshold or gate.threshold_percent
-        yield Samples(base.name, metric, limit, *figures, paired=bool(pairing))
+def _judge(
+    samples: Samples, base: VariantResult, head: VariantResult, correction: float
+) -> Finding:
+    if samples.metric == PROCESSES:
+        return judge_processes(samples, base, head, correction)
+    found = judge_metric(samples, correction)
+    if not (samples.base and samples.head):
+        found.reason = _why_no_figure(base, head, samples.metric) or found.reason
+    return found
 
 
 def _why_no_figure(base: VariantResult, head: VariantResult, metric: str) -> str | None:

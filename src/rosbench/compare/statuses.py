@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from rosbench.compare.metric import FALSE_ALARM_RATE
+from rosbench.compare.metric import FALSE_ALARM_RATE, LOPSIDED
 from rosbench.errors import InputError
 from rosbench.model.division import left_to_other_shards
 from rosbench.model.judgement import Finding, Verdict
@@ -23,7 +23,9 @@ def status_changes(base: Result, head: Result) -> Iterator[Finding]:
             yield Finding(variant=name, metric="status", verdict=found[0], reason=found[1])
 
 
-def shortfall(base: VariantResult, head: VariantResult, correction: float) -> Finding | None:
+def shortfall(
+    base: VariantResult, head: VariantResult, correction: float, last_look: bool = True
+) -> Finding | None:
     """Of the pairs that a gate left out. The host spoils both arms alike, unlike a change."""
     before, after = (
         {(each.round, each.kind): each for each in arm.trials if each.status == "spoiled"}
@@ -34,7 +36,8 @@ def shortfall(base: VariantResult, head: VariantResult, correction: float) -> Fi
     worse, better = len(after.keys() - before), len(before.keys() - after)
     p = min(1, sign_test(worse, better) * correction)
     verdict: Verdict = "unchanged"
-    if worse - better > max(1, TRIM * len(head.trials)):
+    stalls = 1 if last_look else 0  # until then, more pairs show whether it was one
+    if worse - better > max(1, TRIM * len(head.trials)) or worse > stalls + LOPSIDED * better:
         verdict = "regressed" if p < FALSE_ALARM_RATE else "inconclusive"
     reason = (
         f"of {len(head.trials)} trials each, {len(before)} of the base's and {len(after)} of the "
@@ -45,7 +48,9 @@ def shortfall(base: VariantResult, head: VariantResult, correction: float) -> Fi
 
 
 def check_something_compared(base: Result, findings: list[Finding]) -> None:
-    if any(each.metric != "status" or each.verdict == "regressed" for each in findings):
+    if any(
+        each.metric not in ("status", "budget") or each.verdict == "regressed" for each in findings
+    ):
         return
     states = [f"In the base, {each.name} is {_state(each)}" for each in base.variants[:3]]
     if any(each.status == "ok" for each in base.variants):

@@ -32,7 +32,6 @@ from rosbench.run.plan import Step, runnable
 from rosbench.run.provenance import describe_harness
 from rosbench.stats.budgets import check_budgets
 from rosbench.stats.interval import LEAST_TRIALS
-from rosbench.suite import catalog
 
 _AS_JSON, _AS_MARKDOWN = "comparison.json", "comparison.md"
 FILES = (*ARM_FILES, _AS_JSON, _AS_MARKDOWN)
@@ -173,16 +172,10 @@ def _measure(arms: list[Arm], results: list[Result], counters: bool, out: Path, 
 
 
 def _interleavable(base: Result) -> list[str]:
-    """Two at once must not share a device or a network, and must both wait for their cue."""
+    """Two at once must not share a device or a network."""
     if not base.suite.gate.interleave or base.provenance.access != CLOSED:
         return []
-    return [
-        each.name
-        for each in runnable(base.variants)
-        if not each.settings.highest_rate
-        if each.settings.runs_own_nodes
-        or not (each.settings.times_itself or catalog.stacks()[each.settings.stack].tool)
-    ]
+    return [v.name for v in runnable(base.variants) if pairs.can_share_a_core(v.settings)]
 
 
 def _announce(base: Result, say: Say) -> None:

@@ -3,6 +3,7 @@
 import math
 import statistics
 
+from rosbench.model.judgement import LAST_SHARE
 from rosbench.model.metrics import INSTRUCTIONS_PER_MESSAGE
 from rosbench.model.result import VariantResult
 from rosbench.stats.comparison import by_round
@@ -10,8 +11,7 @@ from rosbench.stats.interval import LEAST_TRIALS
 
 EARLY_LOOKS = (8, 16, 32, 64, 128)
 """After so many rounds. The last look comes when the budget is spent."""
-EARLY_SHARE = 0.1
-LAST_SHARE = 1 - EARLY_SHARE * len(EARLY_LOOKS)
+EARLY_SHARE = (1 - LAST_SHARE) / len(EARLY_LOOKS)
 
 
 def instructions_are_steadier(base: VariantResult) -> bool:

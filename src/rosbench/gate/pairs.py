@@ -1,16 +1,23 @@
 """One pair of trials, the base's and the head's. Who goes first alternates, so drift cancels."""
 
+from rosbench.compare.gated import LATENCY, REACTION
 from rosbench.gate.arm import Arm
 from rosbench.gate.protocol import Answer, Cue, RunTrial, SetClocks
 from rosbench.host.conditions import warnings_for
-from rosbench.model.result import Trial
+from rosbench.model.metrics import quantity_of
+from rosbench.model.result import Trial, VariantResult
+from rosbench.model.suite import Settings
 from rosbench.model.wiring import Wiring
 from rosbench.run.plan import Step
+from rosbench.stats.comparison import by_round
+from rosbench.suite import catalog
 
 Pair = tuple[Trial, Trial]
 
 # Much further apart, the two would no longer meet the same noise.
 _LONGEST_STAGGER_NS = 20_000_000
+_LATENCIES = (LATENCY, REACTION, "round_trip_p50_us")
+_SLOW_US = 2000
 
 
 def in_turn(base: Arm, head: Arm, step: Step) -> Pair:
@@ -44,6 +51,24 @@ def stagger_ns(wiring: Wiring) -> int:
 
 def load_percent(trial: Trial) -> float:
     return sum(trial.metrics.get(each) or 0 for each in ("cpu_percent", "probes_cpu_percent"))
+
+
+def can_share_a_core(settings: Settings) -> bool:
+    """Both trials must wait for their cue, and ask nothing about cores or the scheduler."""
+    if settings.highest_rate or settings.soak or settings.containers > 1:
+        return False
+    if settings.pinned or settings.stress or settings.priority:
+        return False
+    return settings.runs_own_nodes or not (
+        settings.times_itself or catalog.stacks()[settings.stack].tool
+    )
+
+
+def slow_latencies(variant: VariantResult) -> dict[str, float]:
+    """The least of each median latency that is long enough for more cores to shorten it notably."""
+    metrics = (each for each in variant.summary if quantity_of(each) in _LATENCIES)
+    least = {each: min(by_round(variant, each).values(), default=0) for each in metrics}
+    return {metric: us for metric, us in least.items() if us > _SLOW_US}
 
 
 def _line_up(base: Arm, head: Arm, step: Step) -> list[Arm]:

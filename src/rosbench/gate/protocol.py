@@ -1,8 +1,8 @@
 """What a gate and its two workers say to each other, a line of JSON at a time."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import Field, TypeAdapter
+from pydantic import TypeAdapter
 
 from rosbench.model.access import Access
 from rosbench.model.base import Record
@@ -50,7 +50,7 @@ class Cue(Record):
 
 
 Order = Load | Prepare | SetClocks | RunTrial | Cue
-ORDERS: TypeAdapter[Order] = TypeAdapter(Annotated[Order, Field(discriminator="do")])
+ORDERS: TypeAdapter[Order] = TypeAdapter(Order)
 
 
 class Answer(Record):

@@ -1,15 +1,17 @@
 """Adding pairs of trials until every variant's verdict is clear, or the budget is spent."""
 
+import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
 from rosbench.build.steps import Say
+from rosbench.compare.budgets import JOIN
 from rosbench.compare.results import find_changes
 from rosbench.gate import looks
-from rosbench.gate.pairs import Pair, load_percent
-from rosbench.model.judgement import Finding, outcome_of
+from rosbench.gate.pairs import Pair, load_percent, slow_latencies
+from rosbench.model.judgement import LAST_SHARE, Finding, outcome_of
 from rosbench.model.result import NOT_RUN, Result, TrialKind, VariantResult
 from rosbench.model.wiring import Wiring
 from rosbench.run import verdict
@@ -19,6 +21,8 @@ from rosbench.stats.interval import LEAST_TRIALS
 
 # Past this share of their core, two trials would hold each other up.
 _CROWDED_PERCENT = 60
+# Alone, a latency is at least this share of the least that it was on the shared core.
+_UNDISTORTED = 0.7
 
 
 class RunPair(Protocol):
@@ -41,6 +45,12 @@ class _Race:
         """How many timing trials of each arm fell short."""
         spoiled = ("timing", "spoiled")
         return [sum((t.kind, t.status) == spoiled for t in arm.trials) for arm in self.arms]
+
+    @property
+    def load_percent(self) -> float:
+        """Of the usual pair, so that one stall does not end the interleaving."""
+        pairs = zip(*(arm.trials for arm in self.arms), strict=True)
+        return statistics.median_low(sum(map(load_percent, pair)) for pair in pairs)
 
     @property
     def broke(self) -> bool:
@@ -84,7 +94,7 @@ class Sequence:
         while undecided:
             race = min(undecided, key=lambda each: each.rounds)
             if race.rounds and self._clock() + race.round_s > deadline:
-                self._pairing.shares |= {each.name: looks.LAST_SHARE for each in undecided}
+                self._pairing.shares |= {each.name: LAST_SHARE for each in undecided}
                 break
             self._add_round(race)
             if race.broke:
@@ -117,8 +127,11 @@ class Sequence:
                     which = "base" if arm is race.arms[0] else "head"
                     self._say(f"{race.name}: the {which}'s trial is {trial.status}: {reason}")
             if race.broke:
+                # Two copies may exclude each other, as over a lock file. That shows at once.
+                if together and race.rounds == 1:
+                    self._separate(race, "a trial of the first pair broke beside the other")
                 return
-            if together and (load := sum(map(load_percent, pair))) > _CROWDED_PERCENT:
+            if together and (load := race.load_percent) > _CROWDED_PERCENT:
                 self._separate(race, f"a pair took {load:.0f}% of their core")
                 return
         race.round_s = self._clock() - began
@@ -142,13 +155,31 @@ class Sequence:
         if race.counting and race.name not in self._pairing.counted:
             race.counting = looks.instructions_are_steadier(race.arms[0])
             self._pairing.counted += [race.name] if race.counting else []
-        findings = [each for each in self._findings() if each.variant == race.name]
+        findings = [each for each in self._findings() if race.name in each.variant.split(JOIN)]
         outcome = outcome_of(findings) if findings else "pass"
+        if outcome != "regression" and (why := self._why_one_core_distorts(race)):
+            self._separate(race, why)
+            return "inconclusive"
         changes = (
             f"{e.metric} {e.change:+.1f}%" for e in findings if e.change and e.scale == "percent"
         )
         self._say(f"{race.name}: {', '.join([f'{race.rounds} pairs', *changes])}: {outcome}")
         return outcome
+
+    def _why_one_core_distorts(self, race: _Race) -> str | None:
+        """Work that runs in parallel is slower on one core, which hides a head that serializes it.
+
+        So at the first look, the base's latency is set against that of one pair in turn.
+        """
+        if race.name not in self._pairing.interleaved or race.rounds != looks.EARLY_LOOKS[0]:
+            return None
+        if not (shared := slow_latencies(race.arms[0])):
+            return None
+        alone, _ = self._run_pair(Step(race.name, race.rounds, "timing"), False)
+        for metric, least in shared.items():
+            if (found := alone.metrics.get(metric)) and found < _UNDISTORTED * least:
+                return f"its {metric} is {least:.0f} on a shared core, and {found:.0f} without"
+        return None
 
     def _findings(self) -> list[Finding]:
         return find_changes(self._base, self._head)

@@ -32,6 +32,8 @@ class Output:
     lost: int = 0
     why_no_latency: str | None = None
     why_no_loss: str | None = None
+    reaction_ns: Integers | None = None
+    """Where no stamp pairs them: from the newest input before each message, to its arrival."""
 
     @property
     def is_unpaired(self) -> bool:
@@ -69,6 +71,9 @@ def measure_outputs(
         distributions["latency"] = joined(list(distributions.values()))
         arrivals = [part for each in found for part in each.arrived_ns]
         readings.series |= follow("latency", distributions["latency"], arrivals, window)
+    for each in found:
+        if each.reaction_ns is not None:
+            distributions[f"reaction.topic.{each.topic}"] = each.reaction_ns
     if counted := [each for each in found if not each.why_no_loss]:
         values["lost"] = sum(each.lost for each in counted)
         values["received"] = sum(len(each.latency_ns) for each in counted)
@@ -124,6 +129,14 @@ def _with_own_stamps(sent: Records) -> Records:
     return named
 
 
+def _reactions(heard: Records, origins: set[str], log: Log, wiring: Wiring) -> Integers:
+    """This is the latency, as long as a node answers before its next input is published."""
+    sent_ns = np.sort(joined([published(log, wiring, name)["time"] for name in origins]))
+    newest = sent_ns.searchsorted(heard["time"]) - 1
+    found: Integers = heard["time"][newest >= 0] - sent_ns[newest[newest >= 0]]
+    return found
+
+
 def _output(
     topic: str, origins: set[str], one_for_each: bool, log: Log, wiring: Wiring, window: Window
 ) -> Output:
@@ -135,7 +148,10 @@ def _output(
     counts = topic, len(inside) / max(1, len(listeners)), len(every) > 0, unnamed
     if not np.any(np.isin(every["id"], sent["id"])):
         reason = _NO_STAMP if origins else _NO_INPUT
-        return Output(*counts, joined([]), why_no_latency=reason, why_no_loss=reason)
+        reactions = _reactions(inside, origins, log, wiring) if origins and one_for_each else None
+        return Output(
+            *counts, joined([]), why_no_latency=reason, why_no_loss=reason, reaction_ns=reactions
+        )
     if not one_for_each:
         found, places = look_up(sent["id"], inside["id"])
         ages = inside["time"][found] - sent["time"][places]

@@ -8,13 +8,15 @@ Verdict = Literal["unchanged", "improved", "regressed", "inconclusive"]
 Outcome = Literal["pass", "regression", "inconclusive"]
 
 ARM_FILES = ("base.json", "head.json")
+LAST_SHARE = 0.5
+"""Of the false-alarm rate, for the look that a gate takes when its budget is spent."""
 EXIT_CODES: dict[Outcome, int] = {"pass": 0, "regression": 1, "inconclusive": 3}
 
 
 class Finding(Record):
     variant: str
     metric: str
-    """Or 'status', 'delivery', 'evidence' or 'budget'."""
+    """Or 'status', 'delivery', 'processes', 'evidence' or 'budget'."""
     verdict: Verdict
     reason: str | None = None
     base: float | None = None

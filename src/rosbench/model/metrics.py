@@ -36,7 +36,7 @@ SOFTWARE_COUNTERS = {
 TRANSITIONS = ("configure", "activate", "deactivate", "cleanup", "shutdown")
 
 DISTRIBUTIONS = (
-    *("latency", "timer_lateness", "age", "gc_pause", "control_step"),
+    *("latency", "reaction", "timer_lateness", "age", "gc_pause", "control_step"),
     *("round_trip", "request_leg", "server_time", "response_leg", "acceptance"),
     *("process_time", "startup", "discovery", "shutdown", "outside_main", "cpu_per_run"),
     *("transition", "first_transition", *(f"transition_{each}" for each in TRANSITIONS)),

@@ -69,7 +69,8 @@ def _row(found: Finding) -> list[str]:
     def amount(value: float | None, sign: bool = True) -> str:
         if value is None:
             return figures.ABSENT
-        text = f"{value:+.1f}" if sign else f"{round(value, 2):g}"
+        small = found.scale == "difference" and (found.threshold or 0) < 0.5
+        text = f"{value:+.{2 if small else 1}f}" if sign else f"{round(value, 2):g}"
         return text + ("%" if found.scale == "percent" else "")
 
     interval = f"{amount(found.ci_low)} to {amount(found.ci_high)}"

@@ -55,6 +55,11 @@ def sign_test(worse: int, better: int) -> float:
     return float(bdtr(better, worse + better, 0.5)) if worse else 1
 
 
+def spread(values: Sequence[float]) -> float:
+    """The standard deviation, with the outer tenths drawn in."""
+    return math.sqrt(_trimmed(values)[1] / (len(values) - 1))
+
+
 def _trimmed(values: Sequence[float]) -> tuple[float, float, int]:
     """The trimmed mean, the winsorized sum of squares, and how many values were kept."""
     ordered, cut = np.sort(np.asarray(values, float)), int(TRIM * len(values))
