@@ -174,6 +174,14 @@ def test_metadata_that_disagrees_with_the_files_is_reported(tmp_path):
     assert "metadata.yaml cannot be read" in assert_is_the_twin(tmp_path)
 
 
+def test_metadata_may_begin_with_a_comment_or_a_document_marker(tmp_path):
+    write_mcap(tmp_path / "a.mcap", MESSAGES)
+    write_metadata(tmp_path, ["a.mcap"])
+    path = tmp_path / "metadata.yaml"
+    path.write_text(f"# Zoë's drive\n---\n{path.read_text()}", encoding="utf-8")
+    assert "not whole" not in assert_is_the_twin(path)
+
+
 def test_the_metadata_gives_the_qos_that_a_file_lacks(tmp_path):
     write_db3(tmp_path / "a.db3", MESSAGES, {name: (of[0], []) for name, of in TOPICS.items()})
     offered = {"/imu": json.dumps([HUMBLE]), "/arm/state": [JAZZY]}

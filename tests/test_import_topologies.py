@@ -281,6 +281,14 @@ def test_a_graph_past_the_limits_keeps_its_busiest_topics(limit, most, tmp_path,
     assert f"{len(graph.topics)} of 40" in left_out
 
 
+def test_a_comment_in_a_topology_is_a_fault_of_its_json(tmp_path):
+    path = write(tmp_path, TALKER)
+    path.write_text(f"// my robot\n{path.read_text()}")
+    assert is_foreign(path)
+    with pytest.raises(InputError, match=r"robot.json:1: not valid JSON"):
+        read_foreign([path])
+
+
 def test_our_own_graphs_are_not_foreign_even_as_json(tmp_path):
     (own := tmp_path / "own.json").write_text(json.dumps(PAIR))
     for path in (own, ROOT / "suites/graphs/pipeline.yaml", tmp_path, tmp_path / "absent"):

@@ -35,7 +35,7 @@ def _is_topology(path: Path) -> bool:
     raw = read_start(path, MOST_FILE_BYTES) or b""
     text = raw.decode(json.detect_encoding(raw), errors="replace").lstrip()
     listed = re.search(r'"nodes"\s*:\s*\[', text)
-    if not listed or not text.startswith("{"):
+    if not listed or not text.startswith(("{", "//", "/*")):
         return False
     return '"node_name"' in text or '"name"' not in text
 

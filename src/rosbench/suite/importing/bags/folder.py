@@ -37,9 +37,9 @@ def is_bag(path: Path) -> bool:
         if not path.is_file():
             return False
         with path.open("rb") as file:
-            begins = file.read(100).decode("utf-8-sig", errors="replace").lstrip()
+            begins = file.read(1000).decode("utf-8-sig", errors="replace").lstrip()
         emptied = path.name == METADATA and not begins
-        return is_storage_file(path) or begins.startswith(f"{_ROOT_KEY}:") or emptied
+        return is_storage_file(path) or f"\n{_ROOT_KEY}:" in f"\n{begins}" or emptied
     except OSError:
         return False
 
