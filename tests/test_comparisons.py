@@ -5,10 +5,12 @@ from pathlib import Path
 import pytest
 from rich.console import Console
 
+from made_results import result_of
 from rosbench.model import store
 from rosbench.model.result import Trial, VariantResult
 from rosbench.model.suite import Comparison, Settings
 from rosbench.model.wiring import Wiring
+from rosbench.report.budgets import doubts, own_checks
 from rosbench.report.comparisons import comparisons_table
 from rosbench.report.table import print_result
 from rosbench.stats.comparison import compare
@@ -82,6 +84,26 @@ def test_a_target_may_have_a_lower_bound(bounds, target):
     targets = [Comparison(of="fast", to="slow", **bounds)]
     result.suite, result.variants = result.suite.model_copy(update={"comparisons": targets}), PAIR
     assert list(comparisons_table(result).columns[-1].cells) == [target]
+
+
+@pytest.mark.parametrize(
+    ("bounds", "target", "budget"),
+    [
+        ({"at_most": 1.3}, "inconclusive", "kept"),
+        ({"at_most": 0.8}, "inconclusive", "broken"),
+        ({"at_least": 0.9, "at_most": 1.1}, "inconclusive", "kept"),
+        ({"at_most": 1.5}, "met", "kept"),
+        ({"at_least": 1.5}, "missed", "broken"),
+    ],
+)
+def test_a_limit_inside_the_interval_is_inconclusive(bounds, target, budget):
+    pair = {"of": "go", "to": "cpp", "metric": "cpu_percent", **bounds}
+    figures = {"cpp": [10.0] * 6, "go": [5.9, 9, 9.5, 9.5, 11, 14.5]}
+    result = result_of(figures, comparisons=[pair], budgets=[pair])
+    assert next(comparisons_table(result).columns[-1].cells).endswith(f": {target}")
+    checks = own_checks(result)
+    assert checks[0].status == budget
+    assert ("inconclusive" in "".join(doubts(checks))) == (target == "inconclusive")
 
 
 def test_a_target_whose_metric_is_missing_says_so():

@@ -34,6 +34,10 @@ def test_a_ladder_opens_with_its_best_rung_its_largest_step_and_its_floor():
         ({"a": [10.0] * 6, "b": scaled(STEADY, 0.5)}, "50% less CPU (95% interval 50% to 50%)."),
         ({"a": [10.0], "b": [5.0]}, "b uses 5.00% of one core where a takes 10.0%: 50% less CPU."),
         ({"a": [20.0, 21.0], "b": [20.5, 20.3]}, "no other variant can be told apart from it."),
+        (
+            {"a": [10.0] * 6, "b": [5.9, 9, 9.5, 9.5, 11, 14.5]},
+            "whether b differs is inconclusive (95% interval of their ratio 0.59-1.45).",
+        ),
         ({"a": "failed", "b": "invalid"}, "Nothing was measured"),
         ({"a": [0.0] * 6, "b": STEADY}, "a uses 0.00% of one core"),
     ],

@@ -3,8 +3,10 @@ import io
 import pytest
 from rich.console import Console
 
+from made_pages import page_of, text_of
 from made_results import saved
 from rosbench.export import markdown
+from rosbench.export.selection import headline_metrics
 from rosbench.model import store
 from rosbench.model.result import Estimate
 from rosbench.model.series import Series
@@ -13,7 +15,8 @@ from rosbench.model.suite import Comparison
 from rosbench.report import figures
 from rosbench.report.table import print_result
 from rosbench.run.cautions import cautions
-from support import EXAMPLE, rosbench
+from support import EXAMPLE, rosbench, write_suite
+from test_other_graphs import on
 
 
 @pytest.fixture
@@ -92,6 +95,26 @@ def test_a_chain_that_waits_for_a_timer_says_so(result):
     assert "camera_to_path includes" not in render(result)
 
 
+def test_a_timers_offset_is_never_headed_as_latency(result):
+    worst = "latency_max_us.chain.imu_to_cmd_vel"
+    assert [each for each in headline_metrics(result) if "chain" in each] == [
+        "latency_p50_us.chain.camera_to_path",
+        "latency_p99_us.chain.camera_to_path",
+    ]
+    result.suite = result.suite.model_copy(update={"columns": [worst]})
+    text = render(result)
+    assert "imu_to_cmd_vel offset" in text and "offset max us" in text
+    assert "camera_to_path offset" not in text and "latency" not in text
+    assert "| offset_max_us.chain.imu" in markdown.render(result, [worst]).replace("\\", "")
+
+
+def test_the_page_has_a_timers_offset_apart_from_latency():
+    before, _, after = text_of(page_of(EXAMPLE)).rpartition("Timer offsets")
+    assert "camera_to_path, by percentile" in before
+    assert "imu_to_cmd_vel offset, by percentile" in after
+    assert "imu_to_cmd_vel offset, by" not in before
+
+
 def test_a_narrow_terminal_gets_every_figure_unbroken(result):
     wide, narrow = render(result), render(result, width=80)
     cells = [line.split()[1:] for line in narrow.splitlines() if line.startswith("floor ")]
@@ -132,14 +155,24 @@ def test_numbers_keep_three_digits(value, text):
     assert figures.number(value) == text
 
 
-def test_a_column_with_nothing_in_it_is_left_out(result):
+def test_a_column_with_nothing_in_it_is_left_out_with_the_reason(result):
     comparison = Comparison(of="floor", to="processes")
-    changes = {"columns": ["backlog"], "comparisons": [comparison]}
+    absent = Estimate(median=None, ci_low=None, ci_high=None, unit="1/s", trials=0, reason="no PMU")
+    result.variants[0].summary["cycles_per_s"] = absent
+    changes = {"columns": ["backlog", "cycles_per_s"], "comparisons": [comparison]}
     result.suite = result.suite.model_copy(update=changes)
     text = render(result)
     assert "paired by round" in text
-    assert "backlog" not in text
+    for shown in (markdown.render(result, ["cpu_percent"]).replace("\\", ""),):
+        assert "No column for backlog: none of the variants that are ok measures it." in shown
+        assert "No column for cycles_per_s: no PMU." in shown
     assert "target" not in text
+
+
+def test_a_column_that_another_graph_cannot_have_is_named(tmp_path):
+    path = write_suite(tmp_path, [{"name": "a", "stack": "rcl"}], columns=["lost.topic.data"])
+    note = "no column for lost.topic.data, because topic-one-way has no such part"
+    assert on("topic-one-way", path, print)[0].variants[0].notes == [note]
 
 
 def test_of_many_chains_the_table_has_a_handful(result):

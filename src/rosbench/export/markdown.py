@@ -8,7 +8,9 @@ from rosbench.export.cautions import cautions, missing_figures, statuses
 from rosbench.export.exporter import Format
 from rosbench.export.selection import estimates_of, figures_of
 from rosbench.model.result import Estimate, Result
-from rosbench.report import figures, soak
+from rosbench.report import figures, offsets, soak
+from rosbench.report.asked import absent_columns
+from rosbench.report.budgets import doubts
 from rosbench.report.comparisons import comparisons_table
 from rosbench.report.markdown import escape, table
 from rosbench.report.rerun import Ending
@@ -63,7 +65,8 @@ def _variants(result: Result, metrics: list[str]) -> Iterator[str]:
             [each.name, each.status, *map(_cell, map(estimates_of(each, shown).get, shown))]
             for each in result.variants
         ]
-        yield table(["variant", "status", *shown], rows, right=range(2, 2 + len(shown)))
+        headings = (offsets.heading(result, each) for each in shown)
+        yield table(["variant", "status", *headings], rows, right=range(2, 2 + len(shown)))
 
 
 def _cell(estimate: Estimate | None) -> str:
@@ -103,7 +106,9 @@ def _notes(result: Result, metrics: list[str]) -> Iterator[str]:
     unexplained = [each for each in result.variants if not soak.failed_by_a_leak(each)]
     yield from statuses(result.model_copy(update={"variants": unexplained}))
     yield from missing_figures(result, metrics)
+    yield from absent_columns(result, explained=metrics)
     yield from (f"Budget: {c.finding}." for c in check_budgets(result) if c.status != "kept")
+    yield from doubts(check_budgets(result))
     yield from figures.note_lines(result.variants)
     yield from (f"Warning: {each}" for each in result.warnings)
 

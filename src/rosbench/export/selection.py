@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from rosbench.errors import InputError, suggest
 from rosbench.model.metrics import QUANTITIES, quantity_of, statistic_of
 from rosbench.model.result import Estimate, Result, VariantResult
+from rosbench.report import offsets
 from rosbench.report.columns import timed_distributions
 from rosbench.report.markdown import printable
 
@@ -48,7 +49,9 @@ def headline_metrics(result: Result) -> list[str]:
     suite = result.suite
     described = {each.name for each in suite.variants if each.graph in suite.graphs}
     variants = [each for each in result.variants if each.name in described]
-    timed = timed_distributions(result.model_copy(update={"variants": variants})).values()
+    shown = timed_distributions(result.model_copy(update={"variants": variants}))
+    # A tracker would chart a timer's offset under its metric's name, as a latency.
+    timed = [name for name in shown.values() if not offsets.is_offset(result, name)]
     wanted = [
         *("cpu_percent", "highest_rate_per_s"),
         *(statistic_of(name, each) for name in timed for each in ("p50", "p99")),

@@ -2,7 +2,7 @@
 
 from rosbench.model.result import Estimate, Result, Trial, VariantResult
 from rosbench.report import figures
-from rosbench.report.columns import Column, estimate_of, has_ratios, metric_column
+from rosbench.report.columns import Column, asked_groups, estimate_of, has_ratios, metric_column
 from rosbench.report.measures import OPERATION, operation_time, work_of
 from rosbench.report.shards import ran_together
 
@@ -20,7 +20,8 @@ def column_groups(result: Result) -> list[list[Column]]:
     )
     counts = [metric_column(result, heading, metric) for heading, metric in _COUNTS.items()]
     shown = ([time, interval, *[ratio] * has_ratios(result)], [cpu, rate, *counts])
-    return list(filter(None, ([each for each in group if not each.is_blank] for group in shown)))
+    groups = ([each for each in group if not each.is_blank] for group in shown)
+    return [*filter(None, groups), *asked_groups(result)]
 
 
 def outcome(trial: Trial) -> str:

@@ -1,5 +1,7 @@
 """A suite's budgets, each with its figure and its verdict."""
 
+from collections.abc import Iterator
+
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -9,7 +11,7 @@ from rosbench.model.division import left_to_other_shards
 from rosbench.model.result import Result
 from rosbench.report import figures
 from rosbench.report.comparisons import limits_table
-from rosbench.stats.budgets import check_budgets, limit_of
+from rosbench.stats.budgets import check_budgets, is_in_doubt, limit_of
 
 _STYLES = {"kept": "", "broken": "red", "unchecked": "yellow", "left-out": "dim"}
 
@@ -29,6 +31,18 @@ def print_budgets(console: Console, result: Result) -> None:
             console.print(
                 Text(f"Budget: {each.finding}.", _STYLES.get(each.status, "")), soft_wrap=True
             )
+    for line in doubts(checks):
+        console.print(Text(line, "yellow"), soft_wrap=True)
+
+
+def doubts(checks: list[BudgetCheck]) -> Iterator[str]:
+    """The median decides the status and the exit code, however wide its interval is."""
+    for each in (each for each in checks if is_in_doubt(each.budget, each)):
+        subject = " / ".join(filter(None, (each.budget.of, each.budget.to)))
+        yield (
+            f"The budget for {each.budget.metric} of {subject} is {each.status} by its median, but "
+            "that is inconclusive: the interval includes the limit. More --repeats may tell."
+        )
 
 
 def budgets_table(checks: list[BudgetCheck]) -> Table:

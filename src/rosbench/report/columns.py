@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from rosbench.model.metrics import statistic_of
 from rosbench.model.result import Estimate, Result, VariantResult
 from rosbench.model.suite import PACED_SPINS, RECORDER
-from rosbench.report import figures
+from rosbench.report import figures, offsets
 from rosbench.report.shards import ran_together
 
 MOST_TIMED = 5
@@ -34,9 +34,14 @@ def column_groups(result: Result) -> list[list[Column]]:
     """A group stays together when the table is split."""
     groups = [_cpu_columns(result), *time_groups(result), _memory_columns(result)]
     recorded = any(each.settings.record for each in result.variants)
-    metrics = dict.fromkeys([*(_OF_A_BAG if recorded else ()), *result.suite.columns])
-    extra = (metric_column(result, _two_lines(each), each) for each in metrics)
-    return groups + [[each] for each in extra if not each.is_blank]
+    return groups + asked_groups(result, _OF_A_BAG if recorded else ())
+
+
+def asked_groups(result: Result, first: tuple[str, ...] = ()) -> list[list[Column]]:
+    """The suite's own columns. A remark says why one has no figure."""
+    metrics = dict.fromkeys([*first, *result.suite.columns])
+    extra = (metric_column(result, _two_lines(offsets.heading(result, m)), m) for m in metrics)
+    return [[each] for each in extra if not each.is_blank]
 
 
 def estimate_of(variant: VariantResult, metric: str, divisor: float = 1) -> Estimate | None:
@@ -148,13 +153,18 @@ def timed_distributions(result: Result) -> dict[str, str]:
     """Those that the table shows, by their headings."""
     graphs = [result.suite.graph_of(each.name) for each in result.variants]
     chains, services = (names[:MOST_TIMED] for names in chains_and_services(result))
-    found = {name: f"latency.chain.{name}" for name in chains}
+    waiting = offsets.chains(result)
+    found = {
+        f"{name} {offsets.OFFSET}" if name in waiting else name: f"latency.chain.{name}"
+        for name in chains
+    }
     if any(each.settings.spin in PACED_SPINS for each in result.variants):
         found["age"] = "age"
-    elif not found and any(
+    elif set(chains) <= set(waiting) and any(
         graph.listened_topics if graph.own_nodes else graph.topics for graph in graphs
     ):
-        found["latency"] = "latency"
+        timers = all(map(offsets.are_all_outputs, graphs))
+        found[f"timer {offsets.OFFSET}" if timers else "latency"] = "latency"
     if any(is_of_timing(result, each) for each in result.variants):
         found["wake-up error"] = "timer_lateness"
     # One figure for several services would follow their mix, and not their speed.

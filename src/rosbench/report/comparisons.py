@@ -2,11 +2,11 @@
 
 from rich.table import Table
 
-from rosbench.model.result import Result
+from rosbench.model.result import Estimate, Result
 from rosbench.model.suite import Comparison
 from rosbench.report import figures
 from rosbench.report.style import new_table
-from rosbench.stats.budgets import is_within, limit_of
+from rosbench.stats.budgets import is_in_doubt, is_within, limit_of
 from rosbench.stats.comparison import compare
 
 
@@ -25,7 +25,7 @@ def comparisons_table(result: Result) -> Table | None:
     for each in result.suite.comparisons:
         found = compare(each, result.variants)
         if found and found.median is not None:
-            target = _target(each, found.median)
+            target = _target(each, found, found.median)
         elif {each.of, each.to} <= ran:
             target = "not measured"
         else:
@@ -38,6 +38,8 @@ def comparisons_table(result: Result) -> Table | None:
     return table if table.rows else None
 
 
-def _target(comparison: Comparison, median: float) -> str:
+def _target(comparison: Comparison, found: Estimate, median: float) -> str:
     wanted = limit_of(comparison)
+    if is_in_doubt(comparison, found):
+        return f"{wanted}: inconclusive"
     return wanted and f"{wanted}: {'met' if is_within(comparison, median) else 'missed'}"

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from rosbench.model.result import Estimate, Result, VariantResult
-from rosbench.report import figures, rates, soak
-from rosbench.report.budgets import own_checks
+from rosbench.report import figures, offsets, rates, soak
+from rosbench.report.budgets import doubts, own_checks
 from rosbench.report.columns import estimate_of, is_of_timing
 from rosbench.report.measures import (
     CPU,
@@ -21,7 +21,7 @@ from rosbench.report.measures import (
 )
 from rosbench.report.rungs import is_ladder, stand_in
 from rosbench.report.shards import ran_together, shard_lines
-from rosbench.stats.comparison import by_round, paired_ratio
+from rosbench.stats.comparison import by_round, is_too_wide, paired_ratio
 from rosbench.stats.interval import LEAST_TRIALS
 
 # What a few rounds without an interval must all show, to count as a difference.
@@ -89,6 +89,7 @@ def limits(result: Result) -> Iterator[str]:
         yield f"This is the {result.pairing.arm} of a gate. It holds only against the other arm."
     yield from shard_lines(result)
     yield from (f"Budget: {each.finding}." for each in own_checks(result) if each.status != "kept")
+    yield from doubts(own_checks(result))
     yield from result.warnings
 
 
@@ -140,13 +141,26 @@ def _lead(measure: Measure, first: VariantResult, others: list[VariantResult]) -
     if not clear:
         interval = figures.interval(measure.of(first))
         within = "" if interval == figures.ABSENT else f" (95% interval {interval}{measure.sign})"
-        alike = ", and no other variant can be told apart from it" if others else ""
+        alike = _without_a_difference(measure, first, others) if others else ""
         return f"`{first.name}` {phrase.format(measure.figure(first))}{within}{alike}"
     variant, ratio = max(clear, key=lambda each: _size(each[1]))
     change, interval = _change(ratio, measure.noun)
     does = phrase.format(measure.figure(variant))
     base = f"`{first.name}` {'is at' if measure == LATENESS else 'takes'} {measure.figure(first)}"
     return f"`{variant.name}` {does} where {base}: {change}{interval}"
+
+
+def _without_a_difference(
+    measure: Measure, first: VariantResult, others: list[VariantResult]
+) -> str:
+    """Only a narrow interval shows that two are alike."""
+    bases = by_round(first, measure.metric)
+    for each in others:
+        ratio = paired_ratio(by_round(each, measure.metric), bases)
+        if ratio and is_too_wide(ratio):
+            within = f"95% interval of their ratio {figures.interval(ratio)}"
+            return f", and whether `{each.name}` differs is inconclusive ({within})"
+    return ", and no other variant can be told apart from it"
 
 
 def _largest_step(result: Result, measure: Measure, rungs: list[VariantResult]) -> Iterator[str]:
@@ -179,7 +193,7 @@ def _largest_comparison(result: Result, measure: Measure, group: list[VariantRes
     if not clear:
         return None
     pair, ratio = max(clear, key=lambda each: _size(each[1]))
-    change, interval = _change(ratio, _in_words(pair.metric))
+    change, interval = _change(ratio, _in_words(offsets.heading(result, pair.metric)))
     link = "of" if "times" in change else "than"
     return (
         f"The suite's largest comparison has `{pair.of}` at {change} {link} `{pair.to}`{interval}"

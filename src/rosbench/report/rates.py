@@ -12,6 +12,7 @@ from rosbench.model.wiring import Wiring
 from rosbench.report import figures
 from rosbench.report.columns import (
     Column,
+    asked_groups,
     estimate_of,
     has_ratios,
     leading_columns,
@@ -71,6 +72,7 @@ def column_groups(result: Result) -> list[list[Column]]:
         [metric_column(result, "CPU % at\nthat rate", "cpu_percent")],
         *time_groups(result),
         [metric_column(result, "RSS\nMiB", "rss_mib")],
+        *asked_groups(result),
     ]
 
 

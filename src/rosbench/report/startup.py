@@ -3,7 +3,7 @@
 from rosbench.model.metrics import TRANSITIONS
 from rosbench.model.result import Result, Trial
 from rosbench.report import figures
-from rosbench.report.columns import Column, leading_columns, metric_column
+from rosbench.report.columns import Column, asked_groups, leading_columns, metric_column
 
 _WHOLE = "process_time_p50_us"
 _PARTS = {
@@ -17,11 +17,7 @@ _PARTS = {
 
 def column_groups(result: Result) -> list[list[Column]]:
     parts = [metric_column(result, heading, metric, 1000) for heading, metric in _PARTS.items()]
-    extra = (
-        metric_column(result, each.replace("_", "\n", 1), each) for each in result.suite.columns
-    )
-    asked = [[each] for each in extra if not each.is_blank]
-    return [leading_columns(result, "process\nms", _WHOLE, 1000), parts, *asked]
+    return [leading_columns(result, "process\nms", _WHOLE, 1000), parts, *asked_groups(result)]
 
 
 def transition_groups(result: Result) -> list[list[Column]]:

@@ -23,6 +23,14 @@ def is_within(limited: Budget | Comparison, value: float) -> bool:
     return (low is None or value >= low) and (high is None or value <= high)
 
 
+def is_in_doubt(limited: Budget | Comparison, found: Estimate | BudgetCheck) -> bool:
+    """Whether the interval has values on both sides of a limit."""
+    low, high, least, most = found.ci_low, found.ci_high, limited.at_least, limited.at_most
+    if low is None or high is None:
+        return False
+    return (least is not None and low < least <= high) or (most is not None and low <= most < high)
+
+
 def _check(budget: Budget, variants: dict[str, VariantResult]) -> BudgetCheck:
     names = [budget.of, *filter(None, [budget.to])]
     subject = f"{budget.metric} of {' / '.join(names)}"

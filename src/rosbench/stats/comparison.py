@@ -8,6 +8,8 @@ from rosbench.model.result import Estimate, TrialKind, VariantResult
 from rosbench.model.suite import Comparison
 from rosbench.stats.interval import estimate
 
+_NOTABLE = 1.1
+
 
 def compare(comparison: Comparison, variants: list[VariantResult]) -> Estimate | None:
     """The median over rounds. None unless both variants are ok and have the metric."""
@@ -36,3 +38,11 @@ def by_round(variant: VariantResult, metric: str, kind: TrialKind = "timing") ->
     if metric == rate_search.METRIC:  # a search that found no rate is the worst, and not missing
         return {number: value or 0 for number, value in found.items()}
     return {number: value for number, value in found.items() if value is not None}
+
+
+def is_too_wide(ratio: Estimate) -> bool:
+    """Whether its interval holds both no difference and one of over a tenth."""
+    low, high = ratio.ci_low, ratio.ci_high
+    if low is None or high is None:
+        return False
+    return low <= 1 <= high and (low < 1 / _NOTABLE or high > _NOTABLE)

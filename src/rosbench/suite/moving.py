@@ -29,12 +29,16 @@ def moved(suite: Suite, drafts: Drafts, graph: str, say: Say) -> Suite:
         if left is None:
             budget = f"the budget for {each.metric} of {each.of}"
             say(f"{budget} does not apply to {graph}, and is dropped")
+    if lacking := [each for each in suite.columns if lacks_part(each, suite)]:
+        note = f"no column for {', '.join(lacking)}, because {graph} has no such part"
+        variants = [each.model_copy(update={"notes": [*each.notes, note]}) for each in variants]
     gated = {
         "variants": list(dict.fromkeys(stand_ins.get(each, each) for each in suite.gate.variants)),
         "metrics": [each for each in suite.gate.metrics if not lacks_part(each.metric, suite)],
     }
     return suite.model_copy(
         update={
+            "variants": variants,
             "gate": suite.gate.model_copy(update=gated),
             "description": f"The suite's variants, on the graph {graph}.",
             "claims": [],

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from rosbench.model.result import Result, VariantResult
 from rosbench.model.suite import Comparison
 from rosbench.report import figures
-from rosbench.stats.comparison import compare
+from rosbench.stats.comparison import compare, is_too_wide
 from rosbench.stats.interval import LEAST_TRIALS
 from rosbench.tune.limits import Tail, breaches
 
@@ -59,6 +59,7 @@ def conclude(result: Result, tails: Sequence[Tail]) -> Conclusion:
         return Conclusion(lines, "CHANGE: to meet the limits, with no CPU gain shown.", change=True)
     costs = ratio and ratio.ci_low and ratio.ci_low > 1
     why = "the best other candidate costs more" if costs else "the interval includes no gain"
+    why += ", and is so wide that this is inconclusive" * bool(ratio and is_too_wide(ratio))
     return Conclusion(lines, f"NO CHANGE: {why}.")
 
 

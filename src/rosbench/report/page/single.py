@@ -10,6 +10,7 @@ from rosbench.report.budgets import budgets_table, own_checks
 from rosbench.report.columns import timed_distributions
 from rosbench.report.comparisons import comparisons_table
 from rosbench.report.finding import finding, limits
+from rosbench.report.offsets import OFFSET
 from rosbench.report.page import (
     costs,
     operations,
@@ -75,7 +76,8 @@ def article(saved: Saved, title: str | None = None) -> Article:
         ("Figures", _folded_if_long(result, "tables", _tables(result))),
         ("Published against measured", _claims(result)),
         ("Sweeps", fairly(_MOST_CHARTS, swept.sweep_figures(result), "chart")),
-        ("Latency", fairly(_MOST_CHARTS, _latency(result), "chart")),
+        ("Latency", fairly(_MOST_CHARTS, _times(result, of_timers=False), "chart")),
+        ("Timer offsets", fairly(_MOST_CHARTS, _times(result, of_timers=True), "chart")),
         ("Memory", at_most(_MOST_CHARTS // 3, list(over_time.memory(result)), "chart")),
         ("Where the CPU goes", studies.profiles(result, saved.file.parent)),
         ("Where the latency goes", studies.traces(result)),
@@ -155,8 +157,10 @@ def _claims(result: Result) -> Iterator[Block]:
         )
 
 
-def _latency(result: Result) -> Iterator[Iterator[Block]]:
+def _times(result: Result, of_timers: bool) -> Iterator[Iterator[Block]]:
     for heading, name in (timed_distributions(result) | {"process time": "process_time"}).items():
+        if heading.endswith(f" {OFFSET}") != of_timers:
+            continue
         title = heading if "." in name else heading.capitalize()  # a chain's name stays as it is
         yield tails.percentiles(result, title, name)
         yield over_time.latency(result, title, name)
