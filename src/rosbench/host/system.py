@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-_MOST_CPUS = 8192
+from rosbench.model.cpus import parse_cpus as parse_cpus
 
 
 class System:
@@ -51,17 +51,6 @@ def read_cpus(path: Path) -> list[int]:
         return parse_cpus(read_text(path) or "")
     except ValueError:
         return []
-
-
-def parse_cpus(text: str) -> list[int]:
-    """'0-2,5' or '0 1 2 5'. Raises ValueError."""
-    cpus: set[int] = set()
-    for part in text.replace(",", " ").split():
-        found = re.fullmatch(r"([0-9]+)(?:-([0-9]+))?", part)
-        if not found or not int(found[1]) <= int(found[2] or found[1]) < _MOST_CPUS:
-            raise ValueError(part)
-        cpus.update(range(int(found[1]), int(found[2] or found[1]) + 1))
-    return sorted(cpus)
 
 
 def format_cpus(cpus: list[int]) -> str:
