@@ -8,13 +8,14 @@ import pytest
 
 from rosbench.build.ros import PORTABLE
 from rosbench.host.isolation import sandbox
+from rosbench.model.access import CLOSED
 from rosbench.model.graph import Graph
 from rosbench.model.suite import FAST_DDS, Settings, Suite
 from rosbench.run import dds
 from support import PAIR
 
 
-def output_of(program, toolbox, folder, graph=PAIR):
+def output_of(program, toolbox, folder, graph=PAIR, addresses=()):
     """It works in `folder`, with a network of its own and the DDS configuration for `graph`."""
     if reason := toolbox.why_no_stack("rclpy"):
         pytest.skip(reason)
@@ -28,6 +29,8 @@ def output_of(program, toolbox, folder, graph=PAIR):
         if not box.private:
             pytest.skip(f"this needs namespaces: {box.why_shared}")
         variables = ros.environment | {"ROS_HOME": str(folder), "PATH": os.environ["PATH"]}
-        variables |= dds.environment(FAST_DDS, Settings(), suite, box.domain, folder)
+        variables |= dds.environment(
+            FAST_DDS, Settings(), suite, box.domain, folder, CLOSED, addresses
+        )
         command = [*box.enter, "env", f"--chdir={folder}", python, "-c", program]
         return subprocess.check_output(command, env=variables, text=True, timeout=120)

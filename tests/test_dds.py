@@ -1,12 +1,21 @@
 """The DDS configuration, against the middleware that reads it."""
 
+import subprocess
+import sys
+from typing import get_args
+
 import pytest
 
 from ros_python import output_of
 from rosbench.errors import InputError
+from rosbench.host.isolation import sandbox
+from rosbench.model.access import CLOSED
+from rosbench.model.suite import Rmw, Settings
 from rosbench.run import dds
+from rosbench.suite.load import load_suite
 from support import PAIR
 
+MULTICAST_PORT = 7400
 FIRST_PORT = 7410
 """Of domain 0. Each participant takes the next two."""
 
@@ -26,13 +35,47 @@ ON_OTHER_PORTS = """\
 """
 
 
-def ports_of(program, *arguments):
-    return set(map(int, output_of(program, *arguments).split()))
+JOIN_A_GROUP = """
+import socket
+group = ("239.255.0.1", 7400)
+receiver, sender = (socket.socket(type=socket.SOCK_DGRAM) for _ in range(2))
+receiver.bind(group)
+membership = socket.inet_aton(group[0]) + socket.inet_aton("0.0.0.0")
+receiver.setsockopt(socket.IPPROTO_IP, socket.IP_ADD_MEMBERSHIP, membership)
+receiver.settimeout(30)
+sender.sendto(b"heard", group)
+print(receiver.recv(10).decode())
+"""
 
 
-def test_a_profile_in_the_working_folder_does_not_replace_the_trials(toolbox, tmp_path):
+def ports_of(program, *arguments, **keys):
+    return set(map(int, output_of(program, *arguments, **keys).split()))
+
+
+def test_a_private_network_carries_multicast():
+    with sandbox() as box:
+        if not box.private:
+            pytest.skip(f"this needs namespaces: {box.why_shared}")
+        said = subprocess.check_output([*box.enter, sys.executable, "-c", JOIN_A_GROUP], text=True)
+    assert said == "heard\n"
+
+
+@pytest.mark.parametrize("rmw", get_args(Rmw))
+def test_in_a_private_network_no_middleware_is_configured(tmp_path, rmw):
+    suite = load_suite("ladder")
+    variables = dds.environment(rmw, Settings(), suite, 0, tmp_path, CLOSED, [])
+    assert variables == {"RMW_IMPLEMENTATION": rmw, "ROS_DOMAIN_ID": "0"}
+    assert not list(tmp_path.iterdir())
+
+
+def test_fast_dds_discovers_by_multicast_unless_it_has_to_be_kept_to_loopback(toolbox, tmp_path):
+    assert MULTICAST_PORT in ports_of(PRINT_PORTS, toolbox, tmp_path)
+    assert MULTICAST_PORT not in ports_of(PRINT_PORTS, toolbox, tmp_path, addresses=[dds.LOOPBACK])
+
+
+def test_a_profile_in_the_working_folder_does_not_replace_the_one_for_loopback(toolbox, tmp_path):
     (tmp_path / "DEFAULT_FASTRTPS_PROFILES.xml").write_text(ON_OTHER_PORTS)
-    ports = ports_of(PRINT_PORTS, toolbox, tmp_path)
+    ports = ports_of(PRINT_PORTS, toolbox, tmp_path, addresses=[dds.LOOPBACK])
     assert FIRST_PORT in ports
     assert not ports & set(range(9400, 9650))
 

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from rosbench.model.suite import FAST_DDS
+from rosbench.model.suite import FAST_DDS, Settings
 from rosbench.run import dds, workflow
 from rosbench.run.options import Options
 from rosbench.suite.load import load_suite
@@ -24,7 +24,7 @@ def test_without_udp_fast_dds_works_through_shared_memory_alone(tmp_path, monkey
     monkeypatch.setattr(dds, "fast_dds_can_send_udp", lambda: False)
     path = write_suite(tmp_path, [{"name": "plain", "stack": ros_stack}])
     (tmp_path / "dds.xml").write_text(
-        text := dds.configuration(FAST_DDS, None, load_suite(str(path)))
+        text := dds.configuration(FAST_DDS, Settings(), load_suite(str(path)))
     )
     variant = measure(path, "--dds-config", tmp_path / "dds.xml")["plain"]
     assert "UDP" not in text

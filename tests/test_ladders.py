@@ -17,7 +17,8 @@ def test_each_rung_is_the_one_before_plus_one_change():
     rungs = load_suite("ladder").variants
     assert {after.name: changes(before, after) for before, after in itertools.pairwise(rungs)} == {
         "governor": {"governor"},
-        "one-process": {"layout", "executor", "threads"},
+        "larger-segment": {"shm_segment_bytes", "may_lose"},
+        "one-process": {"layout", "executor", "threads", "shm_segment_bytes"},
         "intra-process": {"intra_process"},
         "static-executor": {"executor", "threads"},
         "tcmalloc": {"allocator"},
@@ -56,7 +57,7 @@ def test_the_layout_changes_where_nodes_run_and_not_what_they_do():
     suite = load_suite("ladder")
     wiring = Wiring(suite.graphs["pipeline"])
     apart = compile_tables(wiring, suite.variants[0].settings, "/")
-    (together,) = compile_tables(wiring, suite.variants[2].settings, "/")
+    (together,) = compile_tables(wiring, suite.variants[3].settings, "/")
     assert [each.name for each in apart] == ["camera", "imu", "perception", "planning", "control"]
     assert [each.table["nodes"][0]["callbacks"] for each in apart] == [
         node["callbacks"] for node in together.table["nodes"]

@@ -6,9 +6,10 @@ import pytest
 
 from rosbench.errors import InputError
 from rosbench.model import store
-from rosbench.model.suite import Dds
+from rosbench.model.suite import FAST_DDS
 from rosbench.run.options import Options
 from rosbench.suite import catalog, settings
+from rosbench.suite.buffers import segment_bytes
 from rosbench.suite.load import load_graphs, load_suite
 from support import ADDER, PAIR, rosbench, write_suite
 
@@ -39,7 +40,7 @@ def test_every_variant_of_every_suite_suits_the_graph_or_says_why_not(graph):
 
 def test_what_was_about_the_old_graph_goes():
     suite, variants = on("sierra-nevada", "ladder")
-    assert len(variants) == 13
+    assert len(variants) == 14
     assert "pipeline" not in suite.model_dump_json()
     assert not suite.published_source
     assert not any(each.published for each in variants.values())
@@ -157,12 +158,14 @@ def test_only_graphs_are_offered_in_place_of_a_missing_one(tmp_path, monkeypatch
     assert "compose" not in str(refusal.value)
 
 
-def test_the_segment_grows_with_the_messages_unless_the_suite_sets_it(tmp_path):
-    assert load_suite("ladder").dds.shm_segment_bytes == Dds().shm_segment_bytes
+def test_only_an_automatic_segment_grows_with_the_messages(tmp_path):
+    variants = [{"name": "stock"}, {"name": "auto", "shm_segment_bytes": "auto"}]
     for size in (9 * 2**20, 200 * 2**20):
         graph = PAIR | {"topics": {"data": {"type": "sensor_msgs/Image", "size_bytes": size}}}
-        path = write_suite(tmp_path, [{"name": "a"}], graph, dds={"socket_buffer_bytes": 2**20})
-        assert 2 * size < load_suite(str(path)).dds.shm_segment_bytes < 5 * size
+        suite = load_suite(str(write_suite(tmp_path, variants, graph)))
+        stock, auto = (segment_bytes(FAST_DDS, each.settings, suite) for each in suite.variants)
+        assert stock == 512 * 1024
+        assert 2 * size < auto < 5 * size
     assert on(tmp_path / "graph.yaml", "zero-copy")[0].dds.shm_segment_bytes == 2**25
 
 

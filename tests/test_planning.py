@@ -44,7 +44,11 @@ def test_a_board_with_cpufreq_runs_every_rung_as_written(host):
     host.add_policy(cpus=[0])
     variants = ladder_on(host)
     assert blocked(variants) == {}
-    assert [each.notes for each in variants.values()] == [[]] * 13
+    assert {name: each.notes for name, each in variants.items() if each.notes} == {
+        "larger-segment": [
+            "middleware settings that are not stock: a shared-memory segment of 8 MiB"
+        ]
+    }
 
 
 def test_without_cpufreq_the_governor_rung_is_unavailable_and_the_rest_say_so(host):
@@ -59,7 +63,7 @@ def test_without_cpufreq_the_governor_rung_is_unavailable_and_the_rest_say_so(ho
 
 def test_a_setting_that_is_not_optional_is_never_dropped(host):
     assert set(blocked(ladder_on(host, optional=[])).values()) == {"unavailable"}
-    assert len(blocked(ladder_on(host, optional=[]))) == 13
+    assert len(blocked(ladder_on(host, optional=[]))) == 14
 
 
 def test_an_ineffective_governor_is_invalid_and_later_rungs_keep_the_dynamic_one(host, monkeypatch):

@@ -80,7 +80,7 @@ def test_each_transport_is_proved_and_recorded_and_the_router_is_counted(install
     assert {
         key: json.loads(text)["transport"]["shared_memory"]["enabled"]
         for key, text in recorded.items()
-    } == {ZENOH: False, f"{ZENOH}/shared-memory": True, ZENOH_ROUTER: False}
+    } == {f"{ZENOH}/shared-memory": True, ZENOH_ROUTER: False}
 
 
 def test_messages_that_do_not_fit_the_pool_make_shared_memory_invalid(private, tmp_path):

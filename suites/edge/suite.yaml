@@ -27,6 +27,7 @@ variants:
     stack: rclcpp
     executor: multi-threaded
     governor: performance
+    shm_segment_bytes: auto  # or resending the images would outweigh the pools
   - {name: rclcpp-limited, description: the limit alone, extends: rclcpp, memory_limit_bytes: 384MB}
   - name: rclcpp-capped
     description: one thread in each pool, and one arena

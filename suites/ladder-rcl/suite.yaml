@@ -5,7 +5,7 @@ graph: pipeline
 optional: [governor, allocator, rmw]
 published_source: the nearest rclcpp rung of "Is ROS 2 fit for mass production?" (2025)
 published_hardware: a Horizon RDK X5 (8 x Cortex-A55) with Humble
-columns: [pool_hit_percent, timer_lateness_p50_us]
+columns: [lost, pool_hit_percent, timer_lateness_p50_us]
 comparisons:
   - {of: rcl-event-queue, to: rcl-tcmalloc}
   - {of: rcl-pooled, to: rcl-event-queue}
@@ -15,17 +15,24 @@ comparisons:
 
 variants:
   - name: rcl-processes
-    description: five processes on Fast DDS, with the performance governor
+    description: five processes on stock Fast DDS, with the performance governor
     stack: rcl
     layout: per-node
     executor: single-threaded
     rmw: rmw_fastrtps_cpp
     governor: performance
+    may_lose: true  # an image does not fit Fast DDS's own segment
     published: {cpu_percent: 37.2}
+
+  - name: rcl-larger-segment
+    description: a shared-memory segment that holds the images
+    extends: rcl-processes
+    shm_segment_bytes: auto
+    may_lose: false
 
   - name: rcl-threads
     description: one process, with a thread and a wait set for each node
-    extends: rcl-processes
+    extends: rcl-larger-segment
     layout: single
     executor: thread-per-node
     published: {cpu_percent: 26.7}

@@ -5,7 +5,7 @@ graph: pipeline
 optional: [governor, allocator, rmw]
 published_source: '"Is ROS 2 fit for mass production?" (2025)'
 published_hardware: a Horizon RDK X5 (8 x Cortex-A55) with Humble
-columns: [pool_hit_percent, timer_lateness_p50_us]
+columns: [lost, pool_hit_percent, timer_lateness_p50_us]
 comparisons:
   - {of: event-queue, to: cyclonedds}
   - {of: pooled, to: cyclonedds, at_most: 0.6}
@@ -16,12 +16,13 @@ comparisons:
 
 variants:
   - name: processes
-    description: five processes on Fast DDS, with a clock that scales with load
+    description: five processes on stock Fast DDS, with a clock that scales with load
     stack: rclcpp
     layout: per-node
     executor: single-threaded
     rmw: rmw_fastrtps_cpp
     governor: dynamic
+    may_lose: true  # an image does not fit Fast DDS's own segment
     published: {cpu_percent: 144}
 
   - name: governor
@@ -30,9 +31,15 @@ variants:
     governor: performance
     published: {cpu_percent: 37.2}
 
+  - name: larger-segment
+    description: a shared-memory segment that holds the images
+    extends: governor
+    shm_segment_bytes: auto
+    may_lose: false
+
   - name: one-process
     description: one process, on a multi-threaded executor with 8 threads
-    extends: governor
+    extends: larger-segment
     layout: single
     executor: multi-threaded
     threads: 8

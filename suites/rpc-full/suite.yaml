@@ -5,7 +5,6 @@ graph: service
 duration_s: 2
 warmup_s: 0.55  # so that no call at 10 Hz is on its way while the meters are read
 optional: [governor]
-dds: {shm_segment_bytes: 33554432}
 columns: [acceptance_p50_us]
 
 matrix:
@@ -60,6 +59,15 @@ matrix:
       rmw: *rmws
       graph: [topic-echo, service-echo]
       size_bytes: &sizes [16, 1024, 65536, 1048576, 4194304]
+  # Fast DDS's own segment is smaller than the two largest.
+  - name: "{stack}-larger-segment-{graph}-{size_bytes}b"
+    governor: performance
+    shm_segment_bytes: auto
+    parameters: {rate_hz: 20}
+    axes:
+      stack: [rclcpp, rcl, rclpy]
+      graph: [topic-echo, service-echo]
+      size_bytes: [1048576, 4194304]
   - name: "{stack}-echo-{size_bytes}b"
     graph: service-echo
     governor: performance

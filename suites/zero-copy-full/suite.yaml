@@ -4,7 +4,7 @@ description: Every transport and allocation between two processes, from 1 KiB to
 graph: frames-1k
 duration_s: 2
 optional: [governor]
-dds: {shm_segment_bytes: 33554432}
+dds: {shm_segment_bytes: 33554432, socket_buffer_bytes: 4194304}  # each transport gets room
 columns: [page_faults_per_s, lost]
 comparisons:
   - {of: fast-loaned-1k, to: fast-shm-1k}

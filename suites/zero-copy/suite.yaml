@@ -4,7 +4,7 @@ description: What shared memory and loans save between two processes, on a lidar
 graph: frames-lidar
 duration_s: 2
 optional: [governor]
-dds: {shm_segment_bytes: 33554432}
+dds: {shm_segment_bytes: 33554432, socket_buffer_bytes: 4194304}  # each transport gets room
 columns: [page_faults_per_s, lost]
 comparisons:
   - {of: fast-shm, to: fast-udp}

@@ -4,6 +4,7 @@ Once they are usable it prints 'user' if it needed a user namespace for them, or
 With --private-tmp it also replaces /tmp with an empty one, but for the folders named after that.
 """
 
+import ctypes
 import fcntl
 import os
 import socket
@@ -12,7 +13,8 @@ import sys
 
 from rosbench.host import namespaces
 
-_SIOCSIFFLAGS, _IFF_UP = 0x8914, 0x1
+_SIOCSIFFLAGS, _IFF_UP, _IFF_MULTICAST = 0x8914, 0x1, 0x1000
+_SIOCADDRT, _RTF_UP = 0x890B, 0x1
 
 
 def _replace_tmp(kept: list[str]) -> None:
@@ -23,13 +25,28 @@ def _replace_tmp(kept: list[str]) -> None:
         namespaces.bind(descriptor, path)
 
 
+def _route_multicast_to_loopback(any_socket: socket.socket) -> None:
+    """A program that names no interface for its group needs a route, which a host's LAN gives."""
+
+    def address(text: str) -> bytes:
+        return struct.pack("H2x4s8x", socket.AF_INET, socket.inet_aton(text))
+
+    device = ctypes.create_string_buffer(b"lo")
+    # This is a struct rtentry: the destination, the gateway, the mask, the flags and the device.
+    fields = (address("224.0.0.0"), address("0.0.0.0"), address("240.0.0.0"), _RTF_UP, 0, 0, 0, 0)
+    route = struct.pack("L16s16s16sHhLPhPLLH0L", 0, *fields, ctypes.addressof(device), 0, 0, 0)
+    fcntl.ioctl(any_socket, _SIOCADDRT, route)
+
+
 def _isolate(arguments: list[str]) -> str:
     as_user = namespaces.unshare(namespaces.IPC | namespaces.NET)
     namespaces.mount_empty("/dev/shm")
     if arguments[:1] == ["--private-tmp"]:
         _replace_tmp(arguments[1:])
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as any_socket:
-        fcntl.ioctl(any_socket, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
+        flags = struct.pack("16sH22x", b"lo", _IFF_UP | _IFF_MULTICAST)
+        fcntl.ioctl(any_socket, _SIOCSIFFLAGS, flags)
+        _route_multicast_to_loopback(any_socket)
     return "user" if as_user else "plain"
 
 

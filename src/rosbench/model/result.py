@@ -102,6 +102,11 @@ class VariantResult(Record):
     settings: Settings
     """As run, which differs from the suite where a note says so."""
     notes: list[str] = []
+    dds: dict[str, str] | None = None
+    """Each setting of the middleware that differs from stock.
+
+    Null without a middleware, and in results from when every variant ran on tuned settings.
+    """
     evidence: Evidence = {}
     """What the last trial showed to be in effect."""
     trials: list[Trial] = []
@@ -126,7 +131,10 @@ class Provenance(Record):
     ros: RosOrigin | None
     packages: dict[str, str]
     dds_configuration: dict[str, str]
-    """Of each RMW or RMW/TRANSPORT, of zenoh-router, and the pools of each iox-roudi/GRAPH."""
+    """Of each RMW[/TRANSPORT][/SIZE] that is not stock, of zenoh-router and of iox-roudi/GRAPH.
+
+    Under VARIANT/VARIABLE is each of the user's DDS variables, or the files that it names.
+    """
     seed: int
     command_line: list[str]
     started_at: str

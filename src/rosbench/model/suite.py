@@ -28,8 +28,8 @@ Governor = Literal[
     "dynamic", "performance", "powersave", "schedutil", "ondemand", "conservative", "interactive"
 ]
 Frequency = Annotated[int, Field(ge=1)] | Literal["min", "max"]
-
-
+SegmentBytes = Annotated[int, Field(ge=2**19, le=2**31 - 1)]
+SocketBytes = Annotated[int, Field(ge=2**16, le=2**30)]
 Layout = Literal["per-node", "grouped", "single"]
 
 # The stacks that run the user's own nodes, each named after the setting that gives them.
@@ -102,6 +102,12 @@ class Settings(Spec):
     """Fast DDS by default, on a stack that uses ROS 2."""
     transport: Transport | None = None
     """Between processes. By default shared memory on Fast DDS, UDP on Cyclone and TCP on Zenoh."""
+    shm_segment_bytes: SegmentBytes | Literal["auto"] | None = None
+    """Each process's shared memory on Fast DDS and Zenoh. 'auto' fits it to the messages."""
+    socket_buffer_bytes: SocketBytes | None = None
+    """The UDP receive buffer to ask for. The kernel caps it at net.core.rmem_max."""
+    may_lose: bool = False
+    """Lost messages are a finding, which is shown beside the figures, and not a fault."""
     containers: int = Field(default=1, ge=1, le=2)
     """With 2, the processes that have no timer run in a second container."""
     allocation: Literal["heap", "preallocated", "loaned"] = "heap"
@@ -196,9 +202,11 @@ class Matrix(_Entry):
 
 
 class Dds(Spec):
-    shm_segment_bytes: int = Field(default=8 * 2**20, ge=2**19, le=2**31 - 1)
-    """Each process's shared memory on Fast DDS and Zenoh. Unless set, it grows with messages."""
-    socket_buffer_bytes: int = Field(default=4 * 2**20, ge=2**16, le=2**30)
+    """Sizes for every variant that sets none of its own. By default they are the middleware's."""
+
+    shm_segment_bytes: SegmentBytes | None = None
+    """Each process's shared memory on Fast DDS and Zenoh."""
+    socket_buffer_bytes: SocketBytes | None = None
     """The UDP receive buffer to ask for. The kernel caps it at net.core.rmem_max."""
 
 

@@ -19,6 +19,7 @@ from rosbench.run import (
     containers,
     cyclictest_threads,
     dds,
+    departures,
     kept,
     own_nodes,
     realtime,
@@ -65,7 +66,20 @@ class Availability:
         result = self._examine(variant)
         if result.reason != NOT_RUN:
             result.notes = []  # they say how it is measured
+        elif self._access and (rmw := own_nodes.dds_of(result.settings)):
+            result.dds = self._departures(rmw, result.settings, self._access)
+            result.notes += departures.notes_on(result.dds)
         return result
+
+    def _departures(self, rmw: str, settings: Settings, access: Access) -> dict[str, str]:
+        if rmw in access.dds_config:
+            return {departures.DDS_CONFIG: departures.YOURS}
+        confined = not (self._has_private_network and settings.containers == 1)
+        return dds.departures(rmw, settings, self._suite, confined)
+
+    @functools.cached_property
+    def _has_private_network(self) -> bool:
+        return dds.has_private_network(self._access or CLOSED)
 
     def _examine(self, variant: Variant) -> VariantResult:
         result = VariantResult(

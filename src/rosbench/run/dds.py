@@ -1,4 +1,4 @@
-"""Each DDS's configuration: loopback only, unicast discovery, and the suite's buffer sizes."""
+"""Each middleware's configuration, which in a private network is none unless a variant asks."""
 
 import errno
 import functools
@@ -9,10 +9,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rosbench.errors import InputError
+from rosbench.host.isolation import sandbox
 from rosbench.model.access import CLOSED, Access
 from rosbench.model.limits import MOST_PROCESSES
 from rosbench.model.suite import CYCLONE_DDS, FAST_DDS, ZENOH, Settings, Suite, Transport
 from rosbench.run import dds_xml, zenoh
+from rosbench.suite.buffers import buffers_of
 
 LOOPBACK = "127.0.0.1"
 
@@ -22,7 +24,7 @@ _SPARE_PARTICIPANTS = 3
 _OWN_PARTICIPANTS = 119
 
 _QOS_FROM_XML = "RMW_FASTRTPS_USE_QOS_FROM_XML"
-_WRITERS = {FAST_DDS: dds_xml.fast_dds, CYCLONE_DDS: dds_xml.cyclone_dds}
+_STOCK_TRANSPORTS = {FAST_DDS: "shared-memory", CYCLONE_DDS: "udp", ZENOH: "tcp"}
 _FILE_VARIABLES = {
     # The second is the name from Fast DDS 3 on.
     FAST_DDS: ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"),
@@ -67,21 +69,52 @@ def users_domain() -> int:
     )
 
 
-def configuration(
-    rmw: str, transport: Transport | None, suite: Suite, addresses: Sequence[str] = (LOOPBACK,)
-) -> str:
-    """The first address is the probe's own, and discovery tries them all."""
-    if rmw == ZENOH:
-        return zenoh.session_configuration(transport, suite)
+def has_private_network(access: Access) -> bool:
+    """Whether a trial in one container gets one."""
+    with sandbox() as box:
+        return box.private and access.network != "host"
+
+
+def addresses_for(private: bool) -> list[str]:
+    """Those that DDS has to be told to keep to. A private network has no others."""
+    return [] if private else [LOOPBACK]
+
+
+def departures(rmw: str, settings: Settings, suite: Suite, confined: bool) -> dict[str, str]:
+    """What rosbench sets that the middleware would not by itself."""
+    sizes = buffers_of(rmw, settings, suite).model_dump(exclude_none=True)
+    found = {key: str(size) for key, size in sizes.items()}
+    if settings.transport and settings.transport != _STOCK_TRANSPORTS[rmw]:
+        found["transport"] = settings.transport
     if rmw == FAST_DDS and not fast_dds_can_send_udp():
-        return dds_xml.fast_dds_without_udp(suite.dds, _participants(suite))
-    return _WRITERS[rmw](transport, suite.dds, _participants(suite), addresses)
+        found["discovery"] = "shared-memory"
+    elif confined:
+        found["discovery"] = "unicast"
+    elif rmw == FAST_DDS and (tries := _participants(suite, confined)) > dds_xml.STOCK_PORT_TRIES:
+        found["mutation_tries"] = str(tries)
+    return found
 
 
-def _participants(suite: Suite) -> int:
+def configuration(
+    rmw: str, settings: Settings, suite: Suite, addresses: Sequence[str] = (LOOPBACK,)
+) -> str | None:
+    """None where stock settings do. The first address is the probe's own; discovery tries all."""
+    if not departures(rmw, settings, suite, bool(addresses)):
+        return None
+    if rmw == ZENOH:
+        return zenoh.session_configuration(settings, suite)
+    sizes, participants = buffers_of(rmw, settings, suite), _participants(suite, bool(addresses))
+    if rmw == CYCLONE_DDS:
+        return dds_xml.cyclone_dds(settings.transport, sizes, participants, addresses)
+    udp = fast_dds_can_send_udp()
+    return dds_xml.fast_dds(settings.transport, sizes, participants, addresses, udp)
+
+
+def _participants(suite: Suite, confined: bool) -> int:
     graphs = suite.graphs.values()
     probes = min(max(len(each.nodes) for each in graphs), MOST_PROCESSES) + _SPARE_PARTICIPANTS
-    return max(probes, _OWN_PARTICIPANTS if any(each.own_nodes for each in graphs) else 0)
+    unknown = confined and any(each.own_nodes for each in graphs)
+    return max(probes, _OWN_PARTICIPANTS if unknown else 0)
 
 
 def environment(
@@ -93,22 +126,20 @@ def environment(
     access: Access = CLOSED,
     addresses: Sequence[str] = (LOOPBACK,),
 ) -> dict[str, str]:
-    """Writes the configuration into `folder`."""
-    if rmw == ZENOH:
-        return zenoh.environment(settings, suite, domain, folder)
-    path = folder / f"{rmw}.xml"
-    text = access.dds_config.get(rmw) or configuration(rmw, settings.transport, suite, addresses)
-    path.write_text(text, encoding="utf-8")
-    path.chmod(0o644)
-    variables = {
-        "RMW_IMPLEMENTATION": rmw,
-        "ROS_DOMAIN_ID": str(domain),
-        # Left to themselves, ROS's own localhost options add transports beside the ones above.
-        "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",
-        **dict.fromkeys(_FILE_VARIABLES[rmw], str(path)),
-    }
-    if rmw == FAST_DDS:  # or a DEFAULT_FASTRTPS_PROFILES.xml in the working folder overrules it
-        variables["SKIP_DEFAULT_XML_FILE"] = "1"
+    """Writes the configuration, if it takes one, into `folder`."""
+    variables = {"RMW_IMPLEMENTATION": rmw, "ROS_DOMAIN_ID": str(domain)}
+    text = access.dds_config.get(rmw) or configuration(rmw, settings, suite, addresses)
+    if text and rmw == ZENOH:
+        variables |= zenoh.environment(settings, suite, domain, folder)
+    elif text:
+        path = folder / f"{rmw}.xml"
+        path.write_text(text, encoding="utf-8")
+        path.chmod(0o644)
+        variables |= dict.fromkeys(_FILE_VARIABLES[rmw], str(path))
+        if rmw == FAST_DDS:  # or a DEFAULT_FASTRTPS_PROFILES.xml in the working folder overrules it
+            variables["SKIP_DEFAULT_XML_FILE"] = "1"
+    if addresses:  # left to itself, ROS's own localhost option adds transports beside the file's
+        variables["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "SYSTEM_DEFAULT"
     if rmw in access.dds_config and (from_xml := os.environ.get(_QOS_FROM_XML)):
         variables[_QOS_FROM_XML] = from_xml
     if settings.transport == "data-sharing":

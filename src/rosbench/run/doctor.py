@@ -20,11 +20,12 @@ from rosbench.host.thermal import Thermal
 from rosbench.meters.perf import Perf
 from rosbench.model.host import Host
 from rosbench.model.metrics import HARDWARE_COUNTERS
-from rosbench.model.suite import Dds, Rmw
+from rosbench.model.suite import Rmw
 from rosbench.run import containers, realtime, ros1
 from rosbench.run.cautions import host_cautions, mixed_cores
 from rosbench.run.prepare import examine_perf
 from rosbench.suite import catalog
+from rosbench.suite.buffers import ROOMY_SOCKET_BYTES, roomy_segment_bytes
 from rosbench.trace import ability
 from rosbench.trace.tracer import TOOL
 
@@ -127,20 +128,19 @@ def _isolation(system: System) -> Iterator[Finding]:
             "Use root on the host, or a privileged container"
         )
     yield _check("isolation", obstacle, "each trial gets its own network, IPC and /dev/shm")
-    dds = Dds()
     if not box.private:
         free = shutil.disk_usage("/dev/shm").free
-        needed = (_LADDER_PROCESSES + 1) * dds.shm_segment_bytes  # one more for their ports
+        needed = (_LADDER_PROCESSES + 1) * roomy_segment_bytes([])  # one more for their ports
         text = f"{free / 2**20:.0f} MiB free"
         remedy = f"{text}, and the ladder needs {needed / 2**20:.0f}. Raise it (shm_size in Docker)"
         yield _check("/dev/shm", remedy if free < needed else None, text)
     if limit := int(system.read("proc/sys/net/core/rmem_max") or 0):
         text = f"up to {limit // 1024} KiB"
         remedy = (
-            f"{text}, so images sent by UDP may be lost. "
-            f"Run `sudo sysctl net.core.rmem_max={dds.socket_buffer_bytes}`"
+            f"{text}, so socket_buffer_bytes cannot make room for images. "
+            f"Run `sudo sysctl net.core.rmem_max={ROOMY_SOCKET_BYTES}`"
         )
-        yield _check("socket buffers", remedy if limit < dds.socket_buffer_bytes else None, text)
+        yield _check("socket buffers", remedy if limit < ROOMY_SOCKET_BYTES else None, text)
 
 
 def noise(system: System, host: Host) -> Iterator[Finding]:

@@ -10,12 +10,13 @@ from rosbench.meters.process import ProcessView
 from rosbench.meters.records import Kind
 from rosbench.model.layout import is_local, processes
 from rosbench.model.result import Evidence
-from rosbench.model.suite import FAST_DDS, ZENOH
+from rosbench.model.suite import FAST_DDS, ZENOH, Settings
 from rosbench.model.wiring import Wiring
 from rosbench.run import allocation, containers, interop, realtime, ros1, runtimes
 from rosbench.run.launch import Job
 from rosbench.run.probe_group import ProbeGroup
 from rosbench.run.transport import BOTH, transport_used
+from rosbench.run.verdict import MAY_LOSE
 from rosbench.run.window import Observation
 from rosbench.suite import placement
 
@@ -71,7 +72,7 @@ def gather(
     probes = [seen.views[name] for name in processes(job.wiring.graph, job.settings)]
     evidence |= realtime.gather(job.settings, probes)
     evidence |= runtimes.gather(job.settings, probes)
-    evidence |= of_processes(views, private)
+    evidence |= of_processes(views, private) | of_tolerance(job.settings)
     if job.settings.containers > 1:
         evidence |= containers.gather(job.wiring.graph, job.settings, seen.views)
         evidence["link_bytes"] = seen.link_bytes
@@ -89,6 +90,10 @@ def of_processes(views: Collection[ProcessView], private: bool) -> Evidence:
         evidence["root"] = any(view.uid == 0 for view in views)
         evidence["capabilities"] = any(view.privileged for view in views)
     return evidence
+
+
+def of_tolerance(settings: Settings) -> Evidence:
+    return {MAY_LOSE: True} if settings.may_lose else {}
 
 
 def of_logging(group: ProbeGroup) -> Evidence:

@@ -83,7 +83,7 @@ def launch(job: Job, recording_s: float, held_back: Container[str] = ()) -> Iter
             if not pair:
                 outermost.enter_context(_room_in_shared_memory(job))
             stack.enter_context(room.blamed_if_full(room.SHARED_MEMORY, "/dev/shm"))
-        addresses = [pair.here, pair.there] if pair else [dds.LOOPBACK]
+        addresses = [pair.here, pair.there] if pair else dds.addresses_for(box.private)
         prefix = prefix_there = _command_prefix(job, box, folder, addresses)
         if pair:
             folder_there = stack.enter_context(_trial_folder(pair))

@@ -45,10 +45,17 @@ def _setup_script(job: Job, launched: Launched, home: Path) -> str:
     environment = {"ROS_LOG_DIR": str(home)} | job.own.environment
     if not os.path.isdir(environment.get("HOME", "")):  # noqa: PTH112 (it may be empty or closed)
         environment["HOME"] = str(home)
+    addresses = dds.addresses_for(launched.box.private)
     # A launch file may choose another RMW for itself, which then stays on loopback too.
     for rmw in sorted(get_args(Rmw), key=job.dds.__eq__):
         environment |= dds.environment(
-            rmw, job.settings, job.suite, launched.box.domain, launched.folder, job.access
+            rmw,
+            job.settings,
+            job.suite,
+            launched.box.domain,
+            launched.folder,
+            job.access,
+            addresses,
         )
     exports = (f"export {name}={shlex.quote(value)}\n" for name, value in environment.items())
     return f"{''.join(exports)}cd {shlex.quote(str(job.own.directory))}\n"

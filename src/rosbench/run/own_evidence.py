@@ -21,6 +21,7 @@ def gather(
     job: Job, views: Mapping[Member, ProcessView], box: Sandbox, why_exposed: str | None
 ) -> Evidence:
     found = evidence.of_processes(views.values(), box.private) | _of_libraries(views.values())
+    found |= evidence.of_tolerance(job.settings)
     found["processes"] = len(views)
     found["devices"] = "all" if why_exposed else "+".join(job.access.devices) or "none"
     return found

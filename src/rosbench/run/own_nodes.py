@@ -17,6 +17,7 @@ from rosbench.host.privilege import Identity, identity_for
 from rosbench.model.access import Access
 from rosbench.model.suite import FAST_DDS, ZENOH, Rmw, Settings
 from rosbench.run import components
+from rosbench.suite import catalog
 from rosbench.suite.own_nodes import DDS_VARIABLES
 
 _SEARCH_PATHS = ("AMENT_PREFIX_PATH", "LD_LIBRARY_PATH", "PYTHONPATH")
@@ -42,6 +43,10 @@ class OwnNodes:
 def rmw_of(settings: Settings) -> str:
     """The variant's, else the one that the user's shell names, else ROS's default."""
     return settings.rmw or os.environ.get("RMW_IMPLEMENTATION") or FAST_DDS
+
+
+def dds_of(settings: Settings) -> str | None:
+    return rmw_of(settings) if settings.runs_own_nodes else catalog.dds_of(settings)
 
 
 def command_of(settings: Settings) -> list[str]:

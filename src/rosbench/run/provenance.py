@@ -15,8 +15,8 @@ from rosbench.model.result import Provenance, RosOrigin
 from rosbench.model.suite import ROUDI, ZENOH, ZENOH_ROUTER
 from rosbench.model.wiring import Wiring
 from rosbench.run import dds, ros1, roudi, zenoh
+from rosbench.run.own_nodes import dds_of
 from rosbench.run.plan import Plan, runnable
-from rosbench.run.prepare import dds_of
 
 
 def describe_harness() -> Provenance:
@@ -60,16 +60,17 @@ def digest_of_sources() -> str:
 
 
 def _configurations(plan: Plan) -> dict[str, str]:
-    found = {}
+    found, private = {}, dds.has_private_network(plan.access)
     for variant in runnable(plan.variants):
-        transport, graph = variant.settings.transport, plan.suite.graph_of(variant.name)
-        if rmw := dds_of(variant.settings):
-            key = f"{rmw}/{transport}" if transport else rmw
-            found[key] = plan.access.dds_config.get(rmw) or dds.configuration(
-                rmw, transport, plan.suite
-            )
-        if rmw == ZENOH:
-            found[ZENOH_ROUTER] = zenoh.router_configuration()
+        settings, graph = variant.settings, plan.suite.graph_of(variant.name)
+        if rmw := dds_of(settings):
+            addresses = dds.addresses_for(private and settings.containers == 1)
+            ours = dds.configuration(rmw, settings, plan.suite, addresses)
+            if text := plan.access.dds_config.get(rmw, ours):
+                own = (settings.transport, settings.shm_segment_bytes, settings.socket_buffer_bytes)
+                found["/".join(str(each) for each in (rmw, *own) if each)] = text
+                if rmw == ZENOH:
+                    found[ZENOH_ROUTER] = zenoh.router_configuration()
         if roudi.is_needed(variant.settings):
             found[f"{ROUDI}/{graph.name}"] = roudi.configuration(Wiring(graph))
     return dict(sorted(found.items()))

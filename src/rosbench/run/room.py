@@ -10,8 +10,9 @@ from rosbench.errors import HostError, ProbeError
 from rosbench.files import is_full
 from rosbench.model.access import Access
 from rosbench.model.layout import processes
-from rosbench.model.suite import FAST_DDS, ZENOH, Settings, Suite
+from rosbench.model.suite import Settings, Suite
 from rosbench.model.wiring import Wiring
+from rosbench.suite.buffers import has_segment, segment_bytes
 
 SHARED_MEMORY = Path("/dev/shm")
 
@@ -34,10 +35,9 @@ def shared_memory_bytes(
         return 0
     if settings.transport == "data-sharing":
         return _LEAST_BYTES + sum(_pools(wiring))
-    by_default = dds == FAST_DDS and settings.transport is None
-    if by_default or (dds in (FAST_DDS, ZENOH) and settings.transport == "shared-memory"):
+    if has_segment(dds, settings.transport):
         segments = len(processes(wiring.graph, settings)) + 1  # one more for their ports
-        return max(_LEAST_BYTES, segments * suite.dds.shm_segment_bytes)
+        return max(_LEAST_BYTES, segments * segment_bytes(dds, settings, suite))
     return 0
 
 

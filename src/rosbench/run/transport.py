@@ -12,6 +12,7 @@ from rosbench.model.suite import ZENOH
 from rosbench.run import zenoh
 from rosbench.run.launch import Job
 from rosbench.run.window import Observation
+from rosbench.suite.buffers import segment_bytes
 
 BOTH = "shared-memory+udp"
 
@@ -77,7 +78,8 @@ def _flows(job: Job, seen: Observation, delivered: list[Delivery]) -> Iterator[_
 
 def _shares_a_pool(job: Job, seen: Observation, flow: _Flow) -> bool:
     writers = (seen.views[each] for each in flow.writers)
-    return zenoh.maps_pools(seen.views[flow.reader], writers, job.suite.dds.shm_segment_bytes)
+    pool_bytes = segment_bytes(ZENOH, job.settings, job.suite)
+    return zenoh.maps_pools(seen.views[flow.reader], writers, pool_bytes)
 
 
 def _both_ends_map(prefix: str, seen: Observation, flow: _Flow) -> bool:

@@ -14,6 +14,8 @@ from rosbench.stats.summary import summarize
 
 _NOTABLE_SHORTFALL = 0.01
 _POLLING_PERCENT = 75
+MAY_LOSE = "may_lose"
+"""In the evidence of a trial whose losses are a finding."""
 STALL, CLOCK, PAUSE = "stall", "clock", "pause"
 # The load is steady for a second past the window, so a reading that is a little late is still good.
 _LATE_S = 0.5
@@ -127,12 +129,20 @@ def warn_of_gaps(trial: Trial, wiring: Wiring) -> None:
                 f"a polling node ran for only {least:.0f}% of the time. Its library sleeps inside "
                 "a spin, or it shares a core."
             )
+    if MAY_LOSE in trial.evidence and (lost := _lost_by_topic(trial, wiring)):
+        trial.warnings[MAY_LOSE] = (
+            f"it lost {lost}, as this variant may, so its figures are of less work."
+        )
     due = sum(each.spec.rate_hz or 0 for each in wiring.callbacks) * window_s
     if (skipped := _total([trial], "skipped_ticks")) > _NOTABLE_SHORTFALL * due:
         trial.warnings["skips"] = (
             f"timers skipped {skipped} of {due:.0f} ticks, so the trial did less work. "
             "A callback or the host held them up for more than a period."
         )
+
+
+def _lost_by_topic(trial: Trial, wiring: Wiring) -> str:
+    return _past_tolerance([trial], 0, "lost.topic", "received.topic", wiring.graph.topics)
 
 
 def remedy_for_loss(trial: Trial) -> str:
@@ -162,6 +172,7 @@ def _disturbance(trial: Trial) -> str | None:
 def _delivery_faults(trials: list[Trial], suite: Suite, wiring: Wiring) -> list[str]:
     trials = [each for each in trials if "runs" not in each.metrics]  # those count no messages
     trials = [each for each in trials if not each.steps]  # a search has limits of its own
+    trials = [each for each in trials if MAY_LOSE not in each.evidence]
     checks = (_losses, _timeouts, _gaps_in_bag, _shortfalls)
     found = [each for check in checks for each in check(trials, suite, wiring)]
     if found and (cause := overload.cause(trials, wiring)):
@@ -170,40 +181,41 @@ def _delivery_faults(trials: list[Trial], suite: Suite, wiring: Wiring) -> list[
 
 
 def _past_tolerance(
-    trials: list[Trial], suite: Suite, bad: str, good: str, names: Iterable[str]
+    trials: list[Trial], percent: float, bad: str, good: str, names: Iterable[str]
 ) -> str:
     """`bad` and `good` count the two fates of a message or a call, such as 'lost.topic'."""
     found = []
     for name in names:
         count = _total(trials, f"{bad}.{name}")
         expected = count + _total(trials, f"{good}.{name}")
-        if 100 * count > suite.loss_tolerance_percent * expected:
+        if 100 * count > percent * expected:
             found.append(f"{count} of {expected} on {name}")
     return ", ".join(found)
 
 
 def _timeouts(trials: list[Trial], suite: Suite, wiring: Wiring) -> _Faults:
-    services = wiring.graph.services
-    if found := _past_tolerance(trials, suite, "timeouts.service", "replies.service", services):
+    services, most = wiring.graph.services, suite.loss_tolerance_percent
+    if found := _past_tolerance(trials, most, "timeouts.service", "replies.service", services):
         yield (
-            f"more than {suite.loss_tolerance_percent:g}% of the calls timed out: {found}",
+            f"more than {most:g}% of the calls timed out: {found}",
             "Raise timeout_ms or qos.depth, or lower the rate",
         )
 
 
 def _losses(trials: list[Trial], suite: Suite, wiring: Wiring) -> _Faults:
-    if found := _past_tolerance(trials, suite, "lost.topic", "received.topic", wiring.graph.topics):
+    most = suite.loss_tolerance_percent
+    if found := _past_tolerance(trials, most, "lost.topic", "received.topic", wiring.graph.topics):
         yield (
-            f"more than {suite.loss_tolerance_percent:g}% of the messages were lost: {found}",
+            f"more than {most:g}% of the messages were lost: {found}",
             remedy_for_loss(trials[-1]),
         )
 
 
 def _gaps_in_bag(trials: list[Trial], suite: Suite, wiring: Wiring) -> _Faults:
-    topics = wiring.graph.topics
-    if found := _past_tolerance(trials, suite, "bag_missing.topic", "bag_messages.topic", topics):
+    topics, most = wiring.graph.topics, suite.loss_tolerance_percent
+    if found := _past_tolerance(trials, most, "bag_missing.topic", "bag_messages.topic", topics):
         yield (
-            f"the bag lacks more than {suite.loss_tolerance_percent:g}% of the messages: {found}",
+            f"the bag lacks more than {most:g}% of the messages: {found}",
             "The recorder or the disk cannot keep up. Set TMPDIR to a faster disk",
         )
 

@@ -9,9 +9,10 @@ from rosbench.host.isolation import router_port
 from rosbench.meters.process import ProcessView
 from rosbench.model.graph import Graph
 from rosbench.model.layout import processes
-from rosbench.model.suite import ZENOH, ZENOH_ROUTER, Settings, Suite, Transport
+from rosbench.model.suite import ZENOH, ZENOH_ROUTER, Settings, Suite
 from rosbench.run import realtime
 from rosbench.run.companion import Companion
+from rosbench.suite.buffers import segment_bytes
 
 SEGMENT = re.compile(r"/dev/shm/\d+\.zenoh")
 
@@ -28,11 +29,11 @@ def companion(program: Path) -> Companion:
     return Companion(name=ZENOH_ROUTER, command=[str(program)], ready_text="Started Zenoh router")
 
 
-def session_configuration(transport: Transport | None, suite: Suite, domain: int = 0) -> str:
+def session_configuration(settings: Settings, suite: Suite, domain: int = 0) -> str:
     shared_memory: dict[str, object] = {"enabled": False}
-    if transport == "shared-memory":
+    if settings.transport == "shared-memory":
         # Every message, as on the other RMWs. By default those under 512 bytes go by TCP.
-        pool = {"pool_size": suite.dds.shm_segment_bytes, "message_size_threshold": 1}
+        pool = {"pool_size": segment_bytes(ZENOH, settings, suite), "message_size_threshold": 1}
         shared_memory = {"enabled": True, "mode": "init", "transport_optimization": pool}
     return _configuration("peer", _endpoint(0), [_endpoint(router_port(domain))], shared_memory)
 
@@ -76,9 +77,9 @@ def _configuration(mode: str, listen: str, connect: list[str], shared_memory: ob
 
 def environment(settings: Settings, suite: Suite, domain: int, folder: Path) -> dict[str, str]:
     """Writes both configurations into `folder`."""
-    variables = {"RMW_IMPLEMENTATION": ZENOH, "ROS_DOMAIN_ID": str(domain)}
+    variables = {}
     for role, text in (
-        ("session", session_configuration(settings.transport, suite, domain)),
+        ("session", session_configuration(settings, suite, domain)),
         ("router", router_configuration(domain)),
     ):
         path = folder / f"zenoh-{role}.json5"
@@ -97,7 +98,7 @@ def why_no_shared_memory(settings: Settings, suite: Suite, graph: Graph) -> str 
     if not locks_memory(settings):
         return None
     pools = len(processes(graph, settings)) + bool(settings.record)
-    needed = pools * (suite.dds.shm_segment_bytes + _BOOKKEEPING_BYTES)
+    needed = pools * (segment_bytes(ZENOH, settings, suite) + _BOOKKEEPING_BYTES)
     reason = realtime.why_no_locking(least_bytes=needed)
     return reason and f"Zenoh locks up to {needed / 2**20:.0f} MiB of shared memory, but {reason}"
 

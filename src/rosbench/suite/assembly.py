@@ -1,11 +1,9 @@
 """From a suite as filed and the command line's changes, to the suite that runs."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from rosbench.errors import InputError
-from rosbench.model.graph import Graph
-from rosbench.model.suite import Dds, Method, Suite
+from rosbench.model.suite import Method, Suite
 from rosbench.suite import dotted
 from rosbench.suite.changes import Change
 from rosbench.suite.drafts import Drafts
@@ -14,10 +12,6 @@ from rosbench.suite.metric_names import check_references
 from rosbench.suite.moving import moved
 from rosbench.suite.source import ProblemsError, refuse, validate
 from rosbench.suite.variants import Maker
-
-# Fast DDS writes every byte of a segment at the start, so room for more than two bursts is capped.
-_MOST_SPARE_BYTES = 64 * 2**20
-_LARGEST_SEGMENT_BYTES = 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -43,24 +37,6 @@ def assemble(drafts: Drafts, changes: list[Change], say: Say) -> Suite:
     return outcome.suite
 
 
-def sized_for(dds: Dds, graphs: Iterable[Graph]) -> Dds:
-    """Unless it is set, the segment holds a few times the most that one callback sends."""
-    if "shm_segment_bytes" in dds.model_fields_set:
-        return dds
-    burst = max((size for graph in graphs for size in _bursts(graph)), default=0)
-    needed = min(2 * burst + min(2 * burst, _MOST_SPARE_BYTES), _LARGEST_SEGMENT_BYTES)
-    if needed <= dds.shm_segment_bytes:
-        return dds
-    return dds.model_copy(update={"shm_segment_bytes": needed})
-
-
-def _bursts(graph: Graph) -> Iterable[int]:
-    sizes = {name: each.payload_bytes for name, each in (graph.topics | graph.services).items()}
-    for node in graph.nodes.values():
-        for each in node.callbacks:
-            yield sum(sizes[name] for name in each.outputs) + sizes.get(each.serve or "", 0)
-
-
 def _attempt(
     drafts: Drafts, changes: list[Change], say: Say = keep_quiet
 ) -> _Outcome | ProblemsError:
@@ -83,7 +59,6 @@ def _assemble(drafts: Drafts, changes: list[Change], say: Say) -> _Outcome:
     suite = _with_what_still_applies(suite, drafts, {e.variant.name for e in made if e.changed})
     suite = _with_keys(suite, changes)
     refuse(check_references(suite))
-    suite = suite.model_copy(update={"dds": sized_for(suite.dds, suite.graphs.values())})
     return _Outcome(suite, [each.refused for each in made])
 
 
@@ -101,7 +76,6 @@ def _with_keys(suite: Suite, changes: list[Change]) -> Suite:
     asked = {each.key for each in changes if each.kind == "settings" and not each.variant}
     data = suite.model_dump(include=set(Method.model_fields))
     data["optional"] = [key for key in suite.optional if key not in asked]
-    data["dds"] = suite.dds.model_dump(exclude_unset=True)
     for each in changes:
         if each.kind == "suite":
             dotted.put(data, each.key, each.value)

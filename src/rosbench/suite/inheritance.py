@@ -4,7 +4,15 @@ from typing import Any, get_args
 
 from rosbench.model import layout
 from rosbench.model.stack import Option, Stack
-from rosbench.model.suite import COMMAND, COMPONENTS, FAST_DDS, PACED_SPINS, Settings, VariantEntry
+from rosbench.model.suite import (
+    COMMAND,
+    COMPONENTS,
+    CYCLONE_DDS,
+    FAST_DDS,
+    PACED_SPINS,
+    Settings,
+    VariantEntry,
+)
 from rosbench.suite import catalog
 
 
@@ -58,6 +66,11 @@ def inherit(entry: VariantEntry, parent: Settings | None) -> Settings:
         reset("transport", None)
     if not stack.ros_packages or stack.own_nodes or values["layout"] == "single":
         reset("containers", 1)
+    # Only what passes between processes goes through these.
+    if not _talks_through_dds(stack, values):
+        reset("socket_buffer_bytes", None)
+    if not _talks_through_dds(stack, values) or values["rmw"] == CYCLONE_DDS:
+        reset("shm_segment_bytes", None)
     if not stack.benchmarks:
         reset("benchmark", None)
     if not stack.loanable_types:
@@ -67,6 +80,11 @@ def inherit(entry: VariantEntry, parent: Settings | None) -> Settings:
     if own.get("priority"):
         reset("timer_slack_us", None)
     return Settings(**values)
+
+
+def _talks_through_dds(stack: Stack, values: dict[str, Any]) -> bool:
+    apart = values["layout"] != "single" or values["record"]
+    return stack.own_nodes or bool(apart and (stack.ros_packages or stack.dds))
 
 
 def lacked_options(stack: Stack) -> list[str]:

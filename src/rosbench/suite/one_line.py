@@ -10,9 +10,8 @@ from typing import Any
 from rosbench.errors import InputError, suggest
 from rosbench.model.graph import Graph
 from rosbench.model.message_types import CLOCK, IMAGE, normalised
-from rosbench.model.suite import Comparison, Dds, Suite, Variant, VariantEntry
+from rosbench.model.suite import Comparison, Suite, Variant, VariantEntry
 from rosbench.suite import names, settings
-from rosbench.suite.assembly import sized_for
 from rosbench.suite.graphs import resolve
 from rosbench.suite.inheritance import inherit
 from rosbench.suite.own_nodes import NO_GRAPH
@@ -87,7 +86,6 @@ def suite_of(
     data = {
         "name": NAME,
         "description": command if isinstance(command, str) else shlex.join(command),
-        "dds": sized_for(Dds(), [graph]),
         "graphs": {graph.name: graph},
         "variants": list(variants.values()),
         "comparisons": [Comparison(of=each, to=first) for each in others],

@@ -50,6 +50,7 @@ def faults(settings: Settings) -> Iterator[tuple[str, str]]:
             return
         yield from _faults_on(settings, stacks[settings.stack])
         yield from _transport_faults(settings, stacks[settings.stack])
+        yield from _buffer_faults(settings, stack)
         yield from _container_faults(settings, stacks[settings.stack])
         yield from _spin_faults(settings, stacks[settings.stack])
     else:
@@ -145,6 +146,15 @@ def _transport_faults(settings: Settings, stack: Stack) -> Iterator[tuple[str, s
         needed = _LOANING_TRANSPORTS[settings.rmw]
         if settings.transport != needed:
             yield "allocation", f"{settings.rmw} loans only with 'transport: {needed}'. Set that."
+
+
+def _buffer_faults(settings: Settings, stack: Stack) -> Iterator[tuple[str, str]]:
+    # Own nodes that name no RMW get the one of the user's shell.
+    rmw = settings.rmw or FAST_DDS if stack.own_nodes else catalog.dds_of(settings)
+    if settings.shm_segment_bytes and rmw not in (FAST_DDS, ZENOH):
+        yield "shm_segment_bytes", "only Fast DDS and Zenoh have a segment. Remove it."
+    if settings.socket_buffer_bytes and rmw not in (FAST_DDS, CYCLONE_DDS):
+        yield "socket_buffer_bytes", "only Fast DDS and Cyclone send by UDP. Remove it."
 
 
 def _container_faults(settings: Settings, stack: Stack) -> Iterator[tuple[str, str]]:

@@ -19,7 +19,6 @@ def as_files(suite: Suite) -> dict[str, str]:
     every = {each.name: each for each in suite.variants}
     kept = {name: each for name, each in every.items() if not each.unsuitable}
     data = suite.model_dump(include=set(Method.model_fields), exclude_defaults=True)
-    data["dds"] = suite.dds.model_dump()
     for key in {"comparisons", "budgets", "claims"} & data.keys():
         data[key] = [e for e in data[key] if {e["of"], e.get("to") or e["of"]} <= kept.keys()]
     if gated := data.get("gate", {}).get("variants"):

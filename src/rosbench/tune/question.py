@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from rosbench.build.steps import Say
 from rosbench.errors import InputError
 from rosbench.model.graph import Graph
-from rosbench.model.suite import Dds, Suite, Variant
+from rosbench.model.suite import Suite, Variant
 from rosbench.run.default_stack import default_stack
 from rosbench.run.options import Options
 from rosbench.run.workflow import require_linux
 from rosbench.stats.interval import LEAST_TRIALS
-from rosbench.suite.assembly import sized_for
 from rosbench.tune.limits import Tail
 from rosbench.tune.space import START, Space, describe, name_of
 
@@ -46,7 +45,6 @@ def suite_of(
         duration_s=max([_WINDOW_S, *(each.least_window_s for each in tails)]),
         warmup_s=_WARMUP_S,
         loss_tolerance_percent=loss_percent,
-        dds=sized_for(Dds(), [graph]),
         graphs={graph.name: graph},
         variants=[
             Variant(name=name, description=describe(each), graph=graph.name, settings=each)

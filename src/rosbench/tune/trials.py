@@ -120,7 +120,11 @@ class Trials:
         """The first is the start."""
         self._confirmations += 1
         fresh = [
-            VariantResult(name=v.name, status="unavailable", reason=NOT_RUN, settings=v.settings)
+            VariantResult(
+                status="unavailable",
+                reason=NOT_RUN,
+                **{key: getattr(v, key) for key in ("name", "settings", "notes", "dds")},
+            )
             for v in (self.variants[each] for each in candidates)
         ]
         suite = self._suite_of(
