@@ -140,6 +140,13 @@ def test_an_overloaded_process_of_the_users_is_named():
     assert "ros2" not in reason
 
 
+def test_an_overload_is_named_where_the_suite_tolerates_its_loss():
+    trial = trial_with(300, 150, loss="150 of 300 inputs had no output on data.")
+    trial.metrics["cpu_percent.process.listener"] = 99
+    warn_of_gaps(trial, WIRING)
+    assert "it needs about 198%" in trial.warnings["overload"]
+
+
 @pytest.mark.parametrize(
     ("readers", "cpu", "evidence"),
     [

@@ -108,6 +108,8 @@ def warn_of_gaps(trial: Trial, wiring: Wiring) -> None:
         trial.warnings["slow"] = (
             f"the window is shorter than the period of {slow[0]}. Raise --duration to measure it."
         )
+    if "loss" in trial.warnings and (cause := overload.cause([trial], wiring)):
+        trial.warnings["overload"] = f"{cause}."
     if _total([trial], "timeouts"):
         counts = {
             name: [_total([trial], f"{of}.service.{name}") for of in ("timeouts", "calls")]

@@ -14,9 +14,8 @@ from rosbench.tune.space import KEYS, label
 
 _CONCURRENT = ("multi-threaded", "thread-per-node", "event-queue-direct")
 _CAVEAT = (
-    "This was measured on a twin of your nodes, with rosbench's own DDS configuration: loopback "
-    "only, unicast discovery and larger buffers. The result has it, under "
-    "provenance.dds_configuration. On a network, or with the default buffers, check it again."
+    "This was measured on a twin of your nodes, on loopback. Check it on the real system, above "
+    "all if that uses a network or DDS settings of its own."
 )
 
 
