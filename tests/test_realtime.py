@@ -72,6 +72,7 @@ def test_a_probe_locks_all_of_its_memory(tmp_path, monkeypatch, toolbox, name):
     if realtime.why_no_locking():  # then only a probe that stays root can lock enough
         monkeypatch.setattr(realtime, "why_no_locking", lambda *_: None)
         monkeypatch.setattr(prepare, "identity_for", lambda _: Identity(0, 0, ()))
+        monkeypatch.setattr("rosbench.run.measurers._check_privilege", lambda _: None)
     suite = load_suite(str(write_suite(tmp_path, [LOCKED | {"stack": name}])))
     (variant,) = workflow.measure(suite, Options(), tmp_path / "out", Mock()).variants
     assert variant.status == "ok", variant.reason

@@ -52,6 +52,15 @@ def ignores(pid: int, number: int) -> bool:
     return bool(int(stat_fields(Path(f"/proc/{pid}/stat"))[_IGNORED]) >> (number - 1) & 1)
 
 
+def has_capabilities(pid: int) -> bool:
+    """Whether it has any or may raise any. Those in a user namespace of its own give no power."""
+    folder = Path(f"/proc/{pid}")
+    status = (folder / "status").read_text(errors="replace")
+    if re.search(r"^CapPrm:\s+0+$", status, re.MULTILINE):
+        return False
+    return (folder / "uid_map").read_text() == Path("/proc/self/uid_map").read_text()
+
+
 def arguments_of(pid: int) -> list[str]:
     return os.fsdecode(Path(f"/proc/{pid}/cmdline").read_bytes()).split("\0")
 

@@ -1,15 +1,21 @@
 """Who probes run as. Only the harness uses privilege."""
 
+import contextlib
 import os
+import stat
 import subprocess
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from rosbench.errors import HostError
+from rosbench.family import has_capabilities
+
 _NOBODY = 65534
-# No probe gains rights through exec, or outlives the harness.
-_SETPRIV = ("setpriv", "--no-new-privs", "--pdeathsig=KILL")
-_POWERLESS_ROOT = ("--securebits=+noroot,+noroot_locked", "--inh-caps=-all")
+# No probe inherits or gains rights through exec, or outlives the harness.
+_SETPRIV = ("setpriv", "--no-new-privs", "--pdeathsig=KILL", "--inh-caps=-all")
+_POWERLESS_ROOT = ("--securebits=+noroot,+noroot_locked",)
+_OPEN_TO_OTHERS = stat.S_IROTH | stat.S_IXOTH
 _REPORT_AND_WAIT = 'for path; do test -r "$path" || exit 1; done; echo ready; read -r _'
 
 
@@ -22,28 +28,49 @@ class Identity:
 
 
 def identity_for(needed: list[Path], groups: Collection[int] = ()) -> Identity:
-    """Under root: sudo's user, nobody, or root without capabilities, whichever first works.
+    """Under root: sudo's user, nobody, root without capabilities or a closed folder's owner.
 
-    It is a member of `groups`, and of no others.
+    The first that works is chosen. It is a member of `groups`, and of no others. Raises HostError.
     """
     own = Identity(os.geteuid(), os.getegid(), _SETPRIV)
     if own.uid != 0:
         return own
     member = (f"--groups={','.join(map(str, groups))}",) if groups else ()
     root = Identity(0, own.gid, _SETPRIV + _POWERLESS_ROOT + member)
-    candidates = [_user(_NOBODY, _NOBODY, member), root]
+    candidates = [_user(_NOBODY, _NOBODY, member), root, own]  # `own` if root has none to drop
     if uid := _sudo_uid():
         candidates.insert(0, _user(uid, int(os.environ.get("SUDO_GID") or uid), member))
-    return next((each for each in candidates if _works(each, needed)), own)
+    candidates += [_user(uid, gid, member) for uid, gid in dict.fromkeys(_owners(needed))]
+    if found := next((each for each in candidates if _works(each, needed)), None):
+        return found
+    if not _works(root, []):
+        raise HostError(
+            "root's capabilities cannot be dropped here, and nothing is measured with them. Run "
+            "as another user, or give the container CAP_SETPCAP."
+        )
+    closed = ", ".join(str(each) for each in dict.fromkeys(needed) if not _works(root, [each]))
+    raise HostError(
+        f"it takes root's capabilities to read {closed}, and nothing is measured with them. Open "
+        "the folders on the way with `chmod o+rx`, or run rosbench as their owner."
+    )
 
 
 def possible_uids() -> list[int]:
-    """Every user that `identity_for` may choose."""
+    """Every user that `identity_for` may choose, but for a folder's owner, who has own files."""
     return [own] if (own := os.geteuid()) else sorted({0, _NOBODY, _sudo_uid()})
 
 
 def _sudo_uid() -> int:
     return int(os.environ.get("SUDO_UID") or 0)
+
+
+def _owners(paths: list[Path]) -> Iterator[tuple[int, int]]:
+    """Yields the user and the group of whatever on the way to these is closed to others."""
+    for each in (part for path in paths for part in (path, *path.resolve().parents)):
+        with contextlib.suppress(OSError):
+            found = each.stat()
+            if found.st_uid and found.st_mode & _OPEN_TO_OTHERS != _OPEN_TO_OTHERS:
+                yield found.st_uid, found.st_gid or _NOBODY
 
 
 def _user(uid: int, gid: int, member: tuple[str, ...]) -> Identity:
@@ -52,7 +79,7 @@ def _user(uid: int, gid: int, member: tuple[str, ...]) -> Identity:
 
 
 def _works(identity: Identity, needed: list[Path]) -> bool:
-    """It must read the probes' files, and the harness must be allowed to measure and end it.
+    """It must read the files without capabilities, and the harness must measure and end it.
 
     Root in an unprivileged container may not look into another user's process.
     """
@@ -65,6 +92,6 @@ def _works(identity: Identity, needed: list[Path]) -> bool:
         try:
             Path(f"/proc/{child.pid}/smaps_rollup").read_bytes()
             os.kill(child.pid, 0)
+            return not has_capabilities(child.pid)
         except OSError:
             return False
-    return True

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from rosbench.family import stat_fields
+from rosbench.family import has_capabilities, stat_fields
 
 _PRIORITY_AND_POLICY = slice(37, 39)
 _POLICIES = {0: "other", 1: "fifo", 2: "round-robin", 3: "batch", 5: "idle", 6: "deadline"}
@@ -60,7 +60,7 @@ def view_process(pid: int, record_buffer_bytes: int) -> ProcessView:
         pss_mib=(int(fields["Pss"]) * 1024 - record_buffer_bytes) / 2**20,
         threads=int(fields["Threads"]),
         uid=int(fields["Uid"]),
-        privileged=int(fields["CapEff"], 16) != 0,
+        privileged=has_capabilities(pid),
         cpus=fields["Cpus_allowed_list"],
         mapped_files=frozenset(re.findall(r" (/.*?)(?: \(deleted\))?$", maps, re.MULTILINE)),
         shared_memory=tuple(

@@ -43,6 +43,16 @@ def _once(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
         findings.faults_as_status(trial),
     ):
         _measure(trial, limited, perf, watched)
+    _check_privilege(trial)
+
+
+def _check_privilege(trial: Trial) -> None:
+    if trial.status == "ok" and trial.evidence.get("capabilities"):
+        trial.status = "invalid"
+        trial.reason = (
+            "a process had capabilities, so it could have left its isolation. Start rosbench "
+            "without them"
+        )
 
 
 def _measure(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
