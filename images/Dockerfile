@@ -80,6 +80,6 @@ ENV ROSBENCH_BASE_NAME="${BASE:-$ROSBENCH_BASE_NAME}" \
     ROSBENCH_COMMAND="docker compose run --rm ${SERVICE}" \
     PATH="${PATH}${ROS_DISTRO:+:/opt/ros/$ROS_DISTRO/bin}"
 RUN --mount=from=origin,source=/origin,target=/origin \
-    ./bench _image seal /origin && chmod -R a+rX /rosbench
+    ./bench _image seal /origin "$(bash images/install kind)" && chmod -R a+rX /rosbench
 ENTRYPOINT ["/rosbench/bench"]
 CMD ["run"]

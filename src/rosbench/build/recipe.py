@@ -8,7 +8,8 @@ from pathlib import Path
 from rosbench.build import portable
 from rosbench.build.probes import compiler, copy_sources, probe_name
 from rosbench.build.ros import find_installed
-from rosbench.build.toolbox import Toolbox
+from rosbench.build.toolbox import PORTABLE_PACKAGES, Toolbox
+from rosbench.errors import SetupError
 from rosbench.model.stack import Stack
 
 
@@ -42,11 +43,34 @@ def write_probes(folder: Path, stacks: Mapping[str, Stack]) -> None:
     )
 
 
-def check_probes(stacks: Mapping[str, Stack]) -> None:
-    """That each one runs where there is no compiler. Raises SetupError."""
+def check_probes(stacks: Mapping[str, Stack], kind: str) -> None:
+    """That an image has every probe of its kind, and that each runs. Raises SetupError.
+
+    images/packages.txt describes the kinds.
+    """
     toolbox = _toolbox(stacks)
-    for stack, calls in _possible(toolbox, stacks):
-        toolbox.probe(stack, calls)
+    possible = _possible(toolbox, stacks)
+    if missing := [
+        f"{probe_name(name, calls)}: {toolbox.why_no_stack(name, calls)}"
+        for name, calls in _probes(stacks)
+        if (name, calls) not in possible and _is_expected(kind, name, stacks[name], calls, toolbox)
+    ]:
+        raise SetupError("\n  ".join(["this image lacks probes that it must have:", *missing]))
+    for name, calls in possible:
+        toolbox.probe(name, calls)
+
+
+def _is_expected(kind: str, name: str, stack: Stack, calls: bool, toolbox: Toolbox) -> bool:
+    if name == "ros1":
+        return kind in ("ros1", "dds")
+    if not stack.ros_packages:
+        return kind != "ros1" or not stack.dds
+    packages = [*stack.ros_packages, *(stack.call_packages if calls else ())]
+    if kind == "portable":
+        return PORTABLE_PACKAGES.issuperset(packages)
+    if kind == "source":  # whoever built that ROS chose its packages, but none goes without rcl
+        return (name, calls) == ("rcl", False) or not any(map(toolbox.why_no_package, packages))
+    return kind == "ros"
 
 
 def _toolbox(stacks: Mapping[str, Stack]) -> Toolbox:
@@ -57,13 +81,21 @@ def _holds_ros2() -> bool:
     return os.environ.get("ROSBENCH_SERVICE") != "ros1"
 
 
-def _possible(toolbox: Toolbox, stacks: Mapping[str, Stack]) -> list[tuple[str, bool]]:
+def _probes(stacks: Mapping[str, Stack]) -> list[tuple[str, bool]]:
     """Each stack, and then the same with its probe for calls."""
     return [
         (name, calls)
         for name, stack in stacks.items()
-        if not stack.tool and (_holds_ros2() or not (stack.ros_packages or stack.dds))
+        if not stack.tool
         for calls in ([False, True] if stack.call_packages else [False])
+    ]
+
+
+def _possible(toolbox: Toolbox, stacks: Mapping[str, Stack]) -> list[tuple[str, bool]]:
+    return [
+        (name, calls)
+        for name, calls in _probes(stacks)
+        if _holds_ros2() or not (stacks[name].ros_packages or stacks[name].dds)
         if toolbox.why_no_stack(name, calls) is None
     ]
 

@@ -18,7 +18,7 @@ from rosbench.model.suite import CYCLONE_DDS, FAST_DDS, ROUDI, ZENOH, Storage
 Found = TypeVar("Found")
 
 _STORAGE_PLUGINS = {"sqlite3": "rosbag2_storage_default_plugins", "mcap": "rosbag2_storage_mcap"}
-_PORTABLE_PACKAGES = {
+PORTABLE_PACKAGES = {
     *("rcl", "rcl_action", "rclpy", FAST_DDS),
     *("action_msgs", "geometry_msgs", "nav_msgs", "sensor_msgs", "std_msgs"),
     # It has what the first of these stands for, which probes/call-interfaces runs without ament.
@@ -103,7 +103,7 @@ class Toolbox:
         if ros is None:
             if reason := portable.why_unsupported():
                 return f"no ROS 2 is installed, and {reason}. {advice.run_in_docker()}"
-            if package in _PORTABLE_PACKAGES:
+            if package in PORTABLE_PACKAGES:
                 return None
             return f"portable ROS 2 has no {package}. {advice.get_full_ros()}"
         if ros.version(package):

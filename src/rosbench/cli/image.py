@@ -29,7 +29,7 @@ def origin(file: Path) -> None:
 
 
 @group.command()
-def seal(file: Path) -> None:
-    recipe.check_probes(catalog.stacks())
+def seal(file: Path, kind: str) -> None:
+    recipe.check_probes(catalog.stacks(), kind)
     compileall.compile_dir(resources.root() / "src", quiet=1)
     image.seal(Origin.model_validate_json(file.read_bytes()))
