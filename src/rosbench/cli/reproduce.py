@@ -71,6 +71,7 @@ def reproduce(
         options = rerun.options_of(original, asked)
         _announce(original, suite, options, trust, dry_run)
         rerun.check_bags(suite, options.selection(suite))
+        rerun.check_left_out(original, options.selection(suite))
         if dry_run:
             run_and_print(suite, options, out, dry_run=True)
             return

@@ -16,6 +16,7 @@ from rosbench.report.rerun import DIRTY, is_dirty
 from rosbench.reproduce import archive, sharing, sources
 from rosbench.reproduce.anonymity import Anonymous, anonymous
 from rosbench.reproduce.download import checked_url
+from rosbench.reproduce.left_out import left_out
 from rosbench.reproduce.vetting import demands, vet
 
 Names = list[str] | None
@@ -35,10 +36,11 @@ def share(
         Names, typer.Option(metavar="NAME", help="Take this name out too. Repeatable.")
     ] = None,
     keep: Annotated[
-        Names, typer.Option(metavar="NAME", help="Leave this user or host name in. Repeatable.")
+        Names,
+        typer.Option(metavar="NAME", help="Leave this name, variable or option in. Repeatable."),
     ] = None,
 ) -> None:
-    """Pack a result and its suite without names or home paths, and print Markdown to post."""
+    """Pack a result and its suite without names, paths or secrets, and print Markdown to post."""
     address = None if url is None else checked_url(url)
     if not all(re.search(r"[^\W_]", each) for each in hide or ()):
         raise InputError("--hide takes a name, with a letter or a digit in it.")
@@ -78,6 +80,8 @@ def _tell(shared: Anonymous) -> None:
         output.say(printable(f"'{name}' became '{stand_in}'. --keep {name} leaves it in"))
     for each in shared.dropped:
         output.say(printable(f"left out the address {each}, which has such a name"))
+    if lacking := left_out(result):
+        output.say(printable(f"left out {'; '.join(lacking)}. --keep NAME leaves a value in"))
     own = demands(result.suite, {each.name for each in result.suite.variants})
     own += ["your DDS configuration"] if result.provenance.access.dds_config else []
     if own:

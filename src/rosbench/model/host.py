@@ -4,6 +4,9 @@ from typing import Literal
 
 from rosbench.model.base import Record
 
+ONE_KIND_WITHIN = 1.15
+"""Cores of one kind can differ in their top speed, by up to this factor."""
+
 
 class FrequencyPolicy(Record):
     """Cores that share a clock."""
@@ -14,6 +17,8 @@ class FrequencyPolicy(Record):
     governor: str | None
     min_mhz: float | None
     max_mhz: float | None
+    energy_preference: str | None = None
+    """A laptop changes it between battery and mains. Older results have none."""
 
 
 class Host(Record):

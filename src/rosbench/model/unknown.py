@@ -1,6 +1,7 @@
 """The keys and choices in a result that a later release added."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -19,6 +20,17 @@ def unknown_in(part: object, at: str = "") -> Iterator[tuple[str, object]]:
             if isinstance(key, UnknownChoice):
                 yield _joined(at, key), key
             yield from unknown_in(each, _joined(at, key))
+
+
+def unknown_keys_in(part: object, dump: Any) -> Iterator[tuple[dict[str, Any], str]]:
+    """Yields each unknown key, after the mapping that holds it in a dump of `part`."""
+    if isinstance(part, BaseModel):
+        yield from ((dump, key) for key in part.model_extra or ())
+        yield from unknown_keys_in(vars(part), dump)
+    elif isinstance(part, dict | list):
+        for key, each in part.items() if isinstance(part, dict) else enumerate(part):
+            if isinstance(each, BaseModel | dict | list):
+                yield from unknown_keys_in(each, dump[key])
 
 
 def has_unknown_choice(part: object) -> bool:

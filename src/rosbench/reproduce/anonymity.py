@@ -1,4 +1,4 @@
-"""A result without the names of its machine and its user, and without their paths."""
+"""A result without the names of its machine and its user, their paths or their secrets."""
 
 import functools
 import json
@@ -20,6 +20,7 @@ from rosbench.model.result import Result
 from rosbench.model.schema import schema_path
 from rosbench.report.markdown import printable
 from rosbench.reproduce import identity
+from rosbench.reproduce.left_out import leave_out
 from rosbench.suite import catalog
 
 _START, _REST = r"(?<![\w.~/])", r"[^\s'\"`:;,=()<>|&]*"
@@ -63,6 +64,7 @@ def anonymous(result: Result, hide: Collection[str] = (), keep: Collection[str] 
     spared = {*map(str.lower, keep), *_vocabulary()}
     scrubber = _Scrubber({name: kind for name, kind in names.items() if name not in spared})
 
+    leave_out(result, data, keep, _vocabulary())
     _without_output(data)
     _with_local_paths(data, scrubber, home)
     made, dropped = data["provenance"], []
@@ -88,6 +90,8 @@ def _without_output(data: dict[str, Any]) -> None:
             profile["files"] = None
             # Their generated code, such as a message's, counts in other layers too.
             profile["hottest"] = []
+        for trial in variant["trials"]:
+            trial["programs"] = {}
         for each in filter(None, (variant, profile, variant["trace"], *variant["trials"])):
             first, more, _ = (each["reason"] or "").partition("\n")
             if more:

@@ -3,8 +3,10 @@
 from rosbench.model.reproduction import Claim, Outcome, Reproduction
 from rosbench.model.result import Result
 from rosbench.report.figures import some
+from rosbench.report.markdown import printable
 from rosbench.reproduce.differences import differences, lacked_access
 from rosbench.reproduce.findings import UNTESTED, Findings, why_untimed
+from rosbench.reproduce.left_out import left_out
 
 TOLERANCE_PERCENT = 25.0
 
@@ -27,10 +29,10 @@ def judge(
         notes.append("The original did not finish, so it has fewer trials.")
     if without := [each.name for each in original.variants if each.status != "ok"]:
         notes.append(f"The original has no figures for {some(without)}.")
-    if left_out := [
+    if skipped := [
         v.name for v in original.variants if v.name not in {h.name for h in here.variants}
     ]:
-        notes.append(f"--only left out {some(left_out)}.")
+        notes.append(f"--only left out {some(skipped)}.")
     if any("inconclusive" in each.verdicts and each.here and not each.reason for each in claims):
         notes.append(
             "An inconclusive finding is too noisy to tell. More --repeats narrow the intervals "
@@ -47,9 +49,15 @@ def judge(
 
 
 def access_note(original: Result, here: Result) -> str | None:
+    """Says what the original had that this run may lack."""
+    sentences = []
     if options := lacked_access(original.provenance.access, here.provenance.access):
-        return f"The original ran with {' and '.join(options)}, which you must give yourself."
-    return None
+        sentences.append(
+            f"The original ran with {' and '.join(options)}, which you must give yourself."
+        )
+    if lacking := left_out(original):
+        sentences.append(printable(f"The original was shared without {'; '.join(lacking)}."))
+    return " ".join(sentences) or None
 
 
 def _excused(claim: Claim) -> Claim:

@@ -5,12 +5,15 @@ import os
 from pathlib import Path, PurePosixPath
 
 from rosbench.errors import InputError, suggest
+from rosbench.host.core_kinds import allowed_cpus
 from rosbench.host.system import format_cpus
 from rosbench.model.graph import Graph
 from rosbench.model.result import Result, VariantResult
 from rosbench.model.suite import Suite, Variant
 from rosbench.report.markdown import printable
 from rosbench.reproduce.findings import SOFTWARE
+from rosbench.reproduce.left_out import lacks_arguments, variables_left_out
+from rosbench.reproduce.private_text import NOT_SHARED
 from rosbench.run.options import FLAGS, Options
 from rosbench.suite import settings
 
@@ -54,10 +57,27 @@ def check_bags(suite: Suite, names: list[str]) -> None:
                 )
 
 
+def check_left_out(original: Result, names: list[str]) -> None:
+    """Nothing runs with a stand-in for a value that `share` left out, or without the value."""
+    for each in (each for each in original.suite.variants if each.name in names):
+        if lacks_arguments(each.settings):
+            raise InputError(
+                f"`share` left arguments or parameters of {each.name} out. Unpack the archive, put "
+                f"your own in place of {NOT_SHARED} in its result.json, and name that file."
+            )
+        if unset := [name for name in variables_left_out(each.settings) if name not in os.environ]:
+            raise InputError(
+                f"`share` left out the value of {', '.join(unset)}, which {each.name} ran with. "
+                "Export your own, or an empty one to go without."
+            )
+
+
 def _cores(original: Result) -> list[int]:
     """The same ones, or else as many as there are of the same number."""
     theirs, ours = set(original.host.usable_cpus), Options().usable_cpus()
-    return sorted(theirs) if theirs and theirs <= set(ours) else ours[: len(theirs) or None]
+    return (
+        sorted(theirs) if theirs and theirs <= set(allowed_cpus()) else ours[: len(theirs) or None]
+    )
 
 
 def _variant(variant: Variant, ran: VariantResult | None, suite: Suite) -> Variant:
@@ -71,7 +91,10 @@ def _variant(variant: Variant, ran: VariantResult | None, suite: Suite) -> Varia
                 chosen = changed
     if chosen.runs_own_nodes:
         folder = _here(chosen.directory or ".", ".")
-        chosen = chosen.model_copy(update={"directory": folder})
+        # Own nodes inherit the reader's variables, which stand in for those that were left out.
+        lacking = variables_left_out(chosen)
+        given = {name: text for name, text in chosen.environment.items() if name not in lacking}
+        chosen = chosen.model_copy(update={"directory": folder, "environment": given})
     unsuitable = variant.unsuitable and (printable(variant.unsuitable) or "unsuitable")
     return variant.model_copy(update={"settings": chosen, "notes": notes, "unsuitable": unsuitable})
 

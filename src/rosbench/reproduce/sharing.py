@@ -9,6 +9,7 @@ from rosbench.model import store
 from rosbench.model.result import Result
 from rosbench.report.rerun import Ending, caveats
 from rosbench.reproduce import archive
+from rosbench.reproduce.left_out import left_out
 from rosbench.reproduce.same_software import same_software
 from rosbench.reproduce.vetting import CONSENT, demands
 from rosbench.suite.stored_files import as_files
@@ -37,5 +38,7 @@ def post(result: Result, file: str, url: str | None, older: bool = False) -> str
         remarks.append(
             f"It needs more than rosbench's probes. reproduce shows what, and asks for {CONSENT}."
         )
+    if lacking := left_out(result):
+        remarks.append(f"The archive leaves out {'; '.join(lacking)}.")
     end = Ending([*remarks, *line.remarks], line.command)
     return markdown.render(result, headline_metrics(result)) + markdown.footer(end)
