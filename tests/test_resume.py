@@ -239,7 +239,7 @@ def test_the_printed_command_resumes_a_run_of_own_nodes_that_has_access(yard, tm
     words = shlex.split(said.partition(f"to finish the run: {typed}")[2].splitlines()[0])
     assert words == ["run", "--resume", str(out), "--trust"]
     assert '["sleep", "600"]' in refusal(out) and "/dev/null" in refusal(out)
-    assert "cannot tell if your nodes have changed" in resume(yard, out, "--trust").stderr
+    assert resume(yard, out, "--trust").stdout.splitlines()[-1].startswith("OK: 1 ok")
 
 
 @pytest.mark.slow

@@ -1,5 +1,6 @@
 """The folder of baselines: one file for each host and suite."""
 
+import contextlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ from rosbench.compare.comparable import check_citable, check_no_arm
 from rosbench.errors import InputError
 from rosbench.model import store
 from rosbench.model.division import left_to_other_shards
-from rosbench.model.fingerprint import differences, folder_name
+from rosbench.model.fingerprint import differences, fingerprint, folder_name
 from rosbench.model.result import Result
 from rosbench.stats.budgets import check_budgets
 from rosbench.stats.interval import LEAST_TRIALS
@@ -36,8 +37,8 @@ def read_all(folder: Path) -> list[Baseline]:
 
 
 def of_suite(folder: Path, suite: str) -> list[Baseline]:
-    """Raises InputError if there are none."""
-    every = read_all(folder)
+    """Those that say most of their host come first. Raises InputError if there are none."""
+    every = sorted(read_all(folder), key=lambda each: -len(fingerprint(each.result)))
     if found := [each for each in every if each.result.suite.name == suite]:
         return found
     others = ", ".join(sorted({each.result.suite.name for each in every}))
@@ -49,7 +50,7 @@ def write(folder: Path, result: Result, name: str) -> Path:
     """In the folder that this host already has, whatever it is called."""
     _check_fit(result, name)
     host = next(
-        (path.parent for path in sorted(folder.glob("*/*.json")) if _is_of_host(path, result)),
+        (each for each in sorted(folder.glob("*/")) if _is_of_host(each, result)),
         folder / folder_name(result),
     )
     path = host / f"{result.suite.name}.json"
@@ -57,11 +58,14 @@ def write(folder: Path, result: Result, name: str) -> Path:
     return path
 
 
-def _is_of_host(path: Path, result: Result) -> bool:
-    try:
-        return not differences(store.load(path), result)
-    except InputError:
-        return False  # a damaged baseline must not stand in the way of its own repair
+def _is_of_host(folder: Path, result: Result) -> bool:
+    """A baseline without an energy preference fits any, so one that has it decides."""
+    found = []
+    for path in folder.glob("*.json"):
+        with contextlib.suppress(InputError):  # a damaged one must not hinder its own repair
+            found.append(store.load(path))
+    most = max((len(fingerprint(each)) for each in found), default=0)
+    return any(not differences(each, result) for each in found if len(fingerprint(each)) == most)
 
 
 def _check_fit(result: Result, name: str) -> None:

@@ -49,6 +49,7 @@ def slimmed(result: Result, home: Path) -> Result:
         for trial in variant["trials"]:
             trial |= {key: only_kept(trial[key]) for key in ("metrics", "absent")}
             trial |= {"histograms": {}, "series": {}, "evidence": {}, "conditions": {}}
+            trial["programs"] = {}
             trial["phases"] = {"window_s": trial["phases"]["window_s"]}
     for variant in (*data["variants"], *data["suite"]["variants"]):
         if directory := variant["settings"]["directory"]:

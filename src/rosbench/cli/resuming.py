@@ -27,8 +27,6 @@ def resume_and_print(given: Path, trust: bool, dry_run: bool, listener: Listener
             output.out.print(f"{run.folder} {_how_far(run)}.", soft_wrap=True)
             return
         output.say(f"resuming {run.folder}, which {_how_far(run)}")
-        if run.result and any(each.settings.runs_own_nodes for each in run.result.variants):
-            output.say("rosbench cannot tell if your nodes have changed since. If so, start anew.")
         with showing_progress(run.suite, run.options, run.folder, resumed=True) as progress:
             result = run.finish(progress, listener)
     print_and_exit(result, run.folder / store.FILE_NAME)

@@ -85,9 +85,15 @@ class Clocks:
         return Change("ineffective" if reason else "applied", reason, read_back, bool(frequency))
 
     def drift_from(self, change: Change) -> str | None:
-        """Says so if something else has set a governor since, or moved a pinned clock."""
+        """Says so if something else has set a governor or a preference, or moved a pinned clock."""
         for policy in self._policies:
             before, now = change.read_back[policy.name], policy.state()
+            first = self._original[policy.name]
+            if now.governor == first.governor and now.energy_preference != first.energy_preference:
+                return (
+                    f"{policy.name}'s energy preference went from {first.energy_preference} to "
+                    f"{now.energy_preference} during the run. Stay on battery or on mains"
+                )
             if not change.pinned:
                 before, now = PolicyState(before.governor), PolicyState(now.governor)
             if now != before:

@@ -38,6 +38,10 @@ class PolicyState:
     tunables: dict[str, str] = field(default_factory=dict, compare=False)
     """The settings that the kernel forgets when the governor is switched away."""
 
+    @property
+    def energy_preference(self) -> str | None:
+        return self.tunables.get(_PREFERENCE)
+
     def satisfies(self, wanted: "PolicyState") -> bool:
         return self == wanted if wanted.max_khz else self.governor == wanted.governor
 
@@ -46,8 +50,8 @@ class PolicyState:
         if self.max_khz:
             low, high = self.min_khz // 1000, self.max_khz // 1000
             parts.append(f"{low if low == high else f'{low}-{high}'} MHz")
-        if preference := self.tunables.get(_PREFERENCE):
-            parts.append(f"energy preference {preference}")
+        if self.energy_preference:
+            parts.append(f"energy preference {self.energy_preference}")
         return ", ".join(parts)
 
 
@@ -76,6 +80,7 @@ class Policy:
             governor=state.governor or None,
             min_mhz=state.min_khz / 1000 or None,
             max_mhz=state.max_khz / 1000 or None,
+            energy_preference=read_text(self.folder / _PREFERENCE) or None,
         )
 
     def current_mhz(self) -> float | None:

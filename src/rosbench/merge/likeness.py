@@ -145,11 +145,14 @@ def _host(result: Result) -> dict[str, object]:
 def _software(result: Result) -> dict[str, object]:
     """A run records only the packages and configurations that its own variants used."""
     made, image = result.provenance, result.provenance.container_image
+    is_clean = made.commit and not made.commit.endswith("-dirty")
     return {
         **made.packages,
         **{f"the configuration of {key}": text for key, text in made.dds_configuration.items()},
         "rosbench": made.rosbench,
         "commit": made.commit,
+        # A commit says nothing of uncommitted changes, and an installed wheel may know none.
+        **({} if is_clean else {"uncommitted sources": result.sources and result.sources[:19]}),
         "container": result.host.container,
         "image": image.contents if image else made.image,
     }
@@ -166,7 +169,8 @@ def _ran(one: Part, other: Part) -> Iterator[str]:
 
 def _as_run(variant: VariantResult) -> dict[str, object]:
     shown = {k: v for k, v in variant.evidence.items() if k in ("dds_library", "isolation")}
-    return {**variant.settings.model_dump(exclude={"directory"}), **shown}
+    built = {f"build of {path}": digest for path, digest in variant.programs.items()}
+    return {**variant.settings.model_dump(exclude={"directory"}), **shown, **built}
 
 
 def _unknown_differences(one: Part, other: Part) -> list[str]:

@@ -82,6 +82,7 @@ def _least_repeats(runs: list[MergedRun]) -> int:
 def _provenance(results: list[Result]) -> Provenance:
     """The first run's, with the software that only the others used."""
     made = results[0].provenance.model_copy(deep=True)
+    made.sources = results[0].sources
     for other in (each.provenance for each in results if any(v.trials for v in each.variants)):
         made.ros = made.ros or other.ros
         made.packages |= other.packages

@@ -3,7 +3,7 @@
 import hashlib
 import re
 
-from rosbench.model.host import Host
+from rosbench.model.host import FrequencyPolicy, Host
 from rosbench.model.result import Result, RosOrigin
 
 Fingerprint = dict[str, str]
@@ -12,20 +12,24 @@ _ORNAMENTS = r"\((R|TM)\)|\b(CPU|Processor)\b|@.*"
 
 
 def fingerprint(result: Result) -> Fingerprint:
+    """It has an energy preference only if one was recorded."""
     host = result.host
+    preferences = ", ".join(sorted({each.energy_preference or "" for each in _used(host)} - {""}))
     return {
         "architecture": host.architecture,
         "CPU": host.cpu_model or "unknown",
         "cores": _cores(host),
         "virtualization": host.virtualization,
         "frequency policy": _policies(host),
+        **({"energy preference": preferences} if preferences else {}),
         "ROS": _ros(result.provenance.ros),
     }
 
 
 def differences(one: Result, other: Result) -> list[str]:
     ours, theirs = fingerprint(one), fingerprint(other)
-    return [f"{key}: {ours[key]} against {theirs[key]}" for key in ours if ours[key] != theirs[key]]
+    unlike = (key for key in ours if key in theirs and ours[key] != theirs[key])
+    return [f"{key}: {ours[key]} against {theirs[key]}" for key in unlike]
 
 
 def folder_name(result: Result) -> str:
@@ -46,8 +50,12 @@ def _cores(host: Host) -> str:
     return f"{count} limited to {host.cpu_quota:g}" if limited else str(count)
 
 
+def _used(host: Host) -> list[FrequencyPolicy]:
+    return [each for each in host.frequency_policies if set(each.cpus) & set(host.usable_cpus)]
+
+
 def _policies(host: Host) -> str:
-    used = (each for each in host.frequency_policies if set(each.cpus) & set(host.usable_cpus))
+    used = _used(host)
     kinds = {f"{each.driver} {each.governor} up to {each.max_mhz or 0:g} MHz" for each in used}
     return ", ".join(filter(None, [*sorted(kinds), host.power_mode])) or "none"
 

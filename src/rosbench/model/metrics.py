@@ -109,11 +109,13 @@ class Readings:
     values: dict[str, float | None] = field(default_factory=dict)
     absent: dict[str, str] = field(default_factory=dict)
     series: dict[str, Series] = field(default_factory=dict)
+    programs: set[str] = field(default_factory=set)
 
     def update(self, other: "Readings") -> None:
         self.values |= other.values
         self.absent |= other.absent
         self.series |= other.series
+        self.programs |= other.programs
 
     def add_parts(self, quantity: str, scope: str, parts: Mapping[str, float]) -> None:
         self.values[quantity] = sum(parts.values())

@@ -71,6 +71,8 @@ class Trial(Record):
     steps: list[RateStep] = []
     """Of a search for the highest rate, in order. The trial's figures are those of the best."""
     soak: Soak | None = None
+    programs: dict[str, str] = {}
+    """A digest of each file that the user's own nodes ran, or of the code in a folder, by path."""
 
     @property
     def interrupted(self) -> bool:
@@ -116,6 +118,10 @@ class VariantResult(Record):
     trace: Trace | None = None
     """From `run --trace`."""
 
+    @property
+    def programs(self) -> dict[str, str]:
+        return {path: digest for each in self.trials for path, digest in each.programs.items()}
+
 
 class RosOrigin(Record):
     distribution: str
@@ -142,6 +148,8 @@ class Provenance(Record):
     repository: str | None = None
     """Where the commit can be cloned from, as a URL without credentials."""
     container_image: Image | None = None
+    sources: str | None = None
+    """A digest of rosbench's sources. An older result has it only in its plan, if at all."""
 
 
 class Pairing(Record):
@@ -208,6 +216,10 @@ class Result(Record):
     """Null if it cannot be resumed."""
     resumed: list[Resumption] = []
     """Each time that `run --resume` took it up. `elapsed_s` leaves out the pauses."""
+
+    @property
+    def sources(self) -> str | None:
+        return self.planned.sources if self.planned else self.provenance.sources
 
     @property
     def faulty(self) -> list[VariantResult]:

@@ -244,7 +244,8 @@ def _validator(part: str | None, any_choice: bool) -> jsonschema_rs.Draft202012V
 
 
 def _without_choices(schema: dict[str, Any]) -> dict[str, Any]:
-    return {key: each for key, each in schema.items() if key != "enum"}
+    choices = ("enum", "const") if schema.get("type") == "string" else ("enum",)
+    return {key: each for key, each in schema.items() if key not in choices}
 
 
 def _schema_fault(data: Any, part: str | None = None, any_choice: bool = False) -> str | None:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, field_serializer
 
 from rosbench.model.base import Name, Spec
 from rosbench.model.graph import Graph
@@ -136,6 +136,11 @@ class Settings(Spec):
     """'dynamic' is whichever governor scales with load here. By default the host's is kept."""
     frequency_mhz: Frequency | None = None
     """Pins the clock of every cpufreq policy in use."""
+
+    @field_serializer("frequency_mhz", "shm_segment_bytes")
+    def _as_it_was_read(self, value: Any) -> Any:
+        """Pydantic would warn of a later release's choice, which fits neither side of the union."""
+        return value
 
     @property
     def runs_own_nodes(self) -> bool:

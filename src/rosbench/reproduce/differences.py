@@ -20,7 +20,7 @@ _LONGEST = 200
 
 def differences(original: Result, here: Result) -> list[Difference]:
     was, now = _facts(original), _facts(here)
-    pairs = [(key, was[key], now[key]) for key in was]
+    pairs = [(key, was[key], now[key]) for key in was if key in now]
     # A version is recorded only where a variant that ran used it.
     was, now = _versions(original), _versions(here)
     pairs += [(key, was[key], now[key]) for key in was if key in now]

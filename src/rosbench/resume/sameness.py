@@ -3,10 +3,14 @@
 from collections.abc import Iterator
 
 from rosbench.errors import InputError
+from rosbench.host.core_kinds import allowed_cpus
 from rosbench.host.system import format_cpus
+from rosbench.meters.programs import digests_of
 from rosbench.model.fingerprint import fingerprint
 from rosbench.model.result import NOT_RUN, Result
+from rosbench.report.markdown import printable
 from rosbench.reproduce.differences import differences
+from rosbench.reproduce.left_out import left_out
 from rosbench.reproduce.preview import preview
 from rosbench.resume.progress import planned_variants
 from rosbench.run.options import Options
@@ -24,11 +28,14 @@ _ABILITIES = {
 
 def check_before_set_up(earlier: Result, options: Options, name: str) -> None:
     """What shows already, so that nothing is installed or built in vain."""
-    if missing := sorted(set(earlier.host.usable_cpus) - set(Options().usable_cpus())):
+    if left_out(earlier):
+        raise InputError(f"{name} is a shared copy, which lacks values. Resume the run's own.")
+    if missing := sorted(set(earlier.host.usable_cpus) - set(allowed_cpus())):
         _refuse(name, "another host", [f"cores {format_cpus(missing)} cannot be used here"])
     here = preview(earlier, options)
     here.provenance.ros = here.provenance.ros or earlier.provenance.ros  # set-up may install it
     _check_host_and_software(earlier, here, name)
+    _refuse(name, "another build of your nodes", list(dict.fromkeys(_rebuilt(earlier))))
 
 
 def check(earlier: Result, here: Result, name: str) -> None:
@@ -54,6 +61,13 @@ def _check_host_and_software(earlier: Result, here: Result, name: str) -> None:
         commit = earlier.provenance.commit
         changes.insert(0, "rosbench's sources have changed" + f" since {commit}" * bool(commit))
     _refuse(name, "other software or another host", changes)
+
+
+def _rebuilt(earlier: Result) -> Iterator[str]:
+    for variant in earlier.variants:
+        for path, digest in digests_of(was := variant.programs).items():
+            if digest != was[path]:
+                yield f"{printable(path)} has changed"
 
 
 def _of_variants(earlier: Result, here: Result) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from rosbench.model.host import Host
+from rosbench.model.host import ONE_KIND_WITHIN, Host
 from rosbench.model.result import Result, Trial, VariantResult
 
 # A little under the 95% of each second that the kernel gives to real-time threads by default.
@@ -51,7 +51,8 @@ def cautions(result: Result) -> list[str]:
         )
     if access.dds_config:
         found.append(f"{', '.join(access.dds_config)} ran with your DDS configuration.")
-    if any("devices" in trial.evidence and trial.evidence.get("root") for _, trial in trials):
+    own = (trial.evidence for _, trial in trials if "devices" in trial.evidence)
+    if any(each.get("root") and not each.get("capabilities") for each in own):
         found.append(
             "Your nodes ran as user 0 without capabilities, because no other user could both "
             "reach their files and be measured. They could still write to root's files."
@@ -61,7 +62,7 @@ def cautions(result: Result) -> list[str]:
         place = "container" if result.host.container else "host"
         found.append(f"Namespaces are not permitted, so trials shared localhost with the {place}.")
     if any(len(trial.conditions.ran_on) > 1 for _, trial in trials) and mixed_cores(result.host):
-        found.append("Trials ran on both big and little cores. Keep to one kind with --cpus.")
+        found.append("Trials ran on both big and little cores. Give --cpus one kind, or omit it.")
     if busy := [variant.name for variant in result.variants if _fills_a_core_in_real_time(variant)]:
         found.append(
             f"{', '.join(busy)} kept a core busy under SCHED_FIFO. The kernel may stop such a "
@@ -85,7 +86,7 @@ def _noise(trial: Trial) -> float:
 
 
 def mixed_cores(host: Host) -> bool:
-    """Cores of one kind can differ a little in their top speed."""
     usable = [each for each in host.frequency_policies if set(each.cpus) & set(host.usable_cpus)]
     speeds = [each.max_mhz for each in usable if each.max_mhz]
-    return " + " in (host.cpu_model or "") or (bool(speeds) and max(speeds) > 1.15 * min(speeds))
+    unlike = bool(speeds) and max(speeds) > ONE_KIND_WITHIN * min(speeds)
+    return unlike or " + " in (host.cpu_model or "")

@@ -9,6 +9,7 @@ from rosbench.host.conditions import warnings_for
 from rosbench.meters.delivery import Integers
 from rosbench.meters.perf import Perf
 from rosbench.meters.process import ProcessView
+from rosbench.meters.programs import digests_of
 from rosbench.model.host import Conditions
 from rosbench.model.metrics import Readings
 from rosbench.model.result import Trial
@@ -54,6 +55,6 @@ def record(
         for name, value in sorted(readings.values.items())
     }
     trial.absent, trial.series = readings.absent, readings.series
-    trial.conditions = conditions
+    trial.conditions, trial.programs = conditions, digests_of(readings.programs)
     kept = {kind: text for kind, text in trial.warnings.items() if kind == PAUSE}
     trial.warnings = kept | warnings_for(conditions)
