@@ -34,6 +34,10 @@ def judgement_in(folder):
     return json.loads((folder / "comparison.json").read_text())
 
 
+def cpu_row(folder):
+    return next(e for e in judgement_in(folder)["findings"] if e["metric"] == "cpu_percent")
+
+
 def test_a_change_cannot_loosen_its_own_gate_and_the_checkout_is_untouched(repository, tmp_path):
     write(repository, robot(0.25, threshold_percent=900))
     before = snapshot(repository)
@@ -41,7 +45,7 @@ def test_a_change_cannot_loosen_its_own_gate_and_the_checkout_is_untouched(repos
     assert snapshot(repository) == before
     assert "gate.threshold_percent went from 40 to 900" in finished.stdout
     out = tmp_path / "out"
-    (found,) = (each for each in judgement_in(out)["findings"] if each["metric"] == "cpu_percent")
+    found = cpu_row(out)
     assert found["change"] == pytest.approx(150, abs=40)
     assert (out / "comparison.md").read_text().startswith("### REGRESSION")
     again = rosbench("compare", out / "base.json", out / "head.json", "--format", "json")
@@ -62,7 +66,8 @@ def test_no_change_passes_in_turn_and_writes_nothing_in_the_checkout(repository,
     assert finished.returncode == 0, finished.stdout + finished.stderr
     assert snapshot(repository) == before
     (folder,) = tmp_path.glob("cache/results/gate-*")
-    assert f"Results: {folder}\nPASS: 1 unchanged.\n" in finished.stdout
+    assert f"Results: {folder}\nPASS: 4 unchanged.\n" in finished.stdout
+    assert "Not seen in node: rates, loss and latency, because no probe" in finished.stdout
     assert store.load(folder / "base.json").pairing.interleaved == []
 
 
@@ -92,7 +97,7 @@ def test_two_workspaces_and_too_small_a_budget(tmp_path):
     options = ("--workspaces", "old", "new", "--budget", 2, "--out", "out")
     finished = rosbench("gate", "bench", *options, cwd=tmp_path)
     assert finished.returncode == 3, finished.stdout + finished.stderr
-    (found,) = judgement_in(tmp_path / "out")["findings"]
+    found = cpu_row(tmp_path / "out")
     assert "and it takes 6" in found["reason"]
     assert found["head"] > 1.4 * found["base"]
 
@@ -102,7 +107,7 @@ def test_the_change_that_adds_the_suite_is_gated_by_it(repository, tmp_path):
     write(repository, {"new/suite.yaml": suite(), "share": "0.25"})
     finished = gate(repository, "new/suite.yaml", "--budget", 1, code=3)
     assert "Both arms ran the head's suite" in finished.stdout
-    (found,) = judgement_in(tmp_path / "out")["findings"]
+    found = cpu_row(tmp_path / "out")
     assert found["head"] > 1.4 * found["base"]
 
 

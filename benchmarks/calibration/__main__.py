@@ -17,19 +17,43 @@ Row = tuple[str, str, str, bool | None]
 
 _RUNS, _DRAWS, _LONGEST_S, _OFTEN = 20, 1000, 180, 0.8
 _SMALLER_PERCENTS = (5.5, 6, 7, 8, 9)
+_FAULTS = {
+    "silent": "an output stops",
+    "thin": "one input in five is answered",
+    "quits": "a worker ends with status 0",
+    "leak": "50 kB leak with each message",
+    "delay": "5 ms more latency",
+}
 _AS_RUN_DOES = ("--in-turn", "--duration", "3", "--warmup", "1", "--budget", "380")
 
 
 def false_alarms(runs: Runs) -> Iterator[Row]:
-    made = _alike(runs)
-    alarms, unclear = (_count(made, each) for each in ("regression", "inconclusive"))
-    quiet = _count(made[::2], "inconclusive")
-    yield "Real A/A gates: false alarms", f"{alarms} of {_RUNS}", "at most 1", alarms <= 1
-    yield "Inconclusive, of the quiet ones", f"{quiet} of 10", "at most 2", quiet <= 2
-    yield "Inconclusive, of those beside the hogs", f"{unclear - quiet} of 10", "", None
-    yield "Their length", _lengths(made), "", None
-    drawn = resampling.replay_gates(made, _DRAWS)
-    yield _alarm_row("Resampled A/A gates", drawn["regression"], drawn["inconclusive"])
+    """Half of the unchanged heads are of own nodes, and half of each kind run beside the hogs."""
+    numbers = range(_RUNS // 2)
+    kinds = {
+        "own nodes": [runs.of_own_nodes(each, hog=bool(each % 2)) for each in numbers],
+        "built-in suite": [runs.get("alike", each, 0, hog=bool(each % 2)) for each in numbers],
+    }
+    every = [run for made in kinds.values() for run in made]
+    alarms, unclear = (_count(every, each) for each in ("regression", "inconclusive"))
+    yield "Real A/A gates: false alarms", f"{alarms} of {_RUNS}", "none", not alarms
+    yield "Real A/A gates: inconclusive", f"{unclear} of {_RUNS}", "at most 4", unclear <= 4
+    for kind, made in kinds.items():
+        quiet, busy = (_count(made[each::2], "inconclusive") for each in (0, 1))
+        yield f"Of those, {kind}", f"{quiet} quiet, {busy} beside the hogs", "", None
+        yield "Their length", _lengths(made), "", None
+        drawn = resampling.replay_gates(made, _DRAWS)
+        unclear = drawn["inconclusive"]
+        yield _alarm_row(f"Resampled A/A gates, {kind}", drawn["regression"], unclear)
+        yield "Inconclusive", f"{unclear} of {_DRAWS:,}", "at most 200", unclear <= _DRAWS / 5
+
+
+def faults(runs: Runs) -> Iterator[Row]:
+    made = {each: runs.of_own_nodes(0, each) for each in _FAULTS}
+    for fault, run in made.items():
+        rows = [each.metric for each in run.judgement.findings if each.verdict == "regressed"]
+        figure = f"{', '.join(rows) or run.judgement.outcome}, in {run.seconds:.0f} s"
+        yield f"Own nodes: {_FAULTS[fault]}", figure, "a regression", bool(rows)
 
 
 def detection(runs: Runs) -> Iterator[Row]:
@@ -91,10 +115,6 @@ def compare_speed(runs: Runs) -> Iterator[Row]:
     yield f"compare, 1,000 trials and {megabytes:.0f} MB each", figure, "under 2 s", median < 2
 
 
-def _alike(runs: Runs) -> list[Run]:
-    return [runs.get("alike", number, 0, hog=bool(number % 2)) for number in range(_RUNS)]
-
-
 def _until_enough(run: Callable[[int], Run], of: str = "") -> list[Run]:
     made = [run(0)]
     while any(len(v) < _RUNS for k, v in resampling.pool_of(made).items() if k.endswith(of)):
@@ -128,7 +148,7 @@ def _caught(caught: int, made: list[Run]) -> str:
 
 PARTS = {
     each.__name__.replace("_", "-"): each
-    for each in (false_alarms, detection, smallest, in_turn, usual_rule, compare_speed)
+    for each in (false_alarms, faults, detection, smallest, in_turn, usual_rule, compare_speed)
 }
 
 

@@ -4,6 +4,7 @@ import random
 from collections import Counter
 
 from calibration.runs import SLOWED, Run
+from rosbench.compare.gated import default_thresholds
 from rosbench.compare.results import find_changes
 from rosbench.gate.pairs import Pair
 from rosbench.gate.sequence import Sequence
@@ -15,7 +16,7 @@ from rosbench.run.plan import Step
 Pool = dict[str, list[Pair]]
 
 _USUAL_LIMIT = 1.05
-_NEEDED = ("cpu_percent", "lost", "sent", "received")
+_OF_DELIVERY = ("lost", "sent", "received")
 
 
 def pool_of(runs: list[Run]) -> Pool:
@@ -24,8 +25,11 @@ def pool_of(runs: list[Run]) -> Pool:
     for run in runs:
         for base, head in zip(run.base.variants, run.head.variants, strict=True):
             pairs = zip(base.trials, head.trials, strict=True)
+            gated = {*default_thresholds(base, run.base.suite.graph_of(base.name))}
             pool.setdefault(base.name, []).extend(
-                (_light(one), _light(other)) for one, other in pairs if one.kind == "timing"
+                (_light(one, gated), _light(other, gated))
+                for one, other in pairs
+                if one.kind == "timing"
             )
     return pool
 
@@ -109,8 +113,10 @@ def _cpu(trial: Trial) -> float:
     return trial.metrics["cpu_percent"] or 0
 
 
-def _light(trial: Trial) -> Trial:
-    metrics = {k: v for k, v in trial.metrics.items() if quantity_of(k) in _NEEDED}
+def _light(trial: Trial, gated: set[str]) -> Trial:
+    """The parts of the CPU stay, as they name the processes."""
+    needed = ("cpu_percent", *_OF_DELIVERY)
+    metrics = {k: v for k, v in trial.metrics.items() if k in gated or quantity_of(k) in needed}
     return trial.model_copy(update={"metrics": metrics, "histograms": {}})
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,18 +38,30 @@ class Runs:
         self._built: set[bool] = set()
 
     def get(self, kind: str, number: int, percent: float, *options: str, hog: bool = False) -> Run:
-        out = self._folder / f"{kind}-{percent:g}-{number}"
-        if not (timed := out / "seconds").exists():
+        if not _is_kept(out := self._folder / f"{kind}-{percent:g}-{number}"):
             self._subject.slow_down(percent)
             if bool(percent) not in self._built:
                 self._subject.gate(self._subject.work / "building", "--budget", "1")
                 self._built.add(bool(percent))
-            with hogs(number) if hog else contextlib.nullcontext():
-                timed.write_text(str(self._subject.gate(out, *options)))
-        judgement = Judgement.model_validate_json((out / "comparison.json").read_text())
-        arms = store.load(out / "base.json"), store.load(out / "head.json")
-        run = Run(float(timed.read_text()), judgement, *arms)
-        print(
-            f"{out.name}: {judgement.outcome} in {run.seconds:.0f} s", file=sys.stderr, flush=True
-        )
-        return run
+        return _run(out, lambda: self._subject.gate(out, *options), number if hog else None)
+
+    def of_own_nodes(self, number: int, fault: str = "", hog: bool = False) -> Run:
+        out = self._folder / f"own-{fault or 'alike'}-{number}"
+        return _run(out, lambda: self._subject.gate_own_nodes(out, fault), number if hog else None)
+
+
+def _is_kept(out: Path) -> bool:
+    return (out / "seconds").exists()
+
+
+def _run(out: Path, gate: Callable[[], float], hog_seed: int | None) -> Run:
+    if not _is_kept(out):
+        with contextlib.nullcontext() if hog_seed is None else hogs(hog_seed):
+            (out / "seconds").write_text(str(gate()))
+    judgement = Judgement.model_validate_json((out / "comparison.json").read_text())
+    arms = store.load(out / "base.json"), store.load(out / "head.json")
+    run = Run(float((out / "seconds").read_text()), judgement, *arms)
+    rows = [e.metric for e in judgement.findings if e.verdict in ("regressed", "inconclusive")]
+    said = f"{out.name}: {judgement.outcome} in {run.seconds:.0f} s"
+    print(", ".join([said, *rows]), file=sys.stderr, flush=True)
+    return run

@@ -1,9 +1,10 @@
-"""A clone of this repository, whose working tree can be made slower by a known share."""
+"""What is gated: a clone of this repository that can be made slower, and a user's own nodes."""
 
 import contextlib
 import multiprocessing
 import os
 import random
+import shutil
 import subprocess
 import tempfile
 import time
@@ -41,7 +42,7 @@ _BUSY_WORK = """
 class Subject:
     def __init__(self, folder: Path) -> None:
         self.checkout, self.work = folder / "clone", folder / "work"
-        self._share = folder / "share"
+        self._share, self._own = folder / "share", folder / "own"
         subprocess.run(["git", "clone", "--quiet", ROOT, self.checkout], check=True)
         self._original = (self.checkout / _SOURCE).read_text()
         if self._original.count(_HOOK) != 1:
@@ -55,15 +56,24 @@ class Subject:
         (self.checkout / _SOURCE).write_text(busy if percent else f"{self._original}// A/A\n")
 
     def gate(self, out: Path, *options: str) -> float:
-        """Returns the seconds that the whole command took."""
-        command = [ROOT / "bench", "gate", "--base", "HEAD", "--work", self.work, "--out", out]
-        began = time.monotonic()
-        done = subprocess.run(
-            [*map(str, command), *options], cwd=self.checkout, capture_output=True, text=True
-        )
-        if done.returncode not in (0, 1, 3) or not (out / "comparison.json").exists():
-            raise SystemExit(done.stderr)
-        return time.monotonic() - began
+        return _gate(self.checkout, out, "--base", "HEAD", "--work", self.work, *options)
+
+    def gate_own_nodes(self, out: Path, fault: str) -> float:
+        """The faults are those that the files in robot/bench look for."""
+        for arm in ("base", "head"):
+            shutil.copytree(Path(__file__).parent / "robot", self._own / arm, dirs_exist_ok=True)
+        (self._own / "head/bench/fault").write_text(fault)
+        return _gate(self._own, out, "bench", "--workspaces", "base", "head")
+
+
+def _gate(folder: Path, out: Path, *options: object) -> float:
+    """Returns the seconds that the whole command took."""
+    command = [ROOT / "bench", "gate", "--out", out, *options]
+    began = time.monotonic()
+    done = subprocess.run(list(map(str, command)), cwd=folder, capture_output=True, text=True)
+    if done.returncode not in (0, 1, 3) or not (out / "comparison.json").exists():
+        raise SystemExit(done.stderr)
+    return time.monotonic() - began
 
 
 @contextlib.contextmanager

@@ -267,9 +267,9 @@ class Gate(Spec):
             BeforeValidator(_as_gated_metric, json_schema_input_type=str | GatedMetric),
         ]
     ] = []
-    """By default CPU, losses, timeouts and a process's or operation's time, where there are any."""
+    """In place of CPU, loss, latency, memory and its growth. Rates and processes always count."""
     threshold_percent: Threshold = 5
-    """A change for the worse is a regression only if it is larger than this."""
+    """The least regression of CPU, loss, the time of a process or operation, or a named metric."""
     variants: list[str] = []
     """Those that `gate` runs. By default all."""
     budget_s: float = Field(default=170, ge=1, le=1_000_000)
@@ -277,8 +277,8 @@ class Gate(Spec):
     duration_s: float | None = Field(default=None, ge=0.05, le=1_000_000)
     """The window of a gate's trials, in place of the suite's."""
     warmup_s: float | None = Field(default=None, ge=0, le=1_000_000)
-    interleave: bool = False
-    """The two trials of a pair run at once on one core, so that both meet the same noise."""
+    interleave: bool = True
+    """Where that is sound, a pair's trials run at once on one core, and meet the same noise."""
 
 
 class Method(Spec):
