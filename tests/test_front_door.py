@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+from rosbench.cli import image
+from rosbench.errors import SetupError
 from support import IMPORTABLE, ROOT
 
 # A process that cannot be dumped may not write its id maps. AppArmor refuses the same write.
@@ -32,6 +34,12 @@ def test_no_variable_of_a_sourced_ros_chooses_the_image():
     assert "ROSBENCH_DISTRO" in read
     others = {each for each in read if not each.startswith("ROSBENCH_")}
     assert others == {"SUITE", "PLATFORMS", "TAG", "NOTHING"}
+
+
+def test_an_image_in_which_graphviz_does_not_load_fails_to_build(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pygraphviz", None)
+    with pytest.raises(SetupError, match=r"libglib2.0-0.*images/packages.txt"):
+        image.seal(tmp_path / "origin", "portable")
 
 
 def git(folder, *arguments):

@@ -8,6 +8,8 @@ import typer
 from rosbench import resources
 from rosbench.build import image, recipe
 from rosbench.build.origin import Origin
+from rosbench.errors import SetupError
+from rosbench.report.charts.diagram import why_no_diagrams
 from rosbench.suite import catalog
 
 group = typer.Typer(rich_markup_mode=None)
@@ -30,6 +32,8 @@ def origin(file: Path) -> None:
 
 @group.command()
 def seal(file: Path, kind: str) -> None:
+    if reason := why_no_diagrams():
+        raise SetupError(f"{reason} An image gets them from images/packages.txt.")
     recipe.check_probes(catalog.stacks(), kind)
     compileall.compile_dir(resources.root() / "src", quiet=1)
     image.seal(Origin.model_validate_json(file.read_bytes()))
