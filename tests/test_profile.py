@@ -130,6 +130,24 @@ def test_what_own_nodes_start_is_profiled_too(perf, contained, tmp_path):
     assert "Python interpreter" in finished.stdout
 
 
+def test_stacks_are_whole_in_programs_that_launchers_start_early_or_late(
+    perf, program, contained, tmp_path
+):
+    """Each `env` is one more program that maps the C library somewhere else before its exec."""
+    launchers = ["env"] * 8
+    spin = shlex.join([*launchers, sys.executable, "-S", "-c", "while True: pass"])
+    line = f"{spin} & sleep 0.6; {shlex.join([*launchers, str(program)])}"
+    short = ("--repeats", 1, "--warmup", 0.3, "--duration", 1.2, "--out", tmp_path)
+    finished = rosbench("exec", "--profile", *short, "--", line)
+    assert finished.returncode == 0, finished.stdout + finished.stderr
+    profile = variants_in(tmp_path)["command"].profile
+    lines = (tmp_path / profile.files.folded).read_text().splitlines()
+    for process in ("python", "program"):
+        counts = {each: int(each.split()[-1]) for each in lines if each.startswith(process)}
+        cut_short = sum(count for stack, count in counts.items() if stacks.CUT_SHORT in stack)
+        assert cut_short < 0.05 * sum(counts.values())
+
+
 def test_a_variant_that_is_timed_to_its_exit_has_a_reason(perf, toolbox, ros_stack, tmp_path):
     if reason := toolbox.why_no_debian_package("hyperfine", "hyperfine"):
         pytest.skip(reason)

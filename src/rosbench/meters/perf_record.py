@@ -12,13 +12,13 @@ from pathlib import Path
 
 from rosbench.errors import HostError
 from rosbench.family import name_of, with_descendants
-from rosbench.meters import perf_script
+from rosbench.meters import perf_data, perf_script
 from rosbench.meters.perf_session import PerfSession, environment
 from rosbench.model.suite import COMMAND
 
-STACK_BYTES = 32768
-"""Each sample holds this much of its thread's stack, to be unwound afterwards."""
-MOST_BYTES = 512 * 2**20
+MOST_STACK_BYTES = 65528
+"""This is the kernel's limit. Fast DDS goes deeper than half of it as it makes an endpoint."""
+MOST_BYTES = 2**30
 
 _EVENT = "samples"
 _PATIENCE_S = 30
@@ -35,12 +35,14 @@ class Recorder:
     user_only: bool
     buffer_mib: int | None = None
     """For each core. perf's own choice holds only 16 samples."""
+    stack_bytes: int = 32768
+    """Each sample holds this much of its thread's stack, to be unwound afterwards."""
 
     def arguments(self, period_ns: int, data: Path) -> list[str]:
         return [
             *("record", "--output", str(data), f"--max-size={MOST_BYTES}B"),
             *("--no-buildid", "--no-buildid-cache", "--no-bpf-event", "--clockid=monotonic"),
-            *(f"--call-graph=dwarf,{STACK_BYTES}", f"--count={period_ns}"),
+            *(f"--call-graph=dwarf,{self.stack_bytes}", f"--count={period_ns}"),
             # The first event follows forks and mapped libraries, so it has to stay on.
             *("-e", "dummy:u", "-e", f"cpu-clock/name={_EVENT}/{'u' * self.user_only}"),
             # A newer kernel refuses the whole event if its stacks could hold kernel frames.
@@ -116,6 +118,7 @@ class Sampler:
             if self._data.exists() and self._data.stat().st_size >= MOST_BYTES:
                 raise HostError(f"perf's samples outgrew {MOST_BYTES // 2**20} MiB")
             raise HostError(f"perf record failed: {_brief(self._said)}")
+        perf_data.forget_maps_at_exec(self._data)
         edges = ",".join(f"{each / 1e9:.6f}" for each in (self._opened_ns, self._closed_ns))
         command = [str(self._recorder.path), "script", "--input", str(self._data), "--time", edges]
         done = subprocess.run(

@@ -75,8 +75,11 @@ def _owner(places: Sequence[Place]) -> tuple[str, Layer]:
 
 
 def _is_whole(places: Sequence[Place]) -> bool:
-    """Every thread starts in two frames of the C library, which may have no names."""
+    """Every thread starts in two frames of the C library, which may have no names.
+
+    Before that, a program runs in the loader.
+    """
     user = [each for each in places if each.layer != "kernel"]
-    if any(each.name.startswith("__libc_start_main") for each in user[-3:]):
+    if any(each.name.startswith(("__libc_start_main", "_dl_start")) for each in user[-3:]):
         return True
     return all(each.in_libc for each in user[-2:]) and not all(each.in_libc for each in user)

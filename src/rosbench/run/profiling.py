@@ -99,10 +99,13 @@ class _Profiling:
             measured_percent, job.suite.duration_s, may_stretch, int(_MOST_RATE.read_text())
         )
         suite = job.suite.model_copy(update={"duration_s": chosen.window_s})
+        recorder = self._recorder
+        if job.own:
+            recorder = replace(recorder, stack_bytes=perf_record.MOST_STACK_BYTES)
         # The samples hold the processes' stacks, so they stay in a private folder and go with it.
         with tempfile.TemporaryDirectory(prefix="rosbench-") as scratch:
-            _check_room(Path(scratch))
-            sampler = Sampler(self._recorder, chosen.period_ns, Path(scratch))
+            _check_room(Path(scratch), recorder)
+            sampler = Sampler(recorder, chosen.period_ns, Path(scratch))
             perf = self._perf.sampling_with(sampler)
             trial = run(replace(job, suite=suite), no_instrument, perf)
             if trial.status in ("failed", "invalid"):
@@ -179,8 +182,8 @@ def _sampled_share(profile: Profile) -> float:
     return sum(profile.layers.values()) / profile.rate_hz / cpu_s
 
 
-def _check_room(scratch: Path) -> None:
-    needed = pace.MOST_SAMPLES * perf_record.STACK_BYTES * 3 // 2
+def _check_room(scratch: Path, recorder: Recorder) -> None:
+    needed = pace.MOST_SAMPLES * recorder.stack_bytes * 3 // 2
     if shutil.disk_usage(scratch).free < needed:
         raise HostError(
             f"perf's samples need {needed // 2**20} MiB in {scratch.parent}. Set TMPDIR to a "
