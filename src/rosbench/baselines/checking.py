@@ -20,6 +20,7 @@ from rosbench.model.fingerprint import differences
 from rosbench.model.judgement import Finding, Judgement, Verdict, outcome_of
 from rosbench.model.result import Result, VariantResult
 from rosbench.model.suite import Suite
+from rosbench.model.timing import timed
 from rosbench.stats.budgets import check_budgets
 
 # The mechanisms that a variant shows to be at work, and those of them that are counts.
@@ -68,10 +69,10 @@ def check(result: Result, name: str, baselines: list[Baseline], timings: bool = 
 
 def run_like(suite: Suite, baselines: list[Baseline]) -> tuple[Suite, list[str]]:
     """The suite with the baselines' window, and the variants to run. Refuses other work at once."""
-    lengths = {(each.result.suite.duration_s, each.result.suite.warmup_s) for each in baselines}
-    if len(lengths) == 1:
-        ((duration_s, warmup_s),) = lengths
-        suite = suite.model_copy(update={"duration_s": duration_s, "warmup_s": warmup_s})
+    keys = {"duration_s", "warmup_s", "automatic"}
+    first, *others = (each.result.suite.model_dump(include=keys) for each in baselines)
+    if all(each == first for each in others):
+        suite = suite.model_copy(update=first)
     known, faults = {each.name for each in suite.variants}, []
     for each in baselines:
         shared = [variant for variant in each.result.variants if variant.name in known]
@@ -112,8 +113,10 @@ def _counts(before: VariantResult, after: VariantResult, suite: Suite) -> Iterat
     tolerance = suite.skip_tolerance_percent + suite.loss_tolerance_percent
     # A window's edge may fall on either side of one message of each callback.
     edges = sum(len(node.callbacks) for node in graph.nodes.values())
+    was_s, now_s = (timed(suite, each.timing).duration_s for each in (before, after))
     for metric in COUNTS:
         was, now = (e.median if (e := v.summary.get(metric)) else None for v in (before, after))
+        now = now and now * was_s / now_s
         if was:
             change = 100 * ((now or 0) / was - 1)
             limit = max(tolerance, 100 * edges / was)

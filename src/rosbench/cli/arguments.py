@@ -15,14 +15,19 @@ def seconds(option: str, text: str) -> Any:
     )
 
 
-DURATION_HELP = "The length of each measured window, such as 3, 500ms or 10min."
+DURATION_HELP = (
+    "Each measured window, such as 3, 500ms or 10min. By default it follows the workload."
+)
 
 Only = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Run only these variants.")]
 Repeats = Annotated[
     int | None, typer.Option(metavar="N", help="Trials of each variant. An interval takes 6.")
 ]
 Duration = Annotated[float | None, seconds("--duration", DURATION_HELP)]
-Warmup = Annotated[float | None, seconds("--warmup", "The warm-up before each window.")]
+Warmup = Annotated[
+    float | None,
+    seconds("--warmup", "The warm-up before each window. By default it follows the workload."),
+]
 Cpus = Annotated[str | None, typer.Option(metavar="LIST", help="Cores to run on, such as 0,2-3.")]
 Quick = Annotated[
     bool, typer.Option("--quick", help="A smoke run of one short trial each, marked so.")

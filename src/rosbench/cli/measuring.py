@@ -16,12 +16,13 @@ from rosbench.model import store
 from rosbench.model.rate_search import RateSearch
 from rosbench.model.result import NOT_RUN, Result, VariantResult
 from rosbench.model.suite import Component, Method, Suite
+from rosbench.model.timing import timed
 from rosbench.report import figures
 from rosbench.reproduce.vetting import CONSENT
 from rosbench.resume import consent
-from rosbench.run import result_folder, workflow
+from rosbench.run import first_look, result_folder, settling, workflow
 from rosbench.run.options import Options
-from rosbench.run.plan import Plan
+from rosbench.run.plan import Plan, runnable
 from rosbench.run.runner import Listener
 
 _STUDIES = {"profile": "under perf record, and longer for a light load", "trace": "under eBPF"}
@@ -95,18 +96,26 @@ def _print_plan(plan: Plan) -> None:
         return
     groups = len({step.group for step in plan.steps if step.kind == "counters"})
     counters = f" and {'one' if groups == 1 else groups} for hardware counters" if groups else ""
+    window = figures.span(timed(suite, each.timing).duration_s for each in runnable(plan.variants))
     output.out.print(
         f"Each variant: {figures.plural(suite.repeats, 'trial')}"
         f"{counters}, of {suite.warmup_s:g} s warm-up "
-        f"and a {suite.duration_s:g} s window, on cores {format_cpus(plan.cpus)}."
+        f"and a {window} window, on cores {format_cpus(plan.cpus)}."
     )
+    looks = {first_look.likeness(suite, each.name, each.settings) for each in plan.unwatched}
+    if looks:
+        output.out.print(
+            f"First your nodes are watched for {settling.SHORTEST_S} to {settling.LONGEST_S} s, "
+            "and get a longer warm-up or window if they need one."
+        )
     if any(each.settings.highest_rate for each in plan.variants):
         output.out.print("With highest_rate, a trial is a search, which takes that for each step.")
     for kind in dict.fromkeys(step.study for step in plan.steps if step.study):
         output.out.print(f"Then one more each, apart from the measured ones, {_STUDIES[kind]}.")
+    total = figures.duration(plan.total_s + len(looks) * settling.SHORTEST_S)
     output.out.print(
-        f"In all: {figures.plural(len(plan.steps), 'trial')}, about "
-        f"{figures.duration(plan.total_s)}, apart from any set-up."
+        f"In all: {figures.plural(len(plan.steps), 'trial')}, "
+        f"{'at least' if looks else 'about'} {total}, apart from any set-up."
     )
 
 

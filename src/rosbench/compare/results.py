@@ -139,6 +139,9 @@ def _other_conditions(base: Result, head: Result) -> Iterator[str]:
             bool({"steal", "load", "throttling"} & set(t.warnings)) for t in trials
         ):
             yield f"The host disturbed {disturbed} of the {arm}'s {len(trials)} trials."
+        for each in result.variants:
+            if each.timing and each.timing.state != "steady":
+                yield f"The {arm}'s {each.name} is {each.timing.state}: {each.timing.reason}."
     heads = {each.name: each for each in head.variants if each.status == "ok"}
     for each in base.variants:
         if each.status == "ok" and each.name in heads and each.notes != heads[each.name].notes:

@@ -51,7 +51,7 @@ def _method(result: Result) -> str:
     unit = "" if timed else " CPU is in percent of one core."
     return (
         f"{figures.host_line(result.host)}.{software} Medians of {trials} of "
-        f"{suite.duration_s:g} s, with any 95% interval in brackets.{unit}"
+        f"{figures.window(result)}, with any 95% interval in brackets.{unit}"
     )
 
 

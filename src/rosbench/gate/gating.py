@@ -14,7 +14,7 @@ from rosbench.files import make_folder, write_atomically
 from rosbench.gate import pairs
 from rosbench.gate.arm import Arm
 from rosbench.gate.ownership import why_not_own
-from rosbench.gate.protocol import Prepare
+from rosbench.gate.protocol import Look, Prepare, Use
 from rosbench.gate.question import placed, read_question
 from rosbench.gate.sequence import Sequence
 from rosbench.gate.sites import Sites
@@ -22,13 +22,15 @@ from rosbench.model import store
 from rosbench.model.access import CLOSED
 from rosbench.model.judgement import ARM_FILES, Judgement
 from rosbench.model.result import Pairing, Result
-from rosbench.model.suite import Suite
+from rosbench.model.suite import Gate, Suite
+from rosbench.model.timing import Timing, timed
 from rosbench.model.wiring import Wiring
 from rosbench.report import figures
 from rosbench.report.judgement import as_markdown
+from rosbench.run import first_look, settling
 from rosbench.run.cautions import cautions
 from rosbench.run.options import Options
-from rosbench.run.plan import Step, runnable
+from rosbench.run.plan import Step, runnable, trial_s
 from rosbench.run.provenance import describe_harness
 from rosbench.stats.budgets import check_budgets
 from rosbench.stats.interval import LEAST_TRIALS
@@ -37,6 +39,7 @@ _AS_JSON, _AS_MARKDOWN = "comparison.json", "comparison.md"
 FILES = (*ARM_FILES, _AS_JSON, _AS_MARKDOWN)
 
 _MOST_REPEATS = 10_000
+_PAIRS_IN_BUDGET = 16
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,9 @@ def run_gate(sites: Sites, choices: Choices, out: Path, say: Say) -> Judgement:
         for result, reasons in zip(results, foreign, strict=True):
             for variant in runnable(result.variants):
                 variant.reason = reasons.get(variant.name) or variant.reason
+        _choose_timings(arms, results)
+        if choices.budget_s is None:
+            _stretch_budget(results)
         _measure(arms, results, counters, out, say)
     judgement = compare_results(results[0], results[1], ARM_FILES)
     write_atomically(out / _AS_JSON, judgement.as_json())
@@ -138,6 +144,34 @@ def _prepare(
     return results, counters
 
 
+def _choose_timings(arms: list[Arm], results: list[Result]) -> None:
+    """A head may start later or repeat more slowly than its base, so both get a look."""
+    suite, shared = results[0].suite, dict[tuple[Arm, str], Timing | None]()
+    for pair in zip(*(each.variants for each in results), strict=True):
+        name, settings = pair[0].name, pair[0].settings
+        if len(runnable(list(pair))) < 2 or not first_look.is_needed(suite, settings):
+            continue
+        keys = [(arm, first_look.likeness(suite, name, settings)) for arm in arms]
+        for arm, key in zip(arms, keys, strict=True):
+            shared[key] = shared.get(key) or arm.ask(Look(variant=name)).timing
+        if found := [timing for key in keys if (timing := shared[key])]:
+            for arm, variant in zip(arms, pair, strict=True):
+                variant.timing = settling.for_both(found[0], found[-1])
+                arm.ask(Use(variant=name, timing=variant.timing))
+
+
+def _stretch_budget(results: list[Result]) -> None:
+    """The default one is for short trials, and must not end a gate before its first look."""
+    suite = results[0].suite
+    if suite.gate.budget_s != Gate().budget_s:
+        return
+    timings = filter(None, (each.timing for each in runnable(results[0].variants)))
+    needed_s = math.ceil(_PAIRS_IN_BUDGET * 2 * sum(trial_s(suite, each) for each in timings))
+    gate = suite.gate.model_copy(update={"budget_s": max(suite.gate.budget_s, needed_s)})
+    for each in results:
+        each.suite = each.suite.model_copy(update={"gate": gate})
+
+
 def _measure(arms: list[Arm], results: list[Result], counters: bool, out: Path, say: Say) -> None:
     base, head = results
     suite, began = base.suite, time.monotonic()
@@ -187,7 +221,11 @@ def _announce(base: Result, say: Say) -> None:
     how = "interleaved" if together else "in turn"
     longest = figures.duration(suite.gate.budget_s)
     say(f"{suite.name}: {', '.join(names)}, {how}, for at most {longest}")
-    least_s = LEAST_TRIALS * (2 * len(names) - len(together)) * (suite.warmup_s + suite.duration_s)
+    lengths = {each.name: timed(suite, each.timing) for each in runnable(base.variants)}
+    least_s = LEAST_TRIALS * sum(
+        (1 if name in together else 2) * (each.warmup_s + each.duration_s)
+        for name, each in lengths.items()
+    )
     if least_s > suite.gate.budget_s:
         say(
             f"{LEAST_TRIALS} pairs of each, the least for a verdict, take over "

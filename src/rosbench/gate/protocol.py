@@ -8,8 +8,9 @@ from rosbench.model.access import Access
 from rosbench.model.base import Record
 from rosbench.model.result import Result, Trial, TrialKind
 from rosbench.model.suite import Suite
+from rosbench.model.timing import Timing
 
-VERSION = 1
+VERSION = 2
 
 
 class Load(Record):
@@ -28,6 +29,19 @@ class Prepare(Record):
     """For the logs of the user's own nodes."""
     owns_clocks: bool
     """One worker sets the governor for both."""
+
+
+class Look(Record):
+    """At the user's own nodes, to choose a warm-up and a window."""
+
+    do: Literal["look"] = "look"
+    variant: str
+
+
+class Use(Record):
+    do: Literal["use"] = "use"
+    variant: str
+    timing: Timing
 
 
 class SetClocks(Record):
@@ -49,7 +63,7 @@ class Cue(Record):
     at_ns: int
 
 
-Order = Load | Prepare | SetClocks | RunTrial | Cue
+Order = Load | Prepare | Look | Use | SetClocks | RunTrial | Cue
 ORDERS: TypeAdapter[Order] = TypeAdapter(Order)
 
 
@@ -62,4 +76,5 @@ class Answer(Record):
     counters: bool = False
     """With a result: whether the host has hardware counters."""
     ready_at_ns: int | None = None
+    timing: Timing | None = None
     trial: Trial | None = None

@@ -9,7 +9,7 @@ from typing import BinaryIO
 from rosbench.build.steps import Say
 from rosbench.errors import RosbenchError
 from rosbench.gate import protocol
-from rosbench.gate.protocol import Answer, Cue, Load, Order, Prepare, RunTrial, SetClocks
+from rosbench.gate.protocol import Answer, Cue, Load, Look, Order, Prepare, RunTrial, SetClocks, Use
 from rosbench.host import scratch
 from rosbench.host.clocks import Clocks
 from rosbench.host.system import System
@@ -70,6 +70,11 @@ class _Worker:
         if isinstance(order, Prepare):
             return self._prepare(order)
         assert self._runner
+        if isinstance(order, Look):
+            return Answer(timing=self._runner.look_at(order.variant))
+        if isinstance(order, Use):
+            self._runner.use(order.variant, order.timing)
+            return Answer()
         if isinstance(order, SetClocks):
             self._runner.set_clocks(order.variant)
             return Answer()

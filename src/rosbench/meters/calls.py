@@ -79,10 +79,8 @@ def calls_in(log: Log, wiring: Wiring, window: Window) -> list[Calls]:
     return calls_between(log, wiring, window.open_ns, window.close_ns)
 
 
-def have_round_trips(log: Log, wiring: Wiring) -> bool:
-    """Whether every client that has a server has had a reply."""
-    served = (each for each in wiring.clients if each.topic in wiring.servers)
-    return all(len(log.of(Kind.REPLY, each.id)) for each in served)
+def have_round_trips(log: Log, clients: list[Endpoint]) -> bool:
+    return all(len(log.of(Kind.REPLY, each.id)) for each in clients)
 
 
 def count_calls(calls: list[Calls], readings: Readings) -> None:

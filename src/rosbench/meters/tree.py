@@ -44,6 +44,7 @@ class TreeUsage:
     short_lived_percent: float
     started: list[Member]
     ended: list[Member]
+    seconds: float
 
     def by_name(self) -> dict[str, float]:
         """Processes of one name are added up, so that a name means the same in every trial."""
@@ -66,9 +67,12 @@ class TreeMeter:
         self._before, self._began_ns = _census(roots), time.monotonic_ns()
 
     def usage(self) -> TreeUsage:
-        before = self._before
+        """Since the last call, or else since the start."""
+        before, began_ns = self._before, self._began_ns
         kept = (pid for pid, started in before if _started(pid) == started)
-        now, scale = _census(list(kept)), 100 / (time.monotonic_ns() - self._began_ns)
+        self._before = now = _census(list(kept))
+        self._began_ns = time.monotonic_ns()
+        scale = 100 / (self._began_ns - began_ns)
         ended = [member for key, member in before.items() if key not in now]
         # An ancestor inherits all of a process's time, and the part before the window must go.
         parent_of = {each.pid: each.parent for each in ended}
@@ -83,7 +87,7 @@ class TreeMeter:
                 percent[member] = scale * (member.own_ns - (earlier.own_ns if earlier else 0))
         started = [member for key, member in now.items() if key not in before]
         ended += [m for k, m in now.items() if not m.running and k in before and before[k].running]
-        return TreeUsage(percent, scale * max(0, reaped_ns), started, ended)
+        return TreeUsage(percent, scale * max(0, reaped_ns), started, ended, 1e-7 / scale)
 
 
 def _nearest(pid: int, parent_of: dict[int, int]) -> int:

@@ -15,6 +15,7 @@ from rosbench.model.series import Series
 from rosbench.model.shard import MergedRun, Shard
 from rosbench.model.soak import Soak
 from rosbench.model.suite import Settings, Suite
+from rosbench.model.timing import Timing, timed
 from rosbench.model.trace import Trace
 
 SCHEMA_VERSION = 1
@@ -111,6 +112,8 @@ class VariantResult(Record):
     """
     evidence: Evidence = {}
     """What the last trial showed to be in effect."""
+    timing: Timing | None = None
+    """Null where the suite's warm-up and window hold."""
     trials: list[Trial] = []
     summary: dict[str, Estimate] = {}
     profile: Profile | None = None
@@ -224,3 +227,11 @@ class Result(Record):
     @property
     def faulty(self) -> list[VariantResult]:
         return [each for each in self.variants if each.status in ("failed", "invalid")]
+
+    @property
+    def timed_suites(self) -> list[Suite]:
+        """The suite as each variant with trials ran it."""
+        return [timed(self.suite, v.timing) for v in self.variants if v.trials] or [self.suite]
+
+    def window_s(self, variant: VariantResult) -> float:
+        return timed(self.suite, variant.timing).duration_s

@@ -1,6 +1,6 @@
 """One question: how to measure, and the variants to compare."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator, Field, field_serializer
 
@@ -30,6 +30,8 @@ Governor = Literal[
 Frequency = Annotated[int, Field(ge=1)] | Literal["min", "max"]
 SegmentBytes = Annotated[int, Field(ge=2**19, le=2**31 - 1)]
 SocketBytes = Annotated[int, Field(ge=2**16, le=2**30)]
+Length = Literal["duration_s", "warmup_s"]
+LENGTHS: tuple[Length, ...] = get_args(Length)
 Layout = Literal["per-node", "grouped", "single"]
 
 # The stacks that run the user's own nodes, each named after the setting that gives them.
@@ -289,8 +291,9 @@ class Method(Spec):
     repeats: int = Field(default=6, ge=1, le=10_000)
     """Trials of each variant. Six is the least that gives a 95% interval."""
     duration_s: float = Field(default=3, ge=0.05, le=1_000_000)
-    """The measured window of one trial."""
+    """The measured window of one trial. Unless set, it grows to whole periods of the work."""
     warmup_s: float = Field(default=1, ge=0, le=1_000_000)
+    """Unless set, it grows until your own nodes have settled."""
     timeout_s: float = Field(default=20, ge=0.1, le=3600)
     """How long a probe may take to match its peers, or to stop."""
     loss_tolerance_percent: float = Field(default=1, ge=0, le=100)
@@ -347,6 +350,8 @@ class Suite(Method):
 
     graphs: dict[str, Graph]
     variants: list[Variant]
+    automatic: list[Length] = []
+    """The lengths that nobody set. They are the least, and a variant's `timing` may have more."""
 
     def graph_of(self, variant: str) -> Graph:
         return next(self.graphs[each.graph] for each in self.variants if each.name == variant)

@@ -132,3 +132,17 @@ def _dds(library: str, result: Result) -> str:
         return f"rmw_zenoh {result.provenance.packages.get(ZENOH, '')}".strip()
     name, _, version = library.partition(".so")
     return f"{'Cyclone' if 'ddsc' in name else 'Fast'} DDS {version.strip('.')}".strip()
+
+
+def window(result: Result) -> str:
+    """Such as '3 s', or '3 to 5 s' where the variants' differ."""
+    return span(each.duration_s for each in result.timed_suites)
+
+
+def warmup(result: Result) -> str:
+    return span(each.warmup_s for each in result.timed_suites)
+
+
+def span(seconds: Iterable[float]) -> str:
+    least, *longer = sorted(set(seconds))
+    return f"{least:g} to {longer[-1]:g} s" if longer else f"{least:g} s"

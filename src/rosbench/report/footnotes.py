@@ -19,6 +19,17 @@ def _chains_through_timers(result: Result) -> Iterator[str]:
                 yield name
 
 
+def _timings(result: Result) -> Iterator[str]:
+    """Those of a system that is idle or never settles are among the warnings."""
+    names: dict[str, list[str]] = {}
+    for each in result.variants:
+        if (timing := each.timing) and timing.state == "steady" and each.trials:
+            warmup = "" if result.observation else f" after {timing.warmup_s:g} s"
+            text = f"measured for {timing.window_s:g} s{warmup}, since {timing.reason}"
+            names.setdefault(text, []).append(each.name)
+    return (f"{figures.some(found)}: {text}." for text, found in names.items())
+
+
 def footnotes(result: Result) -> Iterator[tuple[str, str]]:
     """Each line with its style."""
     for line in remarks(result):
@@ -53,6 +64,7 @@ def remarks(result: Result) -> Iterator[str]:
         and statistic_of(name, "max") in variant.summary
         and (tail := variant.summary.get(statistic_of(name, "p99")))
     ]
+    yield from _timings(result)
     if result.observation:
         yield "Windows in a row are not independent, so an interval covers this stretch only."
     elif result.suite.repeats < LEAST_TRIALS and not all(v.settings.soak for v in result.variants):

@@ -10,7 +10,8 @@ from rosbench.report.columns import estimate_of, total_over_trials
 from rosbench.report.style import new_table
 
 _MOST_ROWS = 20
-_OF_PROCESS = {"RSS MiB": "rss_mib", "threads": "threads"}
+_GROWTH = "rss_growth_mib"
+_OF_PROCESS = {"RSS MiB": "rss_mib", "growth MiB/s": _GROWTH, "threads": "threads"}
 _SWITCHES = {"switches/s": "context_switches_per_s"}
 
 
@@ -19,8 +20,8 @@ def tables(result: Result) -> Iterator[Table]:
     more = _SWITCHES if result.observation else {}
     found = (
         _topics(result, variants),
-        _busiest(variants, "process", _OF_PROCESS | more),
-        _busiest(variants, "thread", more),
+        _busiest(result, variants, "process", _OF_PROCESS | more),
+        _busiest(result, variants, "thread", more),
     )
     return (each for each in found if each.rows)
 
@@ -48,19 +49,23 @@ def _topics(result: Result, variants: list[VariantResult]) -> Table:
     return table
 
 
-def _busiest(variants: list[VariantResult], scope: str, quantities: dict[str, str]) -> Table:
+def _busiest(
+    result: Result, variants: list[VariantResult], scope: str, quantities: dict[str, str]
+) -> Table:
     table = _new(variants, scope, ["CPU %", "95% interval", *quantities])
     prefix = f"cpu_percent.{scope}."
     for variant in variants:
         cpu = {
             m.removeprefix(prefix): e for m, e in variant.summary.items() if m.startswith(prefix)
         }
+        divisors = {_GROWTH: result.window_s(variant)}
         # A row of no CPU and no memory stands for nothing that ran.
         names = [n for n in cpu if cpu[n].median or f"rss_mib.{scope}.{n}" in variant.summary]
         names.sort(key=lambda name: -(cpu[name].median or 0))
         for name in names[:_MOST_ROWS]:
             others = (
-                estimate_of(variant, f"{each}.{scope}.{name}") for each in quantities.values()
+                estimate_of(variant, f"{each}.{scope}.{name}", divisors.get(each, 1))
+                for each in quantities.values()
             )
             cells = [
                 figures.median(cpu[name]),

@@ -58,11 +58,11 @@ def print_result(
 def method_line(result: Result) -> str:
     suite = result.suite
     if result.observation:
-        method = f"{figures.plural(suite.repeats, 'window')} of {suite.duration_s:g} s in a row"
+        method = f"{figures.plural(suite.repeats, 'window')} of {figures.window(result)} in a row"
     else:
         method = (
-            f"{figures.plural(suite.repeats, 'trial')} of {suite.duration_s:g} s, "
-            f"each after {suite.warmup_s:g} s of warm-up"
+            f"{figures.plural(suite.repeats, 'trial')} of {figures.window(result)}, "
+            f"each after {figures.warmup(result)} of warm-up"
         )
     if all(each.settings.benchmark for each in result.variants):
         return f"Medians of {method}. Times are of one operation."

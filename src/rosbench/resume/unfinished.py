@@ -101,7 +101,7 @@ def _begun(folder: Path) -> Unfinished | Result:
         seed=result.provenance.seed,
         access=result.provenance.access,
         studies=tuple(result.planned.studies),
-        **{key: getattr(result.suite, key) for key in FLAGS},
+        **{key: getattr(result.suite, key) for key in FLAGS if key not in result.suite.automatic},
     )
     return Unfinished(folder, result.suite, options, result, steps)
 

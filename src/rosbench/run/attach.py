@@ -4,23 +4,26 @@ import contextlib
 import os
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from rosbench.family import with_descendants
+from rosbench.family import name_of, with_descendants
 from rosbench.host.conditions import Watch
 from rosbench.host.facts import describe_host
 from rosbench.host.system import System
 from rosbench.host.thermal import Thermal
 from rosbench.meters.cpu import CpuMeter
+from rosbench.meters.meter import Subject
 from rosbench.meters.process import rss_mib
 from rosbench.meters.threads import ThreadMeter, ThreadUsage
 from rosbench.meters.tree import SHORT_LIVED, TreeMeter, TreeUsage
+from rosbench.meters.window.rss_growth import RssGrowth
 from rosbench.model import store
 from rosbench.model.metrics import Readings
 from rosbench.model.result import Phases, Result, Trial, VariantResult
 from rosbench.model.suite import COMMAND, Settings, Suite, Variant
-from rosbench.run import findings
+from rosbench.model.timing import timed
+from rosbench.run import findings, settling
 from rosbench.run.cautions import cautions
 from rosbench.run.options import Options
 from rosbench.run.provenance import describe_harness
@@ -43,12 +46,17 @@ def observe(
     system, result = System(), _new_result(what, options)
     (variant,), suite, began = result.variants, result.suite, time.monotonic()
     file = store.ResultFile(make_way(folder, say))
+    if suite.automatic:
+        roots = _choose_window(variant, suite, roots, say)
+    window_s = timed(suite, variant.timing).duration_s
     for number in range(1, suite.repeats + 1):
-        trial = Trial(round=number, kind="timing", phases=Phases(window_s=suite.duration_s))
+        trial = Trial(round=number, kind="timing", phases=Phases(window_s=window_s))
         # An orphan is no longer anybody's descendant, so each window hands its processes on.
         if roots := _window(trial, roots, system, result.host.online_cpus):
             variant.trials.append(trial)
-            variant.status, variant.reason = "ok", None
+            if variant.status != "invalid":
+                variant.status = "invalid" if trial.reason else "ok"
+                variant.reason = trial.reason
             variant.summary = summarize(variant.trials)
             say(f"[{number}/{suite.repeats}] {trial.metrics['cpu_percent']:.1f}% CPU")
         else:
@@ -61,12 +69,29 @@ def observe(
     return result
 
 
+def _choose_window(
+    variant: VariantResult, suite: Suite, roots: list[int], say: Callable[[str], None]
+) -> list[int]:
+    """The look is their warm-up too. Returns the processes that are running after it."""
+
+    def sleep_until(time_ns: int) -> bool:
+        time.sleep(max(0, time_ns - time.monotonic_ns()) / 1e9)
+        return True
+
+    say(f"watching for {settling.SHORTEST_S} s or more, to choose a window that suits them")
+    watcher = settling.Watcher(roots, ours=[os.getpid()])
+    variant.timing = watcher.watch(suite, sleep_until, check=lambda: None)
+    say(f"{suite.repeats} windows of {variant.timing.window_s:g} s")
+    return watcher.pids
+
+
 def _new_result(what: str, options: Options) -> Result:
     settings = Settings(stack=COMMAND)
     suite = Suite(
         name=NAME,
         description=what,
         warmup_s=0,
+        automatic=["duration_s"],
         graphs={NO_GRAPH.name: NO_GRAPH},
         variants=[Variant(name=_VARIANT, graph=NO_GRAPH.name, settings=settings)],
     )
@@ -89,18 +114,30 @@ def _window(trial: Trial, roots: list[int], system: System, cpus: list[int]) -> 
     harness, watch = CpuMeter({"harness": os.getpid()}), Watch(system, Thermal(system), cpus)
     threads = ThreadMeter(with_descendants(roots))
     tree = TreeMeter(roots, ours=[os.getpid()])
+    growth = RssGrowth(Subject("own nodes", list(_named(roots)), trial.phases.window_s))
     time.sleep(trial.phases.window_s)
     usage = tree.usage()
     running = [each.pid for each in usage.percent if each.running]
     readings = _readings(usage, threads.usage(running))
+    growth.finish(readings)
     own_percent = harness.percent()["harness"]
     conditions = watch.finish(own_percent + sum(usage.by_name().values()), set())
     conditions.harness_cpu_percent = round(own_percent, 4)
     findings.record(trial, readings, {}, conditions)
     trial.warnings.pop("load", None)  # the rest of a robot is meant to be running
-    if gone := sorted(f"{each.name}-{each.pid}" for each in usage.ended if each.pid in roots):
-        trial.warnings["ended"] = f"{', '.join(gone)} ended."
+    if gone := usage.gone():
+        trial.status = "invalid"
+        trial.reason = (
+            f"{', '.join(gone)} ended in window {trial.round}, so the windows are not of one system"
+        )
     return running
+
+
+def _named(roots: list[int]) -> Iterator[tuple[str, int]]:
+    for pid in with_descendants(roots):
+        with contextlib.suppress(OSError):  # It has ended since.
+            if pid != os.getpid():
+                yield f"{name_of(pid)}-{pid}", pid
 
 
 def _readings(usage: TreeUsage, threads: list[ThreadUsage]) -> Readings:

@@ -1,6 +1,7 @@
 """The warnings that travel with a result."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 from rosbench.model.host import ONE_KIND_WITHIN, Host
 from rosbench.model.result import Result, Trial, VariantResult
@@ -39,7 +40,7 @@ def cautions(result: Result) -> list[str]:
     for name, trial in sorted(trials, key=lambda each: _noise(each[1])):
         for kind, text in trial.warnings.items():
             by_kind[kind].append(f"{name}, round {trial.round}: {text}")
-    found = host_cautions(result.host)
+    found = [*_unsteady(result), *host_cautions(result.host)]
     for instances in by_kind.values():
         found.append(f"{len(instances)} of {len(trials)} trials, such as {instances[-1]}")
     if reason := next(filter(None, (t.absent.get("task_clock_percent") for _, t in trials)), None):
@@ -71,6 +72,20 @@ def cautions(result: Result) -> list[str]:
     if len(kernels := sorted({run.kernel for run in result.merged if run.variants})) > 1:
         found.append(f"The merged runs had different kernels: {', '.join(kernels)}.")
     return found
+
+
+def _unsteady(result: Result) -> Iterator[str]:
+    for each in result.variants:
+        if (timing := each.timing) and timing.state == "idle":
+            yield (
+                f"{each.name} is IDLE: once started, {timing.reason}. If they wait "
+                "for an input, a device or a lifecycle transition, give them that."
+            )
+        elif timing and timing.state == "unsettled":
+            yield (
+                f"{each.name} NEVER SETTLED: for {timing.watched_s:.0f} s, {timing.reason}. Its "
+                "figures hold only for the stretch that was measured."
+            )
 
 
 def _fills_a_core_in_real_time(variant: VariantResult) -> bool:

@@ -50,6 +50,8 @@ class Kept(Child):
         self._began = time.monotonic()
         self.root, self.why_exposed = 0, "its keeper did not start"
         self.evidence_files: list[Path] = []
+        self.has_finished = False
+        """Whether they have all ended by themselves, and without a fault."""
 
     def await_keeper(self) -> None:
         if not (said := self._hear()):
@@ -69,6 +71,7 @@ class Kept(Child):
         if not said:
             return f"lost their keeper {after}"
         if not said["code"]:
+            self.has_finished = True
             return (
                 f"ended {after}, before the window did. They must run until they are stopped, or "
                 "--warmup and --duration must be shorter"

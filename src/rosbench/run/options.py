@@ -34,8 +34,10 @@ class Options:
 
     def applied_to(self, suite: Suite) -> Suite:
         chosen = {key: value for key in FLAGS if (value := getattr(self, key)) is not None}
+        chosen = (_QUICK if self.quick else {}) | chosen
+        automatic = [key for key in suite.automatic if key not in chosen]
         try:
-            return Suite.model_validate(dict(suite) | (_QUICK if self.quick else {}) | chosen)
+            return Suite.model_validate(dict(suite) | chosen | {"automatic": automatic})
         except ValidationError as error:
             (key, *_), message = explain(error)[0]
             raise InputError(message.replace(str(key), FLAGS[str(key)], 1)) from None

@@ -60,7 +60,7 @@ def run_trial(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
         meter.await_attached()
         began = time.monotonic()
         kept.begin()
-        _await_ready(job, group, kept)
+        await_ready(job, group, kept)
         trial.phases.discovery_s = round(time.monotonic() - began, 4)
         seen = _observe(job, group, kept, meter, around)
         trial.evidence |= meter.read(readings)
@@ -104,7 +104,7 @@ def run_trial(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
         trial.status, trial.reason = "invalid", "; ".join(faults)
 
 
-def _await_ready(job: Job, group: ProbeGroup, kept: Kept) -> None:
+def await_ready(job: Job, group: ProbeGroup, kept: Kept) -> None:
     timeout_s = job.suite.timeout_s
     deadline = time.monotonic() + timeout_s
     while not all(each.exists() for each in kept.evidence_files):

@@ -12,11 +12,11 @@ from rosbench.host.memory import free_bytes
 from rosbench.host.system import System
 from rosbench.meters.ring import RING_S
 from rosbench.model.access import Access
-from rosbench.model.rate_search import RateSearch
 from rosbench.model.result import NOT_RUN, StudyKind, TrialKind, VariantResult
 from rosbench.model.suite import Suite
+from rosbench.model.timing import Timing, timed
 from rosbench.model.wiring import Wiring
-from rosbench.run import bag, footprint, tape
+from rosbench.run import bag, first_look, footprint, periods, tape
 from rosbench.run.window import longest_s
 
 _DISCOVERY_AND_OVERHEAD_S = 0.5
@@ -51,20 +51,40 @@ class Plan:
 
     @property
     def trial_s(self) -> float:
-        return self.suite.warmup_s + self.suite.duration_s + _DISCOVERY_AND_OVERHEAD_S
+        return trial_s(self.suite, None)
 
     def seconds_of(self, step: Step) -> float:
         """A search takes a trial's time for each of its steps."""
-        search = self._searches.get(step.variant)
-        return self.trial_s * (search.usual_steps if search and not step.study else 1)
+        variant = self._by_name[step.variant]
+        search = variant.settings.highest_rate
+        steps = search.usual_steps if search and not step.study else 1
+        return trial_s(self.suite, variant.timing) * steps
 
     @property
     def total_s(self) -> float:
         return sum(map(self.seconds_of, self.steps))
 
+    @property
+    def unwatched(self) -> list[VariantResult]:
+        """The variants of own nodes that still need a look, before they have a trial."""
+        planned = {each.variant for each in self.steps}
+        return [
+            each
+            for each in self.variants
+            if each.name in planned
+            and first_look.is_needed(self.suite, each.settings)
+            and not (each.timing and each.timing.watched_s)
+        ]
+
     @functools.cached_property
-    def _searches(self) -> dict[str, RateSearch | None]:
-        return {each.name: each.settings.highest_rate for each in self.variants}
+    def _by_name(self) -> dict[str, VariantResult]:
+        return {each.name: each for each in self.variants}
+
+
+def trial_s(suite: Suite, timing: Timing | None) -> float:
+    if timing is None:
+        return suite.warmup_s + suite.duration_s + _DISCOVERY_AND_OVERHEAD_S
+    return timing.warmup_s + timing.window_s + (timing.overhead_s or _DISCOVERY_AND_OVERHEAD_S)
 
 
 def runnable(variants: list[VariantResult]) -> list[VariantResult]:
@@ -110,10 +130,11 @@ def check_room(suite: Suite, names: list[str], system: System, folder: Path | No
     )
     for variant in variants:
         wiring, settings = wirings[variant.graph], variant.settings
-        seconds = longest_s(suite, wiring)
+        lengths = timed(suite, periods.timing_of(suite, settings, wiring))
+        seconds = longest_s(lengths, wiring)
         if settings.soak:  # its buffers hold no more, and a queue that grows is its finding
             seconds = min(seconds, RING_S)
-        tape.check_length(suite, wiring.graph)
+        tape.check_length(lengths, wiring.graph)
         if settings.record:
             bag.check_space(wiring, seconds)
         needs = {
@@ -124,7 +145,7 @@ def check_room(suite: Suite, names: list[str], system: System, folder: Path | No
         if free is not None and (needed := sum(needs.values())) > free:
             most = max(needs, key=needs.__getitem__)
             raise InputError(
-                f"a trial of {variant.name}, of {suite.warmup_s + suite.duration_s:g} s, needs "
+                f"a trial of {variant.name}, of {lengths.warmup_s + lengths.duration_s:g} s, needs "
                 f"{_size(needed)} of memory, most of it for {most}, and {_size(free)} is free. "
                 f"{_REMEDIES[most]}"
             )

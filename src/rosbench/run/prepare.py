@@ -19,8 +19,9 @@ from rosbench.model.graph import Graph
 from rosbench.model.layout import needed_of_a_probe, processes
 from rosbench.model.result import VariantResult
 from rosbench.model.suite import ZENOH, Settings, Suite
+from rosbench.model.timing import timed
 from rosbench.model.wiring import Wiring
-from rosbench.run import bag, outside, own_nodes, ros1, roudi, type_check, zenoh
+from rosbench.run import bag, outside, own_nodes, periods, ros1, roudi, type_check, zenoh
 from rosbench.run.availability import Availability
 from rosbench.run.companion import Companion
 from rosbench.run.launch import Job
@@ -57,7 +58,10 @@ def survey(
     access: Access | None = CLOSED,
 ) -> list[VariantResult]:
     availability = Availability(suite, toolbox, clocks, try_clocks, access)
-    return [availability.of(name) for name in names]
+    variants = [availability.of(name) for name in names]
+    for each in runnable(variants):
+        each.timing = periods.timing_of(suite, each.settings, Wiring(suite.graph_of(each.name)))
+    return variants
 
 
 def build_probes(suite: Suite, variants: list[VariantResult], toolbox: Toolbox) -> None:
@@ -129,7 +133,7 @@ def make_jobs(plan: Plan, toolbox: Toolbox, folder: Path) -> dict[str, Job]:
             program = outside.program(settings) or _probe(settings, wiring.graph, toolbox).path
         others = placement.elsewhere(wiring.graph, settings)
         jobs[variant.name] = Job(
-            suite=plan.suite,
+            suite=timed(plan.suite, variant.timing),
             settings=settings,
             wiring=wiring,
             program=program,

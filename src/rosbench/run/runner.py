@@ -17,7 +17,8 @@ from rosbench.model import store
 from rosbench.model.result import Phases, Result, StudyKind, Trial, VariantResult
 from rosbench.model.soak import Checkpoint
 from rosbench.model.suite import Suite
-from rosbench.run import findings, measurers, upsets, verdict
+from rosbench.model.timing import Timing, timed
+from rosbench.run import findings, first_look, measurers, settling, upsets, verdict
 from rosbench.run.cautions import cautions
 from rosbench.run.checkpoints import Checkpoints
 from rosbench.run.launch import Job
@@ -66,6 +67,7 @@ class Runner:
     ) -> None:
         self._studies = studies or {}
         self._jobs, self._perf, self._clocks, self._observer = jobs, perf, clocks, observer
+        self._failed_looks: dict[str, Trial] = {}
         self._around = Surroundings(system, Thermal(system), observer.heartbeat)
 
     def run(
@@ -94,6 +96,7 @@ class Runner:
                 listener.saved(result)
 
         checkpoints = Checkpoints(path, save, self._observer.say)
+        self._choose_timings(plan)
         self._observer.began(plan)
         step = None
         try:
@@ -120,6 +123,32 @@ class Runner:
             with contextlib.suppress(RosbenchError):  # the last save stands
                 save()
             raise
+
+    def _choose_timings(self, plan: Plan) -> None:
+        shared: dict[str, Timing | None] = {}
+        for each in plan.unwatched:
+            key = first_look.likeness(plan.suite, each.name, each.settings)
+            each.timing = shared[key] = shared.get(key) or self.look_at(each.name)
+        for each in plan.variants:
+            if each.timing and each.name in self._jobs:
+                self.use(each.name, each.timing)
+
+    def look_at(self, variant: str) -> Timing | None:
+        """None if its nodes failed meanwhile. That is then the outcome of its trials."""
+        self._observer.say(
+            f"watching {variant} for {settling.SHORTEST_S} s or more, to choose a warm-up and a "
+            "window that suit it"
+        )
+        job, trial, timing = self._jobs[variant], Trial(round=0, kind="timing"), None
+        with kills_as_status(trial, self._around.system, True), findings.faults_as_status(trial):
+            timing = first_look.look(trial, job, self._around)
+        if timing is None:
+            self._failed_looks[variant] = trial
+        return timing
+
+    def use(self, variant: str, timing: Timing) -> None:
+        job = self._jobs[variant]
+        self._jobs[variant] = replace(job, suite=timed(job.suite, timing))
 
     def add_trial(
         self, step: Step, variant: VariantResult, suite: Suite, around: Surroundings | None = None
@@ -173,6 +202,8 @@ class Runner:
         return self._run(step, job, replace(self._around, cue=cue or self._around.cue), self._perf)
 
     def _run(self, step: Step, job: Job, around: Surroundings, perf: Perf) -> Trial:
+        if failed := self._failed_looks.get(step.variant):
+            return failed.model_copy(update={"round": step.round, "kind": step.kind})
         arrived = time.monotonic()
         self._around.thermal.cool_down(self._observer.say)
         began = time.monotonic()

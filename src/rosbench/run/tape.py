@@ -15,11 +15,15 @@ _ENTRY = struct.Struct("<qQII")
 _STAMP_AT, _FIRST_TRANSFORM_AT = 4, 8
 
 
+def length_s(graph: Graph) -> float | None:
+    """Of the shortest bag that the graph plays, if it plays any."""
+    return min((_length_s(node) for node in graph.nodes.values() if node.bag), default=None)
+
+
 def check_length(suite: Suite, graph: Graph) -> None:
     needed_s = suite.warmup_s + suite.duration_s
     for node in (node for node in graph.nodes.values() if node.bag):
-        first_ns, last_ns = _span(node)
-        if (lasts_s := (last_ns - first_ns) / 1e9) < needed_s:
+        if (lasts_s := _length_s(node)) < needed_s:
             raise InputError(
                 f"what is played of {node.bag} lasts {lasts_s:.1f} s, and a trial takes "
                 f"{needed_s:g}. Shorten --warmup and --duration, or use a longer bag."
@@ -59,6 +63,11 @@ def time_at_start(graph: Graph) -> int:
             seconds, nanoseconds = divmod(_stamp(first.data, CLOCK), 2**32)
             return max(1, seconds * 10**9 + nanoseconds - (first.time_ns - _span(node)[0]))
     return _span(players[0])[0]
+
+
+def _length_s(node: Node) -> float:
+    first_ns, last_ns = _span(node)
+    return (last_ns - first_ns) / 1e9
 
 
 def _span(node: Node) -> tuple[int, int]:

@@ -23,17 +23,18 @@ from rosbench.model.result import Trial
 from rosbench.model.series import MOST_STEPS
 from rosbench.model.soak import Checkpoint
 from rosbench.model.suite import PACED_SPINS, Suite
-from rosbench.model.wiring import Wiring
+from rosbench.model.wiring import Endpoint, Wiring
 from rosbench.run.launch import Job
 from rosbench.run.probe_group import ProbeGroup
 from rosbench.run.studies import Instrument, no_instrument
 
 # Time for every probe to hear the start and set its timers.
-_LEAD_NS = 50_000_000
+LEAD_NS = 50_000_000
 # After the window, looks at whether every message has arrived. The rest are lost.
 DRAIN_LOOKS_NS = (10_000_000, 100_000_000, 400_000_000, 1_000_000_000)
 LOST_AFTER_NS = DRAIN_LOOKS_NS[-1]
 _SETTLE_NS = 200_000_000
+_ALWAYS_AWAITED_S = 1
 _HEARTBEAT_NS = 5_000_000_000
 
 _LOOK_NS = 20_000_000
@@ -142,16 +143,16 @@ def subject_of(workload: Workload, group: ProbeGroup, window_s: float) -> Subjec
 
 def longest_s(suite: Suite, wiring: Wiring) -> float:
     """How long the probes may be at work."""
-    extra_ns = _LEAD_NS + _patience_ns(suite, wiring) + LOST_AFTER_NS
+    extra_ns = LEAD_NS + _patience_ns(suite, wiring) + LOST_AFTER_NS
     return suite.warmup_s + suite.duration_s + extra_ns / 1e9
 
 
 def start(job: Job, group: ProbeGroup, around: Surroundings) -> tuple[int, int, int]:
     """Returns when the timers start, when the warm-up ends, and when the timers end."""
-    start_ns = around.cue() + _LEAD_NS
+    start_ns = around.cue() + LEAD_NS
     open_ns = start_ns + round(job.suite.warmup_s * 1e9)
     # Timers go on through the drain, so that the last messages meet the same load as the rest.
-    stop_ns = start_ns + round(longest_s(job.suite, job.wiring) * 1e9) - _LEAD_NS
+    stop_ns = start_ns + round(longest_s(job.suite, job.wiring) * 1e9) - LEAD_NS
     group.start(start_ns, stop_ns)
     return start_ns, open_ns, stop_ns
 
@@ -162,8 +163,8 @@ def observe(job: Job, group: ProbeGroup, perf: PerfMeter, around: Surroundings) 
 
     wait(group, open_ns, around.heartbeat)
     late_ns = 0
-    if job.wiring.clients:
-        deadline_ns = open_ns + _patience_ns(job.suite, job.wiring)
+    if patience_ns := _patience_ns(job.suite, job.wiring):
+        deadline_ns = open_ns + patience_ns
         open_ns = _await_round_trips(job, group, deadline_ns)
         late_ns = open_ns - deadline_ns
     window = Window(start_ns, open_ns, open_ns + round(job.suite.duration_s * 1e9))
@@ -205,18 +206,28 @@ def await_silence(group: ProbeGroup, stop_ns: int) -> None:
     group.sleep_until(stop_ns + _SETTLE_NS)
 
 
+def _awaited_clients(suite: Suite, wiring: Wiring) -> dict[Endpoint, float]:
+    """With the time between each one's calls. One that may not call in a window is left out."""
+    found = {}
+    for client in wiring.clients:
+        callers = (e for e in wiring.callbacks_of[client.node] if client.topic in e.spec.call)
+        rate_hz = max(map(wiring.rate_hz, callers), default=0)
+        if rate_hz * max(suite.duration_s, _ALWAYS_AWAITED_S) >= 1:
+            found[client] = 1 / rate_hz
+    return found
+
+
 def _patience_ns(suite: Suite, wiring: Wiring) -> int:
     """For a call to be made, and a second one if discovery loses the first one's reply."""
-    callers = [each for each in wiring.callbacks if each.spec.call and wiring.rate_hz(each)]
-    if not callers:
+    if not (periods_s := _awaited_clients(suite, wiring).values()):
         return 0
-    period_s = max(1 / wiring.rate_hz(each) for each in callers)
-    return round(min(2 * period_s + wiring.graph.longest_timeout_s, suite.timeout_s) * 1e9)
+    return round(min(2 * max(periods_s) + wiring.graph.longest_timeout_s, suite.timeout_s) * 1e9)
 
 
 def _await_round_trips(job: Job, group: ProbeGroup, deadline_ns: int) -> int:
     """Stretches the warm-up until every client has had a reply. Returns when it ended."""
-    while not have_round_trips(group.read_log(), job.wiring) and time.monotonic_ns() < deadline_ns:
+    clients = [e for e in _awaited_clients(job.suite, job.wiring) if e.topic in job.wiring.servers]
+    while not have_round_trips(group.read_log(), clients) and time.monotonic_ns() < deadline_ns:
         group.sleep_until(min(time.monotonic_ns() + _LOOK_NS, deadline_ns))
     return time.monotonic_ns()
 

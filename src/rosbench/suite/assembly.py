@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from rosbench.errors import InputError
-from rosbench.model.suite import Method, Suite
+from rosbench.model.suite import LENGTHS, Method, Suite
 from rosbench.suite import dotted
 from rosbench.suite.changes import Change
 from rosbench.suite.drafts import Drafts
@@ -49,10 +49,12 @@ def _attempt(
 def _assemble(drafts: Drafts, changes: list[Change], say: Say) -> _Outcome:
     maker = Maker(drafts, changes)
     made = [maker.make(each) for each in drafts.variants.values()]
+    given = drafts.file.model_fields_set | {each.key for each in changes if each.kind == "suite"}
     suite = Suite(
         **{key: getattr(drafts.file, key) for key in Method.model_fields},
         graphs={each.graph.name: each.graph for each in made},
         variants=[each.variant for each in made],
+        automatic=[key for key in LENGTHS if key not in given],
     )
     if drafts.replacement and any(each.reference for each in drafts.variants.values()):
         suite = moved(suite, drafts, drafts.replacement.name, say)
@@ -99,7 +101,7 @@ def _blame(drafts: Drafts, changes: list[Change], error: ProblemsError) -> Excep
 def _are_alike(one: Suite, other: Suite, change: Change) -> bool:
     def effect(suite: Suite) -> object:
         if change.kind == "suite":
-            return suite.model_dump(include=set(Method.model_fields))
+            return suite.model_dump(include={*Method.model_fields, "automatic"})
         graphs = {name: each.model_dump(exclude={"name"}) for name, each in suite.graphs.items()}
         return [(each.settings.model_dump(), graphs[each.graph]) for each in suite.variants]
 

@@ -10,7 +10,7 @@ from typing import Any
 from rosbench.errors import InputError, suggest
 from rosbench.model.graph import Graph
 from rosbench.model.message_types import CLOCK, IMAGE, normalised
-from rosbench.model.suite import Comparison, Suite, Variant, VariantEntry
+from rosbench.model.suite import LENGTHS, Comparison, Suite, Variant, VariantEntry
 from rosbench.suite import names, settings
 from rosbench.suite.graphs import resolve
 from rosbench.suite.inheritance import inherit
@@ -87,6 +87,7 @@ def suite_of(
         "name": NAME,
         "description": command if isinstance(command, str) else shlex.join(command),
         "graphs": {graph.name: graph},
+        "automatic": list(LENGTHS),
         "variants": list(variants.values()),
         "comparisons": [Comparison(of=each, to=first) for each in others],
     }

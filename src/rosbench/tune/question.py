@@ -7,8 +7,10 @@ from rosbench.build.steps import Say
 from rosbench.errors import InputError
 from rosbench.model.graph import Graph
 from rosbench.model.suite import Suite, Variant
+from rosbench.model.wiring import Wiring
 from rosbench.run.default_stack import default_stack
 from rosbench.run.options import Options
+from rosbench.run.periods import window_for
 from rosbench.run.workflow import require_linux
 from rosbench.stats.interval import LEAST_TRIALS
 from rosbench.tune.limits import Tail
@@ -38,11 +40,12 @@ def stack_to_tune(say: Say) -> str:
 def suite_of(
     graph: Graph, space: Space, tails: Sequence[Tail], loss_percent: float, options: Options
 ) -> Suite:
-    """Its window is long enough for each p99 that has a limit."""
+    """Its window is long enough for each p99 that has a limit, and spans whole periods."""
     named = {START: space.start} | {name_of(each): each for each in space.challengers}
+    least_s = max([_WINDOW_S, *(each.least_window_s for each in tails)])
     suite = Suite(
         name=f"tune-{graph.name}"[:100],
-        duration_s=max([_WINDOW_S, *(each.least_window_s for each in tails)]),
+        duration_s=window_for(Wiring(graph), least_s),
         warmup_s=_WARMUP_S,
         loss_tolerance_percent=loss_percent,
         graphs={graph.name: graph},

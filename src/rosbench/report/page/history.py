@@ -142,7 +142,7 @@ def _changes(runs: list[Saved]) -> Iterator[tuple[bool, float, str, Measure]]:
 
 def _blocks(runs: list[Saved]) -> Iterator[Block]:
     newest = runs[-1].result
-    windows = f"Windows of {newest.suite.duration_s:g} s"
+    windows = f"Windows of {figures.window(newest)}"
     yield Text(f"{figures.host_line(newest.host)}. {windows}.", "note")
     if len(runs) > _MOST_RUNS:
         yield Text(f"These are the newest {_MOST_RUNS} of {len(runs):,} runs.", "note")

@@ -27,7 +27,7 @@ Step = tuple[float, float] | None
 def latency(result: Result, title: str, distribution: str) -> Iterator[Figure]:
     found = ((each.name, _stretches(each, distribution)) for each in result.variants)
     parts = in_parts([Panel(name, each) for name, each in found if each], _MOST_PANELS)
-    windows = f"the trials in order, each {result.suite.duration_s:g} s long"
+    windows = f"the trials in order, each {figures.window(result)} long"
     caption = "The line is the median of each moment, and the band reaches up to its worst sample."
     for index, panels in enumerate(parts):
         chart = Panels(windows, "µs, on a log scale", panels)
@@ -71,7 +71,7 @@ def memory(result: Result) -> Iterator[Figure]:
     for title, group in line_groups(result, "Memory over time", shown):
         style = styles(result, group)
         lines = [Line(each.name, curves[each.name], style=style[each.name]) for each in group]
-        x = from_zero([result.suite.duration_s, *(each.points[-1][0] for each in lines)], 6)
+        x = from_zero([*map(result.window_s, group), *(each.points[-1][0] for each in lines)], 6)
         since = "observed" if result.observation else "into the window"
         log = spans_widely([y for each in lines for _, y in each.points])
         unit = "MiB" + ", on a log scale" * log
@@ -97,6 +97,6 @@ def _within_a_window(_: Result, variant: VariantResult) -> list[tuple[float, flo
 def _across_windows(result: Result, variant: VariantResult) -> list[tuple[float, float]]:
     """An observation's windows follow each other. Of many, each part's highest stands for it."""
     found = ((each.round, each.metrics.get("rss_mib")) for each in measured_trials(variant))
-    points = [(n * result.suite.duration_s, value) for n, value in found if value is not None]
+    points = [(n * result.window_s(variant), value) for n, value in found if value is not None]
     parts = in_parts(points, math.ceil(len(points) / _MOST_POINTS) or 1)
     return [max(part, key=lambda point: point[1]) for part in parts]

@@ -140,7 +140,7 @@ def _hosts(named: Named) -> Table:
             "software": figures.software_line(each),
             "measured": each.pairing.source if each.pairing else each.provenance.commit or "",
             "started": each.provenance.started_at,
-            "trials": f"{each.suite.repeats} of {each.suite.duration_s:g} s",
+            "trials": f"{each.suite.repeats} of {figures.window(each)}",
         }
         for each in named.values()
     ]

@@ -1,0 +1,138 @@
+"""Watching running processes until they show which warm-up and window suit them."""
+
+import math
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+
+import numpy as np
+
+from rosbench.meters.delivery import Integers
+from rosbench.meters.tree import TreeMeter
+from rosbench.model.suite import Suite
+from rosbench.model.timing import Timing
+from rosbench.stats import steady
+
+SHORTEST_S, LONGEST_S = 30, 120
+_IDLE_S = 60
+"""Processes that do nothing may be waiting for something, so they are given this long."""
+_SAMPLE_S, _JUDGED_EVERY_S = 0.1, 5
+_IDLE_PERCENT = 0.1
+# Below these, an error is judged by its size and not by its share.
+_LEAST_CPU, _LEAST_HZ = 0.005, 1
+_UNSETTLED_WARMUP_S = 10
+_LEAST_WINDOW_S = Suite.model_fields["duration_s"].default
+
+
+class Watcher:
+    """Time counts from its construction. `arrivals` gives the times of each output's messages."""
+
+    def __init__(
+        self,
+        roots: Collection[int],
+        ours: Collection[int],
+        arrivals: Callable[[], Iterable[Integers]] = tuple,
+    ) -> None:
+        self._tree, self._arrivals = TreeMeter(roots, ours), arrivals
+        self._began_ns = time.monotonic_ns()
+        self._times_s, self._cpu_s = [0.0], [0.0]
+        self._sightings: dict[tuple[str, int], set[int]] = defaultdict(set)
+        self.pids = list(roots)
+        """Those that were running at the last sample."""
+
+    def watch(
+        self,
+        suite: Suite,
+        sleep_until: Callable[[int], bool],
+        check: Callable[[], None],
+        longest_s: float = LONGEST_S,
+    ) -> Timing:
+        """`sleep_until` is false once they have ended, and `check` is called every few seconds."""
+        judged_s = 0.0
+        while sleep_until(self._next_sample_ns()) and self._sample():
+            if (seen_s := self._times_s[-1]) >= longest_s:
+                break
+            if seen_s >= judged_s + _JUDGED_EVERY_S:
+                judged_s += _JUDGED_EVERY_S
+                check()
+                if seen_s >= SHORTEST_S and is_final(timing := self._timing(suite, False)):
+                    return timing
+        else:  # Their last second was spent on ending.
+            kept = max(2, int(np.searchsorted(self._times_s, self._times_s[-1] - 1)))
+            del self._times_s[kept:], self._cpu_s[kept:]
+        check()
+        return self._timing(suite, is_last=True)
+
+    def _next_sample_ns(self) -> int:
+        """On a slow board with many processes, it samples less often than it would like to."""
+        spent_s = (time.monotonic_ns() - self._began_ns) / 1e9 - self._times_s[-1]
+        return self._began_ns + round((self._times_s[-1] + max(_SAMPLE_S, 10 * spent_s)) * 1e9)
+
+    def _sample(self) -> bool:
+        at_s = (time.monotonic_ns() - self._began_ns) / 1e9
+        usage = self._tree.usage()
+        running = [each for each in usage.percent if each.running]
+        for name, count in Counter(each.name for each in running if not each.is_helper).items():
+            for copy in range(count):
+                self._sightings[name, copy].add(len(self._times_s))
+        self._cpu_s.append(self._cpu_s[-1] + sum(usage.by_name().values()) / 100 * usage.seconds)
+        self._times_s.append(at_s)
+        self.pids = [each.pid for each in running]
+        return bool(running)
+
+    def _timing(self, suite: Suite, is_last: bool) -> Timing:
+        times_s, seen_s = np.array(self._times_s), self._times_s[-1]
+        signals = [steady.Signal(times_s, np.array(self._cpu_s), _LEAST_CPU)]
+        for each in self._arrivals():
+            counts = np.searchsorted(np.sort(each - self._began_ns) / 1e9, times_s)
+            signals.append(steady.Signal(times_s, counts.astype(np.float64), _LEAST_HZ))
+        changed_s = steady.last_change_s(self._sightings.values(), self._times_s)
+        return choose(suite, signals, changed_s, seen_s, is_last)
+
+
+def is_final(timing: Timing) -> bool:
+    return timing.state == "steady" or (timing.state == "idle" and timing.watched_s >= _IDLE_S)
+
+
+def choose(
+    suite: Suite, signals: Sequence[steady.Signal], changed_s: float, seen_s: float, is_last: bool
+) -> Timing:
+    """The first signal is CPU time. The suite's lengths are the least, or the user's own."""
+    least_s = suite.duration_s if "duration_s" in suite.automatic else _LEAST_WINDOW_S
+    if found := steady.find(signals, changed_s, seen_s, least_s, is_last):
+        # The next start may be slower than this one.
+        warmup_s = math.ceil(2 * (1.1 * found.settled_s + suite.warmup_s)) / 2
+        timing = Timing(
+            warmup_s=warmup_s,
+            window_s=found.window_s,
+            periodic=found.is_periodic,
+            reason=f"processes, CPU and rates had settled after {found.settled_s:.1f} s, and a "
+            f"window of {found.window_s:g} s read their mean wherever it lay",
+        )
+        cpu, *outputs = (each.rates(np.array([seen_s / 2]), seen_s / 2)[0] for each in signals)
+        if 100 * cpu < _IDLE_PERCENT and not any(outputs):
+            timing.state = "idle"
+            timing.reason = f"the processes used under {_IDLE_PERCENT:g}% of a core"
+    else:
+        timing = Timing(
+            warmup_s=math.ceil(min(max(changed_s + 1, _UNSETTLED_WARMUP_S), seen_s / 2)),
+            window_s=max(suite.duration_s, int(seen_s / 4)),
+            state="unsettled",
+            reason="processes, CPU or rates kept changing",
+        )
+    if "warmup_s" not in suite.automatic:
+        timing.warmup_s = suite.warmup_s
+    if "duration_s" not in suite.automatic:
+        timing.window_s = suite.duration_s
+    timing.watched_s = round(seen_s, 1)
+    return timing
+
+
+def for_both(one: Timing, other: Timing) -> Timing:
+    """Suits two systems, so that they can be measured alike."""
+    chosen = max(one, other, key=lambda each: (each.state == "unsettled", each.state != "idle"))
+    periods = {each.window_s: 1.0 for each in (one, other) if each.periodic}
+    window_s = max(periods or (one.window_s, other.window_s))
+    window_s = steady.whole_periods_s(periods, window_s, SHORTEST_S)
+    warmup_s = max(one.warmup_s, other.warmup_s)
+    return chosen.model_copy(update={"warmup_s": warmup_s, "window_s": window_s})

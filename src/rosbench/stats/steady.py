@@ -1,0 +1,154 @@
+"""When a system has settled, and how long a window must be to read its mean.
+
+The second half of what was seen stands for the steady state. A window is good if it reads that
+half's mean wherever it lies, which one of whole periods does, whatever the shape of the load.
+"""
+
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+# These are errors of one window, as shares of the mean.
+_CLOSE, _CHANGED = 0.05, 0.25
+# What passes as noise grows with the time that was spent on finding a better window.
+_NOISE_BY_SEEN_S = ([30, 120], [0.1, 0.2])
+_SLACK = 1.5
+_STEP_S, _FINE_STEP_S = 0.1, 0.01
+# An event on a window's edge falls on either side by chance, for a step or two.
+_SMOOTHED_STEPS = 5
+_EARLY_STEPS = 10
+_LASTING_S = 1
+
+
+@dataclass(frozen=True)
+class Signal:
+    """Something that adds up, such as CPU time or messages."""
+
+    times_s: Floats
+    totals: Floats
+    least_rate: float
+    """Errors are shares of the mean rate, or of this if that is smaller."""
+
+    def rates(self, starts_s: Floats, window_s: float) -> Floats:
+        before, after = (
+            np.interp(each, self.times_s, self.totals) for each in (starts_s, starts_s + window_s)
+        )
+        found: Floats = (after - before) / window_s
+        return found
+
+
+@dataclass(frozen=True)
+class Steady:
+    settled_s: float
+    window_s: float
+    is_periodic: bool
+    """A window of another length would not do."""
+
+
+def find(
+    signals: Sequence[Signal], changed_s: float, seen_s: float, least_window_s: float, is_last: bool
+) -> Steady | None:
+    """None unless it settled in the first third. `changed_s` is when the processes last changed.
+
+    If there is no more to be seen, a quiet second half is enough.
+    """
+    window_s = _window_s(signals, seen_s, least_window_s)
+    if (error := _error(signals, seen_s, window_s)) > np.interp(seen_s, *_NOISE_BY_SEEN_S):
+        return None
+    settled_s = max([changed_s, *(_settled_s(each, seen_s, window_s) for each in signals)])
+    if settled_s > seen_s / (2 if is_last and error <= 2 * _CLOSE else 3):
+        return None
+    off_period = max(_error(signals, seen_s, share * window_s) for share in (0.7, 0.85))
+    return Steady(settled_s, window_s, off_period > max(2 * error, 2 * _CLOSE))
+
+
+def last_change_s(sightings: Iterable[Collection[int]], times_s: Sequence[float]) -> float:
+    """When the last process came, or went for good. One that only passes by does not count.
+
+    Each sighting has the places in `times_s` at which one process was there.
+    """
+    changes = [0.0]
+    for places in sightings:
+        if len(places) * times_s[-1] / len(times_s) >= _LASTING_S:
+            first, last = min(places), max(places)
+            is_gone = last + 1 < len(times_s) and len(places) == last + 1 - first
+            changes.append(times_s[min(last + 1 if is_gone else first - 1, len(times_s) - 1)])
+    return max(changes)
+
+
+def whole_periods_s(weights: Mapping[float, float], least_s: float, most_s: float) -> float:
+    """The shortest window that reads the sum of periodic loads well, or else the best one.
+
+    `weights` has each period's share of the load, and `most_s` gives way to the longest period.
+    """
+
+    def error(window_s: float) -> float:
+        return sum(weight * _miscount(window_s / period) for period, weight in weights.items())
+
+    candidates = {least_s}
+    for period in (each for each in weights if each * 20 > least_s):
+        first = math.ceil(least_s / period)
+        candidates |= {n * period for n in range(first, max(first, int(most_s / period)) + 1)}
+    return round(min(candidates, key=lambda each: (max(error(each), _CLOSE), each)), 6)
+
+
+def _miscount(periods: float) -> float:
+    """How far off the number of ticks in so many periods can be, unless by rare chance."""
+    near, far = sorted((periods % 1, 1 - periods % 1))
+    return (near if near < _CLOSE and periods > 1 - _CLOSE else far) / periods
+
+
+def _window_s(signals: Sequence[Signal], seen_s: float, least_s: float) -> float:
+    lengths = np.arange(least_s, max(least_s, seen_s / 4) + _STEP_S / 2, _STEP_S)
+    errors = np.array([_error(signals, seen_s, each) for each in lengths])
+    first = int(np.argmax(errors <= max(_CLOSE, _SLACK * errors.min())))
+    if not first:
+        return least_s
+    # The windows that are good enough lie around a whole number of periods, which is the best.
+    near = lengths[first] * np.arange(0.97, 1.2, _FINE_STEP_S / least_s)
+    spreads = [
+        sum(np.square(_deviations(each, seen_s, length)).mean() for each in signals)
+        for length in near
+    ]
+    return max(least_s, round(float(near[np.argmin(spreads)]), 2))
+
+
+def _error(signals: Sequence[Signal], seen_s: float, window_s: float) -> float:
+    return max(float(_smoothed(_deviations(each, seen_s, window_s)).max()) for each in signals)
+
+
+def _deviations(signal: Signal, seen_s: float, window_s: float, whole: bool = False) -> Floats:
+    """Of a window at each step of the second half, or of the whole, from that half's mean."""
+    starts = np.arange(0, max(0, seen_s - window_s) + _STEP_S / 2, _STEP_S)
+    rates = signal.rates(starts, window_s)
+    late = rates[starts >= min(seen_s / 2, starts[-1])]
+    mean = float(late.mean())
+    found: Floats = np.abs((rates if whole else late) - mean) / max(mean, signal.least_rate)
+    return found
+
+
+def _smoothed(values: Floats) -> Floats:
+    width = min(_SMOOTHED_STEPS, len(values))
+    medians = np.median(sliding_window_view(values, width), axis=1)
+    found: Floats = np.pad(medians, width // 2, mode="edge")
+    return found
+
+
+def _settled_s(signal: Signal, seen_s: float, window_s: float) -> float:
+    """The first time at which windows read right, and after which none is far off.
+
+    Later windows may be further off than the first ones, since a shared host's speed wanders.
+    """
+    noise = _error([signal], seen_s, window_s)
+    errors = _smoothed(_deviations(signal, seen_s, window_s, whole=True))
+    far = np.flatnonzero(errors > max(_CHANGED, 2 * noise))
+    start = int(far[-1]) + 1 if len(far) else 0
+    while np.any(errors[start : start + _EARLY_STEPS] > max(_CLOSE, noise) * _SLACK):
+        start += 1
+    return start * _STEP_S

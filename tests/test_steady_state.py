@@ -1,0 +1,215 @@
+"""The warm-up and the window follow the workload, so that its figures are its true ones."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from rosbench.model import store
+from rosbench.model.graph import Graph
+from rosbench.model.timing import Timing
+from rosbench.model.wiring import Wiring
+from rosbench.run import settling
+from rosbench.run.options import Options
+from rosbench.run.periods import window_for
+from rosbench.stats import steady
+from rosbench.suite import catalog
+from rosbench.suite.load import load_suite
+from support import finish, measure, rosbench, start, variants_in, write_suite
+
+TIMES = np.arange(0, 240, 0.004)
+SHAPES = {
+    "flat": lambda t: 0.2 + 0 * t,
+    "bursts": lambda t: 1.0 * ((t > 5) & (t % 5 < 1.5)),
+    "a slow timer": lambda t: 0.01 + (t % 2.5 < 0.25),
+    "a period that is near the usual window": lambda t: 0.05 + (t % 2 < 0.2),
+    "an odd period": lambda t: 0.05 + (t % 7.3 < 1),
+    "a long period": lambda t: 0.05 + ((t > 11) & (t % 24 < 4)),
+    "two periods": lambda t: 0.02 + 1.0 * (t % 3.7 < 0.4) + (t % 5 < 0.5),
+    "a late start": lambda t: 0.2 * (t > 8),
+    "a start after a long wait": lambda t: 0.2 * (t > 50),
+    "a small late addition": lambda t: 0.2 + 0.04 * (t > 8),
+    "a storm at the start": lambda t: 0.06 + 1.5 * (t < 6),
+    "a storm that dies away": lambda t: 0.06 + np.exp(-t / 3),
+}
+LOADS = """
+import sys, time
+
+def burn(seconds):
+    until = time.thread_time() + seconds
+    while time.thread_time() < until:
+        pass
+
+delay_s, period_s, busy_s, leak_mib = map(float, sys.argv[1:])
+time.sleep(delay_s)
+due, kept = time.monotonic(), []
+while True:
+    due += period_s
+    time.sleep(max(0, due - time.monotonic()))
+    burn(busy_s)
+    kept.append(b"x" * int(leak_mib * 2**20))
+"""
+
+
+def chosen_for(shape, seed=0, options=None):
+    """As a watcher would choose, on a host whose speed wanders by 3%."""
+    suite = (options or Options()).applied_to(load_suite("ladder-rcl"))
+    speed = np.interp(TIMES, np.arange(480) / 2, np.random.default_rng(seed).normal(1, 0.03, 480))
+    cpu = steady.Signal(TIMES[::25], (np.cumsum(shape(TIMES) * speed) * 0.004)[::25], 0.005)
+    for seen_s in range(settling.SHORTEST_S, settling.LONGEST_S + 1, 5):
+        timing = settling.choose(suite, [cpu], 0, seen_s, seen_s == settling.LONGEST_S)
+        if settling.is_final(timing):
+            break
+    return timing
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_the_chosen_window_reads_the_true_mean(name):
+    load = SHAPES[name](TIMES)
+    for seed in range(3):
+        timing = chosen_for(SHAPES[name], seed)
+        inside = (timing.warmup_s <= TIMES) & (timing.warmup_s + timing.window_s > TIMES)
+        assert timing.state == "steady"
+        assert load[inside].mean() == pytest.approx(load[TIMES > 120].mean(), rel=0.1)
+
+
+def test_a_steady_load_keeps_the_short_trials():
+    timing = chosen_for(SHAPES["flat"])
+    assert (timing.warmup_s, timing.window_s, timing.watched_s) == (1, 3, 30)
+
+
+def test_a_load_that_keeps_growing_and_one_that_never_comes_are_named():
+    assert chosen_for(lambda t: t / 200).state == "unsettled"
+    idle = chosen_for(lambda t: 0 * t)
+    assert (idle.state, idle.watched_s) == ("idle", 60)
+
+
+def test_a_length_that_the_user_set_is_kept():
+    late = chosen_for(SHAPES["a late start"], options=Options(duration_s=60))
+    assert (late.warmup_s > 8, late.window_s) == (True, 60)
+    bursts = chosen_for(SHAPES["bursts"], options=Options(warmup_s=0.5))
+    assert (bursts.warmup_s, bursts.window_s) == (0.5, pytest.approx(5, abs=0.05))
+
+
+def test_a_slow_output_gets_whole_periods_though_it_costs_nothing():
+    times = TIMES[::25]
+    signals = [steady.Signal(times, 0.2 * times, 0.005), steady.Signal(times, times // 2.5, 1)]
+    assert steady.find(signals, 0, 30, 3, False).window_s == pytest.approx(5, abs=0.1)
+
+
+def test_processes_that_come_or_go_for_good_hold_the_window_back_and_passing_ones_do_not():
+    times = [n / 10 for n in range(301)]
+    first, late, step, passing = range(1, 301), range(81, 301), range(1, 120), range(250, 253)
+    again = [n for n in range(20, 290) if n % 50 < 15]
+    assert steady.last_change_s([first, passing], times) == 0
+    assert steady.last_change_s([first, late, again], times) == 8
+    assert steady.last_change_s([first, late, step], times) == 12
+
+
+def test_the_arms_of_a_gate_get_one_window_that_suits_both():
+    def window_s(*windows):
+        arms = [Timing(warmup_s=1, window_s=s, periodic=s % 1 == 0, reason="") for s in windows]
+        return settling.for_both(*arms).window_s
+
+    assert (window_s(3.1, 6.2), window_s(5, 6.2), window_s(4, 6)) == (6.2, 5, 12)
+
+
+def timers(*callbacks):
+    nodes = {f"n{n}": {"callbacks": [each]} for n, each in enumerate(callbacks)}
+    topics = {"t": {"type": "sensor_msgs/Imu"}}
+    return {"name": "timers", "topics": topics, "nodes": nodes}
+
+
+@pytest.mark.parametrize(
+    ("callbacks", "window_s"),
+    [
+        ([{"rate_hz": 20}, {"rate_hz": 29.97}], 3),
+        ([{"rate_hz": 20}, {"rate_hz": 0.4, "work_us": 250_000}], 5),
+        ([{"rate_hz": 20}, {"rate_hz": 0.4}], 5),
+        ([{"rate_hz": 20}, {"rate_hz": 0.1, "publish": "t"}, {"trigger": "t", "work_us": 1e6}], 10),
+        ([{"rate_hz": 0.5, "work_us": 1e5}, {"rate_hz": 0.2, "work_us": 5e5}], 10),
+        ([{"rate_hz": 20}, {"rate_hz": 1 / 300}], 3),
+    ],
+)
+def test_a_graphs_window_spans_whole_periods_of_the_work_that_matters(callbacks, window_s):
+    assert window_for(Wiring(Graph.model_validate(timers(*callbacks))), 3) == window_s
+
+
+@pytest.mark.parametrize("name", ["ladder", "ladder-rcl", "executors", "regression"])
+def test_the_built_in_suites_keep_their_window(name):
+    suite = load_suite(str(catalog.find_suite(name)))
+    assert {window_for(Wiring(each), 3) for each in suite.graphs.values()} == {3}
+
+
+def automatic(suite):
+    data = json.loads(suite.read_text())
+    suite.write_text(json.dumps({k: v for k, v in data.items() if not k.endswith("_s")}))
+    return suite
+
+
+@pytest.mark.alone
+def test_a_slow_timer_reads_its_true_share_and_the_plan_knows_it(tmp_path):
+    graph = timers({"rate_hz": 0.4, "work_us": 250_000, "publish": "t"}, {"trigger": "t"})
+    variants = [{"name": "a", "stack": "floor", "layout": "single"}]
+    suite = automatic(write_suite(tmp_path, variants, graph))
+    assert "a 5 s window" in rosbench("run", suite, "--dry-run").stdout
+    assert "a 2 s window" in rosbench("run", suite, "--dry-run", "--set", "duration_s=2").stdout
+    found = measure(suite)["a"]
+    assert found.summary["cpu_percent"].median == pytest.approx(10, rel=0.1)
+    assert found.timing.window_s == found.trials[0].phases.window_s == 5
+
+
+@pytest.mark.alone
+def test_a_client_that_seldom_calls_does_not_hold_the_window_back(tmp_path, ros_stack):
+    clients = {"busy": {"rate_hz": 20}, "quiet": {"period_ms": 300_000}}
+    nodes = {name: {"callbacks": [each | {"call": "add"}]} for name, each in clients.items()}
+    graph = {
+        "name": "quiet",
+        "services": {"add": {"type": "rosbench_calls/AddTwoInts"}},
+        "nodes": {"server": {"callbacks": [{"serve": "add"}]}, **nodes},
+    }
+    found = measure(write_suite(tmp_path, [{"name": "a", "stack": ros_stack}], graph))["a"]
+    assert found.trials[0].phases.warmup_s < 2
+
+
+@pytest.mark.alone
+@pytest.mark.usefixtures("contained")
+def test_uneven_loads_read_true_with_default_options(tmp_path):
+    """They run side by side, since each is watched for half a minute."""
+    (script := tmp_path / "load.py").write_text(LOADS)
+    python = [sys.executable, "-S", str(script)]
+    bursts, late = [*python, "0", "5", "1", "0"], [*python, "8", "0.02", "0.002", "0"]
+    crash = f"sleep 60 & sleep 7; {sys.executable} -S -c 'import os; os.abort()' & wait"
+    commands = {"bursts": bursts, "late": late, "leak": [*python, "0", "0.1", "0.002", "0.5"]}
+    once = ("--repeats", 1, "--out")
+    running = subprocess.Popen(bursts)
+    try:
+        runs = {
+            name: start("exec", *once, tmp_path / name, "--", *command)
+            for name, command in (commands | {"crash": [crash]}).items()
+        }
+        runs["attach"] = start("attach", "--pid", running.pid, *once, tmp_path / "attach")
+        said = {name: finish(each) for name, each in runs.items()}
+    finally:
+        running.kill()
+        running.wait()
+    found = {name: next(iter(variants_in(tmp_path / name).values())) for name in runs}
+    for name, percent in {"bursts": 20, "attach": 20, "late": 10}.items():
+        assert found[name].summary["cpu_percent"].median == pytest.approx(percent, rel=0.1), name
+    assert "had settled after" in said["late"].stdout
+    growth = found["leak"].summary["rss_growth_mib"].median / found["leak"].timing.window_s
+    assert growth == pytest.approx(5, rel=0.1)
+    assert "growth MiB/s" in said["leak"].stdout
+    assert (found["crash"].status, said["crash"].returncode) == ("invalid", 1)
+    assert "signal 6" in found["crash"].reason
+    assert store.load(tmp_path / "late").suite.automatic == ["duration_s", "warmup_s"]
+
+
+@pytest.mark.usefixtures("contained")
+def test_nodes_that_end_by_themselves_are_measured_within_their_life(tmp_path):
+    finished = rosbench("exec", "--repeats", 1, "--out", tmp_path, "--", "sleep", 8)
+    assert finished.returncode == 0, finished.stdout
+    assert "IDLE" in finished.stdout
+    assert variants_in(tmp_path)["command"].timing.state == "idle"
