@@ -82,7 +82,7 @@ def test_by_default_nodes_have_no_privilege_device_daemon_or_network(look):
         "writable": [],
         "rights": ["0", "1"],
         "terminal": True,
-        "domain": "0",
+        "domain": "59",
         "loopback only": [False, False],
     }
     assert result.provenance.access.model_dump() == {
@@ -113,7 +113,7 @@ def test_a_suite_cannot_open_devices_by_running_among_them(tmp_path):
 def test_the_users_dds_file_replaces_ours_and_is_kept_in_the_result(look, tmp_path):
     (tmp_path / "mine.xml").write_text(text := "<dds><profiles/></dds>")
     saw, result = look("--dds-config", tmp_path / "mine.xml")
-    assert (saw["loopback only"], saw["server"], saw["domain"]) == ([False, False], False, "0")
+    assert (saw["loopback only"], saw["server"], saw["domain"]) == ([False, False], False, "59")
     assert result.provenance.dds_configuration == {FAST_DDS: text}
 
 

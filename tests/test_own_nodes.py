@@ -168,8 +168,8 @@ def test_feeds_of_one_rate_are_published_together():
 def test_dds_variables_are_never_replaced_silently(tmp_path):
     finished = rosbench("exec", "--dry-run", "true", RMW_IMPLEMENTATION="rmw_connextdds")
     assert (finished.returncode, "rmw_connextdds" in finished.stderr) == (2, True)
-    variant = {"name": "a", "command": "true", "environment": {"ROS_DOMAIN_ID": "7"}}
-    with pytest.raises(InputError, match="rosbench sets ROS_DOMAIN_ID"):
+    variant = {"name": "a", "command": "true", "environment": {"RMW_IMPLEMENTATION": "x"}}
+    with pytest.raises(InputError, match="rosbench sets RMW_IMPLEMENTATION"):
         load_suite(str(write_suite(tmp_path, [variant])))
 
 

@@ -141,7 +141,7 @@ def test_own_nodes_get_the_trials_router_which_counts_with_them(installed, conta
     (tmp_path / "relay.py").write_text(RELAY)
     around = ("--feed", "raw:sensor_msgs/Imu:50", "--listen", "relayed:sensor_msgs/Imu")
     short = ("--repeats", 1, "--warmup", 0.5, "--duration", 0.5, "--out", tmp_path / "out")
-    shell = {"RMW_IMPLEMENTATION": ZENOH, "ZENOH_CONFIG_OVERRIDE": "connect/endpoints=[]"}
+    shell = {"RMW_IMPLEMENTATION": ZENOH}
     command = ("/usr/bin/python3", tmp_path / "relay.py")
     finished = rosbench("exec", *around, *short, "--", *command, **shell)
     [variant] = variants_in(tmp_path / "out").values()
@@ -174,7 +174,6 @@ def test_shared_memory_needs_leave_to_lock_every_pool(tmp_path, monkeypatch, lim
 FIXED = ON_ZENOH | {"stack": "rclcpp-fixed"}
 FRAMES = PAIR | {"topics": {"data": {"type": "rosbench_interfaces/Bytes64K"}}}
 MANUAL = PAIR | {"topics": {"data": IMU | {"qos": {"liveliness": "manual-by-topic"}}}}
-OVERRIDING = {"name": "v", "command": "true", "environment": {"ZENOH_CONFIG_OVERRIDE": "a=1"}}
 
 
 @pytest.mark.parametrize(
@@ -185,7 +184,6 @@ OVERRIDING = {"name": "v", "command": "true", "environment": {"ZENOH_CONFIG_OVER
         (ON_ZENOH | {"rmw": FAST_DDS, "transport": "tcp"}, PAIR, "only Zenoh runs over TCP"),
         (FIXED | {"allocation": "loaned"}, FRAMES, "rmw_zenoh_cpp has no loans"),
         (ON_ZENOH, MANUAL, "rmw_zenoh_cpp ignores 'liveliness: manual-by-topic'"),
-        (OVERRIDING, PAIR, "rosbench sets ZENOH_CONFIG_OVERRIDE"),
     ],
 )
 def test_what_zenoh_cannot_do_is_refused_with_the_fix(tmp_path, variant, graph, message):
@@ -194,7 +192,7 @@ def test_what_zenoh_cannot_do_is_refused_with_the_fix(tmp_path, variant, graph, 
 
 
 def test_a_users_zenoh_file_is_refused_by_name(tmp_path):
-    with pytest.raises(InputError, match="Zenoh runs only with rosbench's configuration"):
+    with pytest.raises(InputError, match="name the file in ZENOH_SESSION_CONFIG_URI"):
         read_access([], "none", [tmp_path / "session.json5"])
 
 

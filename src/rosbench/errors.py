@@ -30,6 +30,10 @@ class ProbeError(RosbenchError):
     """A probe or a companion crashed, hung or broke the contract."""
 
 
+class SettingsError(ProbeError):
+    """The middleware did not run with the settings that it was given, so the trial is invalid."""
+
+
 _STACKS_BY_LANGUAGE = {
     "python": "rclpy",
     "cpp": "rclcpp",

@@ -36,9 +36,15 @@ class Sandbox:
 
 
 @contextlib.contextmanager
-def sandbox(private_tmp: bool = False, needed: Iterable[Path] = ()) -> Iterator[Sandbox]:
-    """A private /tmp keeps only those of the host's folders that hold a `needed` path."""
-    options = ["--private-tmp", *_folders_in_tmp(needed)] if private_tmp else []
+def sandbox(
+    private_tmp: bool = False, needed: Iterable[Path] = (), addresses: Iterable[str] = ()
+) -> Iterator[Sandbox]:
+    """A private /tmp keeps only those of the host's folders that hold a `needed` path.
+
+    The loopback device also answers to `addresses`.
+    """
+    options = [f"--address={each}" for each in addresses]
+    options += ["--private-tmp", *_folders_in_tmp(needed)] if private_tmp else []
     with subprocess.Popen(
         [*helper_command("holder"), *options],
         stdin=subprocess.PIPE,

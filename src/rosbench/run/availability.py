@@ -13,7 +13,7 @@ from rosbench.host.system import System
 from rosbench.model.access import CLOSED, Access
 from rosbench.model.layout import processes
 from rosbench.model.result import NOT_RUN, VariantResult
-from rosbench.model.suite import FAST_DDS, ROUDI, Settings, Suite, Variant
+from rosbench.model.suite import FAST_DDS, ROUDI, Dds, Settings, Suite, Variant
 from rosbench.model.wiring import Wiring
 from rosbench.run import (
     containers,
@@ -26,6 +26,7 @@ from rosbench.run import (
     ros1,
     roudi,
     stress,
+    users_dds,
     zenoh,
 )
 from rosbench.run.outside import HYPERFINE
@@ -72,10 +73,33 @@ class Availability:
         return result
 
     def _departures(self, rmw: str, settings: Settings, access: Access) -> dict[str, str]:
+        private = self._has_private_network and settings.containers == 1
+        theirs = users_dds.kept(settings, access, private)
+        found = theirs.departures(rmw)
         if rmw in access.dds_config:
-            return {departures.DDS_CONFIG: departures.YOURS}
-        confined = not (self._has_private_network and settings.containers == 1)
-        return dds.departures(rmw, settings, self._suite, confined)
+            return {departures.DDS_CONFIG: departures.YOURS} | found
+        if theirs.configures(rmw):
+            return found
+        return dds.departures(rmw, settings, self._suite, not private) | found
+
+    def _why_not_with_their_file(self, settings: Settings, access: Access) -> str | None:
+        """A file of the user's is passed on as it is, so rosbench can add nothing to it."""
+        if (rmw := own_nodes.dds_of(settings)) is None:
+            return None
+        given = rmw in access.dds_config
+        if given and access.network != "host" and not self._has_private_network:
+            return (
+                "without namespaces, your DDS file could reach other machines. Run as root or in "
+                "a privileged container, or pass --network host to let it"
+            )
+        if given and settings.transport:
+            return "a transport needs rosbench's own DDS configuration. Drop --dds-config"
+        sized = [key for key in Dds.model_fields if getattr(settings, key)]
+        if sized and (
+            given or users_dds.kept(settings, access, self._has_private_network).configures(rmw)
+        ):
+            return f"{sized[0]} cannot be added to your DDS file. Set it there, or run without that"
+        return None
 
     @functools.cached_property
     def _has_private_network(self) -> bool:
@@ -104,12 +128,8 @@ class Availability:
             result.notes.append(f"measured {how}, because {obstacle.reason}")
         if result.reason == NOT_RUN and result.settings.runs_own_nodes:
             result.reason = self._why_no_own_nodes(result) or NOT_RUN
-        if (
-            result.reason == NOT_RUN
-            and result.settings.transport
-            and result.settings.rmw in (self._access or CLOSED).dds_config
-        ):
-            result.reason = "a transport needs rosbench's own DDS configuration. Drop --dds-config"
+        if result.reason == NOT_RUN and self._access:
+            result.reason = self._why_not_with_their_file(result.settings, self._access) or NOT_RUN
         if result.reason == NOT_RUN and self._access:
             rmw = catalog.dds_of(result.settings)
             result.reason = dds.why_no_transport(rmw, result.settings.transport) or NOT_RUN

@@ -1,7 +1,6 @@
 """A variant in two containers: whether the second one is fit for it, and proof that it was used."""
 
 import contextlib
-import re
 import shutil
 import socket
 import sys
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from rosbench.errors import HostError, ProbeError
 from rosbench.host import peers
+from rosbench.host.addresses import local_addresses
 from rosbench.host.peers import Peer, Role
 from rosbench.meters.process import ProcessView
 from rosbench.model.graph import Graph
@@ -24,7 +24,6 @@ from rosbench.suite.buffers import segment_bytes
 
 _OVERLAY = "compose/two-containers.yml"
 _COMPOSE = f"docker compose -f docker-compose.yml -f {_OVERLAY}"
-_LOCAL_ADDRESS = re.compile(r"-- ([\d.]+)\n\s+/32 host LOCAL")
 _SEND = (
     "import socket, sys; "
     "socket.socket(type=socket.SOCK_DGRAM).sendto(b'!', (sys.argv[1], int(sys.argv[2])))"
@@ -140,7 +139,7 @@ def _fault(peer: Peer, role: Role) -> str | None:
 
 
 def _over_the_network(peer: Peer) -> Pair:
-    theirs = _LOCAL_ADDRESS.findall(Path(f"/proc/{peer.pid}/net/fib_trie").read_text())
+    theirs = local_addresses(peer.pid)
     for there in (each for each in theirs if not each.startswith("127.")):
         with socket.socket(type=socket.SOCK_DGRAM) as router, contextlib.suppress(OSError):
             router.connect((there, 9))  # this sends nothing, and picks the route

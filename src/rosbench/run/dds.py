@@ -13,7 +13,9 @@ from rosbench.host.isolation import sandbox
 from rosbench.model.access import CLOSED, Access
 from rosbench.model.limits import MOST_PROCESSES
 from rosbench.model.suite import CYCLONE_DDS, FAST_DDS, ZENOH, Settings, Suite, Transport
-from rosbench.run import dds_xml, zenoh
+from rosbench.run import dds_xml, users_dds, zenoh
+from rosbench.run.access import as_bytes
+from rosbench.run.users_dds import UsersDds
 from rosbench.suite.buffers import buffers_of
 
 LOOPBACK = "127.0.0.1"
@@ -23,13 +25,7 @@ _SPARE_PARTICIPANTS = 3
 # All that a domain has ports for, since a launch file may start any number.
 _OWN_PARTICIPANTS = 119
 
-_QOS_FROM_XML = "RMW_FASTRTPS_USE_QOS_FROM_XML"
 _STOCK_TRANSPORTS = {FAST_DDS: "shared-memory", CYCLONE_DDS: "udp", ZENOH: "tcp"}
-_FILE_VARIABLES = {
-    # The second is the name from Fast DDS 3 on.
-    FAST_DDS: ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"),
-    CYCLONE_DDS: ("CYCLONEDDS_URI",),
-}
 # As C writes numbers, since rcl reads it with strtoul.
 _DOMAIN_BASES = {r"0[0-7]*": 8, r"[1-9][0-9]*": 10, r"0[xX][0-9a-fA-F]+": 16}
 # Beyond it, a domain's ports pass 65535.
@@ -125,25 +121,38 @@ def environment(
     folder: Path,
     access: Access = CLOSED,
     addresses: Sequence[str] = (LOOPBACK,),
+    theirs: UsersDds = users_dds.NONE,
 ) -> dict[str, str]:
-    """Writes the configuration, if it takes one, into `folder`."""
-    variables = {"RMW_IMPLEMENTATION": rmw, "ROS_DOMAIN_ID": str(domain)}
-    text = access.dds_config.get(rmw) or configuration(rmw, settings, suite, addresses)
+    """Writes the configuration, if it takes one, into `folder`. The user's variables go on top."""
+    variables = {"RMW_IMPLEMENTATION": rmw, users_dds.DOMAIN: str(domain)}
+    text = written(rmw, settings, suite, access, addresses, theirs)
     if text and rmw == ZENOH:
         variables |= zenoh.environment(settings, suite, domain, folder)
     elif text:
         path = folder / f"{rmw}.xml"
-        path.write_text(text, encoding="utf-8")
+        path.write_bytes(as_bytes(text))
         path.chmod(0o644)
-        variables |= dict.fromkeys(_FILE_VARIABLES[rmw], str(path))
+        variables |= dict.fromkeys(users_dds.FILE_VARIABLES[rmw], str(path))
         if rmw == FAST_DDS:  # or a DEFAULT_FASTRTPS_PROFILES.xml in the working folder overrules it
-            variables["SKIP_DEFAULT_XML_FILE"] = "1"
+            variables[users_dds.SKIP_DEFAULT] = "1"
     if addresses:  # left to itself, ROS's own localhost option adds transports beside the file's
         variables["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "SYSTEM_DEFAULT"
-    if rmw in access.dds_config and (from_xml := os.environ.get(_QOS_FROM_XML)):
-        variables[_QOS_FROM_XML] = from_xml
     if settings.transport == "data-sharing":
-        variables[_QOS_FROM_XML] = "1"
+        variables[users_dds.QOS_FROM_XML] = "1"
     if settings.transport:  # whether subscriptions take loans by default depends on the release
         variables["ROS_DISABLE_LOANED_MESSAGES"] = "0" if settings.allocation == "loaned" else "1"
     return variables
+
+
+def written(
+    rmw: str,
+    settings: Settings,
+    suite: Suite,
+    access: Access,
+    addresses: Sequence[str],
+    theirs: UsersDds,
+) -> str | None:
+    """The file that a trial is given: that of --dds-config, or rosbench's if the user has none."""
+    if rmw in access.dds_config or theirs.configures(rmw):
+        return access.dds_config.get(rmw)
+    return configuration(rmw, settings, suite, addresses)

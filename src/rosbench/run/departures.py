@@ -16,9 +16,10 @@ def notes_on(departures: Mapping[str, str]) -> list[str]:
     differing = [_words(key, value) for key, value in departures.items() if value != LEFT_OUT]
     notes = [f"middleware settings that are not stock: {'; '.join(differing)}"] if differing else []
     if left_out := [key for key, value in departures.items() if value == LEFT_OUT]:
-        notes.append(
-            f"measured without your {', '.join(left_out)}, which would lead out of the trial"
-        )
+        why = "which would lead out of the trial"
+        if DDS_CONFIG in departures:
+            why = f"as {DDS_CONFIG} was given"
+        notes.append(f"measured without your {', '.join(left_out)}, {why}")
     return notes
 
 

@@ -4,7 +4,7 @@ import contextlib
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 
-from rosbench.errors import ProbeError
+from rosbench.errors import ProbeError, SettingsError
 from rosbench.host.conditions import warnings_for
 from rosbench.meters.delivery import Integers
 from rosbench.meters.perf import Perf
@@ -21,6 +21,8 @@ from rosbench.stats import distribution
 def faults_as_status(trial: Trial) -> Iterator[None]:
     try:
         yield
+    except SettingsError as error:
+        trial.status, trial.reason = "invalid", str(error)
     except ProbeError as error:
         trial.status, trial.reason = "failed", str(error)
     except OSError as error:

@@ -8,6 +8,7 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import get_args
 
 from rosbench.errors import ProbeError
 from rosbench.host import scratch
@@ -18,9 +19,19 @@ from rosbench.host.system import format_cpus
 from rosbench.meters.records import RecordBuffer, buffer_bytes
 from rosbench.model.access import Access
 from rosbench.model.layout import in_second_container
-from rosbench.model.suite import Settings, Suite
+from rosbench.model.suite import Rmw, Settings, Suite
 from rosbench.model.wiring import Wiring
-from rosbench.run import containers, dds, realtime, room, runtimes, tape, zenoh
+from rosbench.run import (
+    containers,
+    dds,
+    dds_faults,
+    realtime,
+    room,
+    runtimes,
+    tape,
+    users_dds,
+    zenoh,
+)
 from rosbench.run.companion import Companion, CompanionProcess
 from rosbench.run.own_nodes import OwnNodes
 from rosbench.run.probe_group import ProbeGroup, ProbeProcess
@@ -66,6 +77,10 @@ class Launched:
     """Runs a command as the probes are run."""
     folder: Path
     """Holds each process's table, as NAME.json, and its log."""
+    dds_variables: dict[str, str]
+    """For the user's nodes."""
+    dds_texts: dict[str, str]
+    """What the user configures the middleware with, by variable."""
 
 
 @contextlib.contextmanager
@@ -78,16 +93,26 @@ def launch(job: Job, recording_s: float, held_back: Container[str] = ()) -> Iter
         pair = containers.pair_for(job.settings)
         folder = stack.enter_context(_trial_folder(pair))
         outermost = stack.enter_context(contextlib.ExitStack())  # it outlasts the box's tidying
-        box = stack.enter_context(_sandbox(job, folder))
+        # Which of them apply depends on the sandbox, and these are the most that can.
+        texts = users_dds.all_texts(
+            users_dds.kept(job.settings, job.access, True), job.access, job.dds
+        )
+        box = stack.enter_context(_sandbox(job, folder, users_dds.own_addresses_in(texts)))
+        if job.own or job.access.dds_config:
+            stack.enter_context(dds_faults.rejection_raised(folder))
         if job.dds and not box.private:
             if not pair:
                 outermost.enter_context(_room_in_shared_memory(job))
             stack.enter_context(room.blamed_if_full(room.SHARED_MEMORY, "/dev/shm"))
         addresses = [pair.here, pair.there] if pair else dds.addresses_for(box.private)
-        prefix = prefix_there = _command_prefix(job, box, folder, addresses)
+        variables = _dds_variables(job, box, folder, addresses)
+        # Probes have none of the user's other variables, but these files may refer to some.
+        referred = users_dds.variables_in(texts, job.own.environment if job.own else os.environ)
+        prefix = prefix_there = _command_prefix(job, box, folder, referred | variables)
         if pair:
             folder_there = stack.enter_context(_trial_folder(pair))
-            prefix_there = _command_prefix(job, box, folder_there, addresses[::-1])
+            there = _dds_variables(job, box, folder_there, addresses[::-1])
+            prefix_there = _command_prefix(job, box, folder_there, there)
         companions = []
         for companion in job.companions:
             for name, text in companion.files.items():
@@ -126,7 +151,15 @@ def launch(job: Job, recording_s: float, held_back: Container[str] = ()) -> Iter
             group.add(ProbeProcess(each.name, command, folder, buffer, peer, collects))
             if job.settings.log_per_callback:
                 group.probes[-1].most_log_bytes = None
-        yield Launched(group, box, folder / _HOME, [*prefix, *_pin(job, 0)], folder)
+        yield Launched(
+            group,
+            box,
+            folder / _HOME,
+            [*prefix, *_pin(job, 0)],
+            folder,
+            variables,
+            texts if box.private else {},
+        )
 
 
 def _pin(job: Job, number: int) -> list[str]:
@@ -157,7 +190,7 @@ def _room_in_shared_memory(job: Job) -> contextlib.AbstractContextManager[None]:
 
 
 @contextlib.contextmanager
-def _sandbox(job: Job, folder: Path) -> Iterator[Sandbox]:
+def _sandbox(job: Job, folder: Path, addresses: Sequence[str]) -> Iterator[Sandbox]:
     if job.settings.containers > 1:
         with spare_domain("the containers' own namespaces are what is measured") as box:
             yield box
@@ -169,7 +202,7 @@ def _sandbox(job: Job, folder: Path) -> Iterator[Sandbox]:
     with (
         spare_domain("--network host")
         if job.access.network == "host"
-        else sandbox(bool(demanding), [folder, *programs, *searched])
+        else sandbox(bool(demanding), [folder, *programs, *searched], addresses)
     ) as box:
         if demanding and not box.private:
             raise ProbeError(f"{demanding[0]} needs a /tmp of its own: {box.why_shared}")
@@ -179,20 +212,33 @@ def _sandbox(job: Job, folder: Path) -> Iterator[Sandbox]:
         yield replace(box, ros_namespace="/") if job.own else box
 
 
-def _command_prefix(job: Job, box: Sandbox, folder: Path, addresses: Sequence[str]) -> list[str]:
+def _dds_variables(
+    job: Job, box: Sandbox, folder: Path, addresses: Sequence[str]
+) -> dict[str, str]:
+    """The same for the user's nodes and the probes around them, so that they meet."""
+    if not job.dds:
+        return {}
+    theirs = users_dds.kept(job.settings, job.access, box.private)
+    variables: dict[str, str] = {}
+    # A launch file may choose another RMW for itself, which is then held to the same.
+    for rmw in sorted(get_args(Rmw), key=job.dds.__eq__) if job.own else [job.dds]:
+        variables |= dds.environment(
+            rmw, job.settings, job.suite, box.domain, folder, job.access, addresses, theirs
+        )
+    (folder / _HOME).mkdir(exist_ok=True)
+    return variables | theirs.for_trial(job.identity, folder, folder / _HOME)
+
+
+def _command_prefix(job: Job, box: Sandbox, folder: Path, variables: dict[str, str]) -> list[str]:
     """Each program execs the next, so the probe keeps the first one's process id.
 
     The last is `env`, so more variables may follow.
     """
     home = folder / _HOME
-    home.mkdir()
+    home.mkdir(exist_ok=True)
     os.chown(home, job.identity.uid, job.identity.gid)
     environment = job.environment | {"HOME": str(home), "ROS_HOME": str(home)}
-    environment |= runtimes.environment(job.settings)
-    if job.dds:
-        environment |= dds.environment(
-            job.dds, job.settings, job.suite, box.domain, folder, job.access, addresses
-        )
+    environment |= runtimes.environment(job.settings) | variables
     return [
         *job.enter,
         *FIRST_VICTIM,

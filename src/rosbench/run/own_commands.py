@@ -4,12 +4,11 @@ import json
 import os
 import shlex
 from pathlib import Path
-from typing import get_args
 
 from rosbench.host.memory import FIRST_VICTIM
 from rosbench.host.system import format_cpus
-from rosbench.model.suite import COMMAND, Rmw
-from rosbench.run import components, dds, own_nodes
+from rosbench.model.suite import COMMAND
+from rosbench.run import components, own_nodes
 from rosbench.run.launch import Job, Launched
 
 # The environment comes in a file, because a command line is public and setpriv still has privilege.
@@ -41,21 +40,10 @@ def prepare(job: Job, launched: Launched) -> tuple[dict[str, list[str]], list[Pa
 
 
 def _setup_script(job: Job, launched: Launched, home: Path) -> str:
-    assert job.own and job.dds
+    assert job.own
     environment = {"ROS_LOG_DIR": str(home)} | job.own.environment
     if not os.path.isdir(environment.get("HOME", "")):  # noqa: PTH112 (it may be empty or closed)
         environment["HOME"] = str(home)
-    addresses = dds.addresses_for(launched.box.private)
-    # A launch file may choose another RMW for itself, which then stays on loopback too.
-    for rmw in sorted(get_args(Rmw), key=job.dds.__eq__):
-        environment |= dds.environment(
-            rmw,
-            job.settings,
-            job.suite,
-            launched.box.domain,
-            launched.folder,
-            job.access,
-            addresses,
-        )
+    environment |= launched.dds_variables
     exports = (f"export {name}={shlex.quote(value)}\n" for name, value in environment.items())
     return f"{''.join(exports)}cd {shlex.quote(str(job.own.directory))}\n"

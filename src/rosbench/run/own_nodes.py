@@ -16,15 +16,12 @@ from rosbench.build.toolbox import Toolbox
 from rosbench.host.privilege import Identity, identity_for
 from rosbench.model.access import Access
 from rosbench.model.suite import FAST_DDS, ZENOH, Rmw, Settings
-from rosbench.run import components
+from rosbench.run import components, users_dds
 from rosbench.suite import catalog
-from rosbench.suite.own_nodes import DDS_VARIABLES
 
 _SEARCH_PATHS = ("AMENT_PREFIX_PATH", "LD_LIBRARY_PATH", "PYTHONPATH")
 # These belong to the user's shell, and bash refuses the last few.
-_WITHHELD = re.compile(
-    rf"{DDS_VARIABLES}|SUDO_\w+|LD_PRELOAD|(OLD)?PWD|(BASH|SHELL)OPTS|BASH_VERSINFO|E?UID|PPID"
-)
+_WITHHELD = re.compile(r"SUDO_\w+|LD_PRELOAD|(OLD)?PWD|(BASH|SHELL)OPTS|BASH_VERSINFO|E?UID|PPID")
 _A_PATH = re.compile(r"(?<![\w.])/[\w./-]+")
 _SYSTEM = ("/dev", "/etc", "/proc", "/run", "/sys")
 
@@ -106,7 +103,9 @@ def environment_of(settings: Settings, toolbox: Toolbox) -> dict[str, str]:
         for name in _SEARCH_PATHS:
             environment[name] = _merged(environment.get(name), ros.environment.get(name))
         environment["PATH"] = _path_with(ros, environment.get("PATH", os.defpath))
-    return {name: value for name, value in environment.items() if value} | settings.environment
+    given = {name: value for name, value in environment.items() if value} | settings.environment
+    # Each trial adds those of these that its network allows.
+    return {name: value for name, value in given.items() if not users_dds.VARIABLES.fullmatch(name)}
 
 
 def _path_with(ros: Ros, path: str) -> str:

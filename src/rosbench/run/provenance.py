@@ -14,7 +14,7 @@ from rosbench.build.toolbox import Toolbox
 from rosbench.model.result import Provenance, RosOrigin
 from rosbench.model.suite import ROUDI, ZENOH, ZENOH_ROUTER
 from rosbench.model.wiring import Wiring
-from rosbench.run import dds, ros1, roudi, zenoh
+from rosbench.run import dds, ros1, roudi, users_dds, zenoh
 from rosbench.run.own_nodes import dds_of
 from rosbench.run.plan import Plan, runnable
 
@@ -60,13 +60,15 @@ def digest_of_sources() -> str:
 
 
 def _configurations(plan: Plan) -> dict[str, str]:
-    found, private = {}, dds.has_private_network(plan.access)
+    found: dict[str, str] = {}
+    private = dds.has_private_network(plan.access)
     for variant in runnable(plan.variants):
         settings, graph = variant.settings, plan.suite.graph_of(variant.name)
         if rmw := dds_of(settings):
             addresses = dds.addresses_for(private and settings.containers == 1)
-            ours = dds.configuration(rmw, settings, plan.suite, addresses)
-            if text := plan.access.dds_config.get(rmw, ours):
+            theirs = users_dds.kept(settings, plan.access, not addresses)
+            found |= {f"{variant.name}/{name}": text for name, text in theirs.texts(rmw).items()}
+            if text := dds.written(rmw, settings, plan.suite, plan.access, addresses, theirs):
                 own = (settings.transport, settings.shm_segment_bytes, settings.socket_buffer_bytes)
                 found["/".join(str(each) for each in (rmw, *own) if each)] = text
                 if rmw == ZENOH:

@@ -1,6 +1,5 @@
 """Refusing what could not run as written around the user's own nodes."""
 
-import re
 from collections.abc import Iterator
 
 from rosbench.model.graph import Graph, Node
@@ -11,14 +10,6 @@ from rosbench.suite.walk import callbacks_of
 
 NO_GRAPH = Graph(name="no-probes", nodes={"own": Node(own=True)})
 """For own nodes that nothing feeds or listens to."""
-
-DDS_VARIABLES = (
-    r"(FAST(RTPS|DDS)|CYCLONEDDS|RMW_FASTRTPS)_\w+|RMW_IMPLEMENTATION|"
-    r"ZENOH_(\w+_CONFIG_URI|CONFIG_OVERRIDE|SHM_\w+)|"
-    r"SKIP_DEFAULT_XML_FILE|ROS_AUTOMATIC_DISCOVERY_RANGE|"
-    r"ROS_(DOMAIN_ID|LOCALHOST_ONLY|DISCOVERY_SERVER|SUPER_CLIENT|STATIC_PEERS)"
-)
-"""A pattern for those that each trial sets, or leaves unset, for itself."""
 
 # A probe sets these up or proves them from the inside.
 _FOR_PROBES = (
@@ -56,9 +47,8 @@ def faults(settings: Settings, stack: Stack) -> Iterator[tuple[str, str]]:
         elif settings.stack != key and getattr(settings, key):
             other = f"'{settings.stack}'" if stack.own_nodes else "'stack'"
             yield key, f"a variant has '{key}' or {other}, not both. Keep one."
-    for name in settings.environment:
-        if re.fullmatch(DDS_VARIABLES, name):
-            yield "environment", f"rosbench sets {name}. Use the key 'rmw', or --dds-config."
+    if "RMW_IMPLEMENTATION" in settings.environment:
+        yield "environment", "rosbench sets RMW_IMPLEMENTATION. Use the key 'rmw'."
     for key in _FOR_PROBES if stack.own_nodes else ("directory", "environment"):
         if getattr(settings, key):
             whose = "rosbench's own probes" if stack.own_nodes else "a command or components"
