@@ -72,8 +72,8 @@ def test_the_first_call_is_apart_from_the_window():
 
 def test_a_first_call_that_discovery_loses_has_no_time_and_spoils_nothing():
     lost, second = call(0, 10, 11, 12), call(1, 1000, 1001, 1002, 1003)
-    assert not have_round_trips(log_of(lost), WIRING)
-    assert have_round_trips(log_of(lost, second), WIRING)
+    assert not have_round_trips(log_of(lost), WIRING.clients)
+    assert have_round_trips(log_of(lost, second), WIRING.clients)
     counts, _ = measured(lost, second)
     assert (counts["first_call_us"], counts["timeouts"]) == (None, 0)
 
