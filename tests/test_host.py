@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from made_results import result_of
 from rosbench.host.conditions import Watch, warnings_for
 from rosbench.host.facts import describe_host
-from rosbench.host.system import format_cpus, parse_cpus
+from rosbench.host.system import format_cpus
 from rosbench.host.thermal import Thermal
+from rosbench.model.cpus import parse_cpus
 from rosbench.model.host import Conditions
 from rosbench.run.cautions import cautions, host_cautions
 

@@ -163,7 +163,8 @@ def test_a_column_with_nothing_in_it_is_left_out_with_the_reason(result):
     result.suite = result.suite.model_copy(update=changes)
     text = render(result)
     assert "paired by round" in text
-    for shown in (markdown.render(result, ["cpu_percent"]).replace("\\", ""),):
+    assert text.count("backlog") == 1
+    for shown in (text, markdown.render(result, ["cpu_percent"]).replace("\\", "")):
         assert "No column for backlog: none of the variants that are ok measures it." in shown
         assert "No column for cycles_per_s: no PMU." in shown
     assert "target" not in text

@@ -159,7 +159,7 @@ def main() -> None:
         try:
             confinement.hide_processes()
         except OSError as error:
-            exposed = error.strerror
+            exposed = exposed or error.strerror
     _say(channel, {"pid": int(os.readlink("self", dir_fd=outer_proc)), "exposed": exposed})
     os.umask(umask)
     keeper = _Keeper(channel, Path(orders["death_file"]))

@@ -4,19 +4,11 @@ from collections.abc import Iterator
 
 from rosbench.model.metrics import statistic_of
 from rosbench.model.result import Result, Status
-from rosbench.report import figures, rates, soak
+from rosbench.report import figures, offsets, rates, soak
+from rosbench.report.asked import absent_columns
 from rosbench.report.columns import MOST_TIMED, chains_and_services, timed_distributions
 from rosbench.report.style import STATUS_STYLES
 from rosbench.stats.interval import LEAST_TRIALS
-
-
-def _chains_through_timers(result: Result) -> Iterator[str]:
-    shown = chains_and_services(result)[0][:MOST_TIMED]
-    for graph in result.suite.graphs.values():
-        timers = [each for node in graph.nodes.values() for each in node.callbacks if each.rate_hz]
-        for name, topics in graph.chains.items():
-            if name in shown and any(set(topics[1:]) & set(each.publish) for each in timers):
-                yield name
 
 
 def _timings(result: Result) -> Iterator[str]:
@@ -81,8 +73,11 @@ def remarks(result: Result) -> Iterator[str]:
         if len(names) > MOST_TIMED:
             first = f"The table has the first {MOST_TIMED} of {len(names):,} {noun}"
             yield f"{first}. The rest are in the result, and 'columns' adds any."
-    for name in dict.fromkeys(_chains_through_timers(result)):
-        yield f"{name} includes the wait for a timer, which the graph fixes."
+    waiting = set(offsets.chains(result))
+    for name in chains_and_services(result)[0][:MOST_TIMED]:
+        if name in waiting:
+            yield f"{name} includes the wait for a timer, so it shows that timer's offset."
+    yield from absent_columns(result)
     yield from rates.remarks(result)
     backlogs = ((each.name, each.summary.get("backlog")) for each in result.variants)
     if behind := [name for name, backlog in backlogs if backlog and backlog.median]:

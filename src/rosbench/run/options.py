@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from pydantic import ValidationError
 
 from rosbench.errors import InputError, suggest
-from rosbench.host.system import format_cpus, parse_cpus
+from rosbench.host.system import format_cpus
 from rosbench.model.access import Access
+from rosbench.model.cpus import parse_cpus
 from rosbench.model.division import divide
 from rosbench.model.result import StudyKind
 from rosbench.model.shard import MOST_SHARDS, Shard
