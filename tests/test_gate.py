@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from robot_repository import commit, robot, snapshot, suite, write
+from robot_repository import NODE, commit, robot, snapshot, suite, write
 from rosbench.model import store
 from support import ROOT, alive, children, finish, rosbench, start, wait_for, write_suite
 
@@ -69,6 +69,14 @@ def test_no_change_passes_in_turn_and_writes_nothing_in_the_checkout(repository,
     assert f"Results: {folder}\nPASS: 4 unchanged.\n" in finished.stdout
     assert "Not seen in node: rates, loss and latency, because no probe" in finished.stdout
     assert store.load(folder / "base.json").pairing.interleaved == []
+
+
+def test_a_start_that_sharing_a_core_slows_is_not_in_the_window(repository, tmp_path):
+    slow_start = "import time\nwhile time.process_time() < 0.4: pass\n"
+    commit(repository, {"node.py": slow_start + NODE})
+    gate(repository, "bench", "--warmup", 0.45, "--budget", 1, code=3)
+    assert store.load(tmp_path / "out/base.json").pairing.interleaved == ["node"]
+    assert cpu_row(tmp_path / "out")["base"] == pytest.approx(10, abs=4)
 
 
 @pytest.mark.slow

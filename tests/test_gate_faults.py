@@ -43,9 +43,7 @@ def test_each_of_several_faults_has_its_row_and_less_cpu_is_no_improvement(gate)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("fault", "row"), [("silent", "rate_per_s.topic.fresh"), ("quits", "processes")]
-)
+@pytest.mark.parametrize(("fault", "row"), [("silent", "status"), ("quits", "processes")])
 def test_a_node_that_stops_without_an_error_is_a_regression(gate, fault, row):
     assert gate(fault, code=1)[0][row]["verdict"] == "regressed"
 

@@ -10,6 +10,7 @@ from rosbench.build.steps import Say
 from rosbench.errors import RosbenchError
 from rosbench.gate import protocol
 from rosbench.gate.protocol import Answer, Cue, Load, Look, Order, Prepare, RunTrial, SetClocks, Use
+from rosbench.gate.starting import await_started
 from rosbench.host import scratch
 from rosbench.host.clocks import Clocks
 from rosbench.host.system import System
@@ -48,6 +49,7 @@ class _Worker:
         self._orders, self._answers, self._stack = orders, answers, stack
         self._observer = _Quiet(say)
         self._runner: Runner | None = None
+        self._own_nodes: set[str] = set()
 
     def next_order(self) -> Order:
         with contextlib.suppress(ConnectionError):
@@ -83,7 +85,7 @@ class _Worker:
         if order.core is None:
             trial = self._runner.run_trial(step)
         else:
-            trial = self._runner.run_trial(step, [order.core], self._await_cue)
+            trial = self._runner.run_trial(step, [order.core], lambda: self._await_cue(step))
         _add_instructions_per_message(trial)
         return Answer(trial=trial)
 
@@ -93,6 +95,7 @@ class _Worker:
         with workflow.open_session(order.suite, options, folder, self._observer) as session:
             result, jobs = session.new_result(session.plan), session.jobs
         self._stack.enter_context(scratch.for_this_run())  # the trials come after the session
+        self._own_nodes = {name for name, job in jobs.items() if job.own}
         if not order.owns_clocks:
             jobs = {
                 name: replace(job, settings=job.settings.model_copy(update=_NO_CLOCKS))
@@ -104,7 +107,9 @@ class _Worker:
         self._runner = Runner(jobs, perf, system, clocks, self._observer)
         return Answer(result=result, counters=perf.why_no_hardware is None)
 
-    def _await_cue(self) -> int:
+    def _await_cue(self, step: Step) -> int:
+        if step.variant in self._own_nodes:
+            await_started()
         self.answer(Answer(ready_at_ns=time.monotonic_ns()))
         cue = self.next_order()
         assert isinstance(cue, Cue)
