@@ -101,7 +101,7 @@ def test_a_matrix_that_extends_one_variant_is_divided_with_each_graph_kept_toget
 def test_the_division_is_the_same_in_every_process_whatever_the_host_has():
     def names(**environment):
         lines = rosbench("rpc-full", "--shard=2/9", "--dry-run", **environment).stdout.splitlines()
-        assert lines[0] == "Shard 2/9 has 47 of 423 variants."
+        assert lines[0] == "Shard 2/9 has 49 of 435 variants."
         return [line.split()[0] for line in lines[2:49]]
 
     assert names(PYTHONHASHSEED="1") == names(PYTHONHASHSEED="2", ROSBENCH_SERVICE="ros1")

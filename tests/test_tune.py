@@ -60,6 +60,19 @@ def test_the_start_is_ros_defaults_and_the_best_rung_is_a_candidate():
     assert len(set(map(name_of, found.challengers))) == len(found.challengers)
 
 
+def test_a_larger_segment_is_tried_where_fast_dds_carries_large_messages():
+    def roomy(found):
+        return {(e.layout, e.rmw) for e in found.challengers if e.shm_segment_bytes}
+
+    assert roomy(space()) == {("per-node", FAST_DDS)}
+    assert not roomy(space(graph=Graph(**PAIR)))
+    found = space(keep=["layout,executor,intra_process,allocator,rmw"])
+    advice = advise(PIPELINE, found.start, *found.challengers, "humble", None)
+    assert f"<segment_size>{8 * 2**20}</segment_size>" in advice
+    sized = space(start=["shm_segment_bytes=16MiB"], keep=["shm_segment_bytes"])
+    assert {each.shm_segment_bytes for each in sized.challengers} == {None, 16 * 2**20}
+
+
 def test_jemalloc_is_tried_on_rclcpp_only_if_it_is_named():
     found = space()
     assert any("jemalloc trusts" in each for each in left_out(found.challengers, found.refused))
@@ -100,7 +113,7 @@ def test_a_team_can_keep_its_processes_and_restrict_the_rest():
         ({"allow": ["alocator=system"]}, "Did you mean 'allocator'"),
         ({"allow": ["allocator=tcmaloc"]}, "Did you mean 'tcmalloc'"),
         ({"allow": ["rmw=fastdds"], "keep": ["rmw"]}, "both name rmw"),
-        ({"keep": ["layout,executor,allocator,rmw"]}, "nothing but the start"),
+        ({"keep": ["layout,executor,allocator,rmw,shm_segment_bytes"]}, "nothing but the start"),
         ({"graph": Graph(name="mine", nodes={"filter": {"own": True}})}, "`exec`"),
     ],
 )

@@ -132,6 +132,10 @@ def test_a_discovery_server_elsewhere_is_left_out_and_an_absent_one_is_named(rcl
     found = run_nodes(public, remote)["a"]
     assert found.trials[0].metrics["received"] > 0
     assert "without your ROS_DISCOVERY_SERVER" in found.notes[0]
+    local = {"a": {"environment": {"ROS_DISCOVERY_SERVER": "127.0.0.1:11888"}}}
+    found = run_nodes(public, local, ALONE, exit_code=1)["a"]
+    assert found.status == "invalid"
+    assert "discovery server on port 11888" in found.reason
 
 
 @pytest.mark.parametrize(

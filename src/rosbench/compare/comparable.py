@@ -55,6 +55,17 @@ def check_same_work(base: Result, head: Result) -> None:
             raise InputError(f"the workloads of {name} differ: {listed(changed)}.")
 
 
+def check_same_defaults(base: Result, head: Result) -> None:
+    """Nothing in a suite shows that the middleware's defaults were others."""
+    for old, new in ((base, head), (head, base)):
+        tuned = {each.name for each in old.variants if each.predates_stock_dds}
+        for each in (each for each in new.variants if each.name in tuned and each.dds is not None):
+            raise InputError(
+                f"one run of {each.name} is from before stock DDS settings were the default, so "
+                "the two are not alike. Measure the older again, or `baseline update` it."
+            )
+
+
 def check_same_host(base: Result, head: Result) -> None:
     if found := differences(base, head):
         raise InputError(

@@ -6,6 +6,7 @@ from rosbench.compare.budgets import budget_changes, unchecked_budgets
 from rosbench.compare.comparable import (
     check_citable,
     check_no_arm,
+    check_same_defaults,
     check_same_host,
     check_same_work,
     listed,
@@ -37,6 +38,7 @@ def compare_results(
     for result, name in zip((base, head), names, strict=True):
         check_citable(result, name)
     check_same_work(base, head)
+    check_same_defaults(base, head)
     if (pairing := pairing_of(base, head)) is None:
         for result, name in zip((base, head), names, strict=True):
             check_no_arm(result, name)

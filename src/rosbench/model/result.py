@@ -122,6 +122,17 @@ class VariantResult(Record):
     """From `run --trace`."""
 
     @property
+    def predates_stock_dds(self) -> bool:
+        """It is from when every variant got a configuration file, with larger buffers."""
+        return self.dds is None and "dds_library" in self.evidence
+
+    @property
+    def dds_summary(self) -> str:
+        """It is the same for two variants that differ from stock in the same ways."""
+        listed = ", ".join(f"{key}={value}" for key, value in sorted((self.dds or {}).items()))
+        return "those of an older rosbench" if self.predates_stock_dds else listed or "stock"
+
+    @property
     def programs(self) -> dict[str, str]:
         return {path: digest for each in self.trials for path, digest in each.programs.items()}
 

@@ -69,15 +69,20 @@ def some(names: Iterable[str]) -> str:
 
 def note_lines(variants: list[VariantResult]) -> list[str]:
     """Each note once, after the variants that it applies to."""
-    notes = dict.fromkeys(note for variant in variants for note in variant.notes)
+    notes = dict.fromkeys(note for variant in variants for note in _notes(variant))
     lines = []
     for note in notes:
-        names = [each.name for each in variants if note in each.notes]
+        names = [each.name for each in variants if note in _notes(each)]
         every = len(names) > 3 and len(names) == sum(
             each.status != "unavailable" for each in variants
         )
         lines.append(f"{'All' if every else ', '.join(names)}: {note}")
     return lines
+
+
+def _notes(variant: VariantResult) -> list[str]:
+    older = "middleware settings that are not stock: the file that the result records"
+    return [*variant.notes, *[older] * variant.predates_stock_dds]
 
 
 def remark_lines(remarks: Mapping[str, Iterable[str]]) -> list[str]:

@@ -93,6 +93,7 @@ def _of_variants(original: Result, here: Result) -> Iterator[tuple[str, object, 
             for key in _SHOWN
             if key in was.evidence and key in now[was.name].evidence
         }
+        found["middleware settings"] = (was.dds_summary, now[was.name].dds_summary)
         for key in (*SOFTWARE, *CLOCKS):
             found.setdefault(
                 key, (getattr(was.settings, key), getattr(now[was.name].settings, key))

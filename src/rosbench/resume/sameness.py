@@ -76,6 +76,8 @@ def _of_variants(earlier: Result, here: Result) -> Iterator[str]:
         if now[was.name].reason != NOT_RUN:
             yield f"{was.name} cannot run now: {now[was.name].reason}"
             continue
+        if (then := was.dds_summary) != (current := now[was.name].dds_summary):
+            yield f"{was.name}'s middleware settings: {printable(then)} then, {current} now"
         for key, value in now[was.name].settings:
             if value != (before := getattr(was.settings, key)):
                 yield f"{was.name}'s {key}: {_plain(before)} then, {_plain(value)} now"

@@ -14,7 +14,7 @@ from typing import Any
 from rosbench.files import make_folder, write_atomically
 from rosbench.host.isolation import helper_command, sandbox
 from rosbench.model.access import ALL_DEVICES, Access
-from rosbench.run import own_commands
+from rosbench.run import dds_faults, own_commands
 from rosbench.run.child import Child, how_it_ended
 from rosbench.run.launch import Job, Launched
 
@@ -152,7 +152,8 @@ def keep(job: Job, launched: Launched) -> Iterator[Kept]:
         if kept.why_exposed and ALL_DEVICES not in job.access.devices:
             raise kept.error(f"could not be kept from this machine's devices: {kept.why_exposed}")
         launched.group.watch(kept)
-        yield kept
+        with dds_faults.server_required(launched.dds_texts, kept.root):
+            yield kept
     finally:
         kept.stop()
         kept.save_log(job.own.log)

@@ -7,8 +7,8 @@ from rosbench.host.isolation import sandbox
 from rosbench.meters.perf import NOT_PERMITTED, Perf
 from rosbench.model.wiring import Wiring
 from rosbench.run import room
+from rosbench.run.own_nodes import dds_of
 from rosbench.run.plan import Plan, runnable
-from rosbench.run.prepare import dds_of
 
 
 def check(plan: Plan, perf: Perf) -> list[str]:

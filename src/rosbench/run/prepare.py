@@ -33,10 +33,6 @@ from rosbench.suite.tables import AROUND_OWN_NODES
 _UTILITIES = ("choom", "nsenter", "setpriv", "taskset")
 
 
-def dds_of(settings: Settings) -> str | None:
-    return own_nodes.rmw_of(settings) if settings.runs_own_nodes else catalog.dds_of(settings)
-
-
 def examine_perf(toolbox: Toolbox) -> perf.Perf:
     return perf.examine(toolbox.perf, apt.remedy(perf_package()))
 
@@ -116,7 +112,7 @@ def make_jobs(plan: Plan, toolbox: Toolbox, folder: Path) -> dict[str, Job]:
     jobs = {}
     for variant in variants:
         settings, wiring = variant.settings, wirings[variant.name]
-        dds = dds_of(settings)
+        dds = own_nodes.dds_of(settings)
         environment = dict(ros_environment) if dds else {}
         if settings.stack == ros1.STACK:
             environment |= ros1.ENVIRONMENT
@@ -168,7 +164,7 @@ def _companions(settings: Settings, wiring: Wiring, toolbox: Toolbox) -> Iterato
         yield ros1.MASTER
     if roudi.is_needed(settings) and (program := toolbox.find_roudi()):
         yield roudi.companion(program, wiring)
-    if dds_of(settings) == ZENOH and (program := toolbox.find_zenoh_router()):
+    if own_nodes.dds_of(settings) == ZENOH and (program := toolbox.find_zenoh_router()):
         yield zenoh.companion(program)
     if settings.record and (program := toolbox.find_ros2()):
         yield bag.companion(program, settings.record, wiring)

@@ -8,7 +8,9 @@ from rosbench import resources
 from rosbench.build.libraries import ALLOCATORS
 from rosbench.model.graph import Graph
 from rosbench.model.layout import processes
-from rosbench.model.suite import ZENOH, Settings
+from rosbench.model.suite import ZENOH, Dds, Settings
+from rosbench.run import dds_xml
+from rosbench.suite.buffers import roomy_segment_bytes
 from rosbench.tune import snippets
 from rosbench.tune.space import KEYS, label
 
@@ -27,6 +29,7 @@ def advise(
     listed = (f"{k}: {label(getattr(start, k))} -> {label(getattr(winner, k))}" for k in changed)
     steps = [("What changes:", "\n".join(listed))]
     steps += _environment(changed, winner, distribution, library)
+    steps += _segment(changed, graph, winner)
     steps += _program(changed, graph, winner)
     parts = [
         f"{textwrap.fill(words, 100, break_long_words=False, break_on_hyphens=False)}\n\n"
@@ -57,6 +60,17 @@ def _environment(
             "Start one router before the nodes. Its CPU was counted:",
             f"ros2 run {ZENOH} rmw_zenohd",
         )
+
+
+def _segment(changed: list[str], graph: Graph, winner: Settings) -> Iterator[tuple[str, str]]:
+    if "shm_segment_bytes" not in changed or not (size := winner.shm_segment_bytes):
+        return
+    sizes = Dds(shm_segment_bytes=roomy_segment_bytes([graph]) if size == "auto" else size)
+    yield "Save this profile for Fast DDS:", dds_xml.fast_dds(None, sizes, 0, [])
+    yield (
+        "Name it in the environment of every process:",
+        "export FASTRTPS_DEFAULT_PROFILES_FILE=/path/to/it",
+    )
 
 
 def _program(changed: list[str], graph: Graph, winner: Settings) -> Iterator[tuple[str, str]]:

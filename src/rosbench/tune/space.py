@@ -18,14 +18,16 @@ from rosbench.model.suite import (
     VariantEntry,
 )
 from rosbench.suite import catalog, settings
+from rosbench.suite.buffers import STOCK_SEGMENT_BYTES, largest_burst_bytes
 from rosbench.suite.inheritance import inherit
 from rosbench.suite.source import ProblemsError, validate
 from rosbench.tune.effects import Candidate
 
 STACKS = ("rclcpp", "rcl", "rclpy")
-KEYS = ("layout", "executor", "intra_process", "allocator", "rmw")
+KEYS = ("layout", "executor", "intra_process", "allocator", "rmw", "shm_segment_bytes")
 START = "start"
 
+_SEGMENT, _STOCK = KEYS[-1], "stock"
 _SHORT = {FAST_DDS: "fastdds", CYCLONE_DDS: "cyclonedds", ZENOH: "zenoh"}
 # In rclcpp/allocator/allocator_common.hpp. The crashes are rare enough to pass a confirmation.
 _JEMALLOC_CRASHES = (
@@ -47,17 +49,19 @@ def candidate_of(chosen: Settings) -> Candidate:
 
 
 def label(value: object) -> str:
-    return str(value).lower()
+    return _STOCK if value is None else str(value).lower()
 
 
 def describe(chosen: Settings) -> str:
-    return " ".join(f"{key}={label(getattr(chosen, key))}" for key in KEYS)
+    values = ((key, getattr(chosen, key)) for key in KEYS)
+    return " ".join(f"{key}={label(value)}" for key, value in values if value is not None)
 
 
 def name_of(chosen: Settings) -> str:
     allocator = None if chosen.allocator == "system" else chosen.allocator
     intra = "intra" if chosen.intra_process else None
-    parts = (chosen.layout, intra, chosen.executor, allocator, _SHORT[str(chosen.rmw)])
+    segment = f"segment-{chosen.shm_segment_bytes}" if chosen.shm_segment_bytes else None
+    parts = (chosen.layout, intra, chosen.executor, allocator, _SHORT[str(chosen.rmw)], segment)
     return "_".join(filter(None, parts))
 
 
@@ -74,6 +78,9 @@ def make_space(
         raise InputError(f"--stack: tune has no advice for '{stack}'. {suggest(stack, STACKS)}")
     choices = _choices(stack)
     first = _start(graph, stack, _assignments("--start", start, stack))
+    # A larger segment only costs memory while the middleware's own holds two bursts.
+    roomy = "auto" if 2 * largest_burst_bytes([graph]) > STOCK_SEGMENT_BYTES else None
+    choices[_SEGMENT] = [first.shm_segment_bytes, None, roomy]
     allowed = _assignments("--allow", allow, stack)
     for key in (_key("--keep", word) for each in keep for word in each.split(",")):
         if key in allowed:
@@ -81,7 +88,7 @@ def make_space(
         choices[key] = [getattr(first, key)]
     asked_for_allocator = "allocator" in allowed or first.allocator == "jemalloc"
     space = Space(first, [], [])
-    for values in itertools.product(*(choices | allowed).values()):
+    for values in dict.fromkeys(map(_in_effect, itertools.product(*(choices | allowed).values()))):
         chosen = Settings(stack=stack, **dict(zip(KEYS, values, strict=True)))
         if chosen == first:
             continue
@@ -96,6 +103,13 @@ def make_space(
         why = f" ({space.refused[0][1].rstrip('.')})" if space.refused else ""
         raise InputError(f"nothing but the start is left to try{why}. Loosen --allow or --keep.")
     return space
+
+
+def _in_effect(values: tuple[Any, ...]) -> tuple[Any, ...]:
+    """A segment counts only between processes on Fast DDS."""
+    chosen = dict(zip(KEYS, values, strict=True))
+    counts = chosen["rmw"] == FAST_DDS and chosen["layout"] != "single"
+    return values if counts else tuple((chosen | {_SEGMENT: None}).values())
 
 
 def left_out(running: Iterable[Settings], refused: Iterable[tuple[Settings, str]]) -> list[str]:
@@ -157,11 +171,13 @@ def _assignments(option: str, texts: Sequence[str], stack: str) -> dict[str, lis
 
 
 def _value(option: str, key: str, text: str, stack: str) -> Any:
+    if key == _SEGMENT and text.lower() == _STOCK:
+        return None
     try:
         value = getattr(validate(Settings, {key: text}), key)
     except ProblemsError as error:
         raise InputError(f"{option}: {error.problems[0].message}") from None
-    if value not in (known := _choices(stack)[key]):
+    if key != _SEGMENT and value not in (known := _choices(stack)[key]):
         hint = suggest(value, known)
         if able := [each for each in STACKS if value in _choices(each)[key]]:
             hint = f"Choose from: {', '.join(known)}. Or use --stack {able[0]}."

@@ -4,7 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timezone
 
-from rosbench.compare.comparable import check_citable, check_no_arm, check_same_work
+from rosbench.compare.comparable import (
+    check_citable,
+    check_no_arm,
+    check_same_defaults,
+    check_same_work,
+)
 from rosbench.errors import InputError
 from rosbench.model.fingerprint import fingerprint
 from rosbench.model.result import Estimate, Result
@@ -88,6 +93,7 @@ def _fits(saved: Saved, runs: list[Saved]) -> bool:
         if other is runs[-1] or pending & names:
             try:
                 check_same_work(other.result, saved.result)
+                check_same_defaults(other.result, saved.result)
             except InputError:
                 return False
         pending -= names

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from rosbench.compare.comparable import check_same_work
+from rosbench.compare.comparable import check_same_defaults, check_same_work
 from rosbench.compare.results import compare_results
 from rosbench.errors import InputError
 from rosbench.model.fingerprint import fingerprint, short_cpu
@@ -76,6 +76,7 @@ def _judged(named: Named) -> tuple[Judgement | None, list[str]]:
     for name, result in others:
         try:
             check_same_work(base, result)
+            check_same_defaults(base, result)
         except InputError as error:
             warnings.append(f"{one} and {name} did not do the same work: {error}")
     return None, warnings
