@@ -18,6 +18,7 @@ from rosbench.merge.pooling import pool
 from rosbench.model import store
 from rosbench.model.fingerprint import differences, folder_name
 from rosbench.model.result import Planned
+from rosbench.run.options import Options
 from support import ROOT, rosbench, variants_in, write_suite
 
 PREFERENCE = "energy_performance_preference"
@@ -121,6 +122,14 @@ def with_capacities(host):
 def test_trials_keep_to_the_fastest_kind_of_core(host, lay_out, allowed, chosen):
     lay_out(host)
     assert of_one_kind(host.system, list(allowed)) == chosen
+
+
+def test_that_is_the_default_and_cpus_may_still_name_any(host, monkeypatch):
+    arm_hosts.rk3588(host)
+    monkeypatch.setenv("ROSBENCH_SYSROOT", str(host.root))
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(8)))
+    assert Options().usable_cpus() == [4, 5, 6, 7]
+    assert Options(cpus="0,7").usable_cpus() == [0, 7]
 
 
 def test_rebuilt_nodes_are_neither_resumed_nor_merged(contained, tmp_path):

@@ -6,6 +6,8 @@ import typer
 
 from rosbench.cli import arguments, output
 from rosbench.cli.ending import new_folder, print_and_exit
+from rosbench.host.core_kinds import allowed_cpus
+from rosbench.host.system import format_cpus
 from rosbench.model import store
 from rosbench.run import attach as attaching
 from rosbench.run import result_folder, targets
@@ -30,7 +32,8 @@ def attach(
     roots = targets.find(pid or (), match or ())
     what = ", ".join([*(f"process {each}" for each in pid or ()), *map(repr, match or ())])
     folder = out or new_folder(attaching.NAME)
-    path, options = folder / store.FILE_NAME, Options(repeats=repeats, duration_s=duration)
+    options = Options(repeats=repeats, duration_s=duration, cpus=format_cpus(allowed_cpus()))
+    path = folder / store.FILE_NAME
     store.check_writable(folder)
     try:
         with result_folder.held(folder):

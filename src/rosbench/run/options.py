@@ -1,13 +1,13 @@
 """What the user chose for one run, and applying that to a suite."""
 
-import os
 import re
 from dataclasses import dataclass, field
 
 from pydantic import ValidationError
 
 from rosbench.errors import InputError, suggest
-from rosbench.host.system import format_cpus
+from rosbench.host.core_kinds import allowed_cpus, of_one_kind
+from rosbench.host.system import System, format_cpus
 from rosbench.model.access import Access
 from rosbench.model.cpus import parse_cpus
 from rosbench.model.division import divide
@@ -75,9 +75,9 @@ class Options:
         return [name for name in names if name in chosen]
 
     def usable_cpus(self) -> list[int]:
-        allowed = sorted(os.sched_getaffinity(0))
+        allowed = allowed_cpus()
         if self.cpus is None:
-            return allowed
+            return of_one_kind(System(), allowed)
         try:
             chosen = parse_cpus(self.cpus)
         except ValueError:

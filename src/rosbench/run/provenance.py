@@ -46,7 +46,7 @@ def describe_run(plan: Plan, toolbox: Toolbox) -> Provenance:
     if ros := toolbox.ros:
         found.ros = RosOrigin(distribution=ros.distribution, origin=ros.origin)
     found.dds_configuration = _configurations(plan)
-    found.seed, found.access = plan.seed, plan.access
+    found.seed, found.access, found.sources = plan.seed, plan.access, digest_of_sources()
     return found
 
 
