@@ -1,11 +1,20 @@
 """The options that several commands share."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from rosbench.suite.source import read_option
+
+
+def window_s(text: str | None, soaks: bool) -> float | None:
+    """Elsewhere 30m may be milliseconds, and is refused. No soak is that short."""
+    if text is None:
+        return None
+    text = re.sub(r"(?<=[0-9])\s*m$", "min", text) if soaks else text
+    return read_option("--duration", text, "time_s")
 
 
 def seconds(option: str, text: str) -> Any:
@@ -24,6 +33,8 @@ Repeats = Annotated[
     int | None, typer.Option(metavar="N", help="Trials of each variant. An interval takes 6.")
 ]
 Duration = Annotated[float | None, seconds("--duration", DURATION_HELP)]
+Window = Annotated[str | None, typer.Option(metavar="S", help=DURATION_HELP)]
+"""--duration in a command that can soak, to be read by `window_s`."""
 Warmup = Annotated[
     float | None,
     seconds("--warmup", "The warm-up before each window. By default it follows the workload."),

@@ -65,11 +65,14 @@ def execute(
         arguments.seconds("--timeout", "How long your nodes may take to match the probes."),
     ] = None,
     repeats: arguments.Repeats = None,
-    duration: arguments.Duration = None,
+    duration: arguments.Window = None,
     warmup: arguments.Warmup = None,
     cpus: arguments.Cpus = None,
     quick: arguments.Quick = False,
     profile: arguments.Profile = False,
+    soak: Annotated[
+        bool, typer.Option("--soak", help="One long trial, with checkpoints and a leak verdict.")
+    ] = False,
     dry_run: arguments.DryRun = False,
     out: arguments.Out = None,
     seed: arguments.Seed = None,
@@ -92,18 +95,20 @@ def execute(
         for key, texts in (given | for_components).items()
         if (values := " ".join(texts or ()).replace(",", " ").split())
     }
+    seconds = arguments.window_s(duration, soak)
     suite = one_line.suite_of(
-        _what_to_run(command, component),
+        _what_to_run(command, component) | {"soak": soak},
         axes,
         resolve(load_graphs([graph], output.say))
         if graph
         else one_line.graph_around(feed or (), listen or (), bag),
         loss_tolerance_percent=read_option("--max-loss", max_loss, "loss_percent"),
         timeout_s=timeout,
+        **(one_line.soak_method(seconds) if soak else {}),
     )
     access = read_access(devices or (), network, dds_config or ())
     studies = chosen_studies(profile)
-    options = Options(None, repeats, duration, warmup, cpus, quick, seed, access, studies=studies)
+    options = Options(None, repeats, seconds, warmup, cpus, quick, seed, access, studies=studies)
     # In a suite that would be a variant to go without. Here it is all that was asked for.
     if not runnable(variants := workflow.plan_only(suite, options, output.say).variants):
         raise InputError(f"{variants[0].reason}.")

@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
@@ -22,7 +21,6 @@ from rosbench.run.options import FLAGS, Options
 from rosbench.run.runner import Listener
 from rosbench.run.studies import chosen_studies
 from rosbench.suite.load import load_graphs, load_suite
-from rosbench.suite.source import read_option
 
 _LOOPBACK = "127.0.0.1"
 _BESIDE_RESUME = ("resume", "trust", "dry_run", "metrics_port", "metrics_address")
@@ -66,7 +64,7 @@ def run(
         typer.Option(metavar="I/N", help="Run part I of N, for `merge` to join with the others."),
     ] = None,
     repeats: arguments.Repeats = None,
-    duration: Annotated[str | None, typer.Option(metavar="S", help=arguments.DURATION_HELP)] = None,
+    duration: arguments.Window = None,
     warmup: arguments.Warmup = None,
     cpus: arguments.Cpus = None,
     quick: arguments.Quick = False,
@@ -114,7 +112,7 @@ def run(
     chosen = ",".join(only) if only else None
     access = read_access(devices or (), network, dds_config or ())
     studies = chosen_studies(profile, trace)
-    seconds = None if duration is None else _window_s(duration, loaded)
+    seconds = arguments.window_s(duration, all(each.settings.soak for each in loaded.variants))
     options = Options(chosen, repeats, seconds, warmup, cpus, quick, seed, access, shard, studies)
     options = _deferring_to(assignments or [], loaded, options)
     with serving as listener:
@@ -145,13 +143,6 @@ def _load(suite: str | None, graphs: list[str] | None, assignments: list[str] | 
         suite = os.environ.get("ROSBENCH_SUITE") or None
     name = workflow.default_suite(output.say) if suite is None else suite
     return load_suite(name, graph, assignments or (), output.say)
-
-
-def _window_s(text: str, suite: Suite) -> float:
-    """Elsewhere 30m may be milliseconds, and is refused. No soak is that short."""
-    if all(each.settings.soak for each in suite.variants):
-        text = re.sub(r"(?<=[0-9])\s*m$", "min", text)
-    return read_option("--duration", text, "time_s")
 
 
 @contextlib.contextmanager

@@ -70,7 +70,11 @@ def _samples(now: Checkpoint) -> Iterator[tuple[type[_Family], str, str, dict[st
     yield gauge, "elapsed_seconds", "Since the warm-up.", {}, now.at_s
     for kind, abouts in ((counter, _COUNTERS), (gauge, _GAUGES)):
         for name, about in abouts.items():
-            yield kind, name, about, {}, now.counts[name]
+            if name in now.counts:  # Less is known of the user's own nodes.
+                yield kind, name, about, {}, now.counts[name]
+    for name, count in now.counts.items():
+        if topic := name.partition("heard.topic.")[2]:
+            yield counter, "heard", "Messages from the user's own nodes.", {"topic": topic}, count
     for key, value in now.latency_us.items():
         about = "Of the messages that arrived since the last checkpoint."
         yield gauge, "latency_seconds", about, {"percentile": _RANKS[key]}, value / 1e6

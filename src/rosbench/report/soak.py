@@ -85,7 +85,7 @@ def tables(found: list[Soaked], bars: bool) -> list[Table]:
             ]
             cells += map(figures.number, numbers)
             memory.add_row(*map(Text, cells), style="red" if trend.verdict == "leak" else "")
-    return [traffic, memory]
+    return [traffic, memory] if any("sent" in each.trial.metrics for each in found) else [memory]
 
 
 def finding(result: Result) -> str | None:
@@ -99,10 +99,12 @@ def finding(result: Result) -> str | None:
     lost = f"lost {_count(trial, 'lost')}" if trial.metrics.get("lost") else "lost none"
     leaking = [name for name, each in soak.trends.items() if each.verdict == "leak"]
     ending = f"Memory leaks in {figures.some(leaking)}." if leaking else verdict(soak)
+    work = f"sent {_count(trial, 'sent_per_s')} messages a second and {lost}"
+    if "received" not in trial.metrics:  # These are own nodes, with no output to pair.
+        work = f"used {figures.number(trial.metrics.get('cpu_percent'))}% of a core"
     return (
         f"In {figures.duration(soak.measured_s)}{'' if soak.complete else ' of an incomplete soak'}"
-        f", `{worst.name}` sent {_count(trial, 'sent_per_s')} messages a second and {lost}. "
-        f"{ending}"
+        f", `{worst.name}` {work}. {ending}"
     )
 
 

@@ -28,8 +28,10 @@ class Checkpoints:
         if (soak := trial.soak) and soak.checks and soak.checks[-1] is not self._announced:
             self._announced = check = soak.checks[-1]
             verdict = "; ".join(soak.leaks) or f"no leak (at most {check.growth_percent:.1f}%)"
-            counts = f"{checkpoint.counts['lost']:,} lost, {checkpoint.counts['sent']:,} sent"
-            self._say(f"{step.variant}, after {check.at_s / 60:.0f} min: {counts}; {verdict}")
+            counts = checkpoint.counts
+            known = ", ".join(f"{counts[key]:,} {key}" for key in ("lost", "sent") if key in counts)
+            found = "; ".join(filter(None, (known, verdict)))
+            self._say(f"{step.variant}, after {check.at_s / 60:.0f} min: {found}")
         try:
             self._append({"variant": step.variant, "round": step.round, **checkpoint.model_dump()})
             self._save_result()

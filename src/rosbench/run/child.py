@@ -1,6 +1,7 @@
 """A process that a trial starts: its log, how it ended, and ending it."""
 
 import contextlib
+import fcntl
 import os
 import select
 import signal
@@ -48,6 +49,7 @@ class Child:
         environment = {"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C"}
         passed = (self._theirs.fileno(), *descriptors)
         with self._theirs, self.log.open("wb") as log:
+            fcntl.fcntl(log, fcntl.F_SETFL, os.O_APPEND)  # This lets `trim_log` shorten it.
             if peer:
                 self.process = peer.start(command, environment, log.fileno(), passed)
                 return
@@ -125,6 +127,11 @@ class Child:
         with self.log.open("rb") as log:
             log.seek(max(0, self.log.stat().st_size - most_bytes))
             return log.read(most_bytes).decode(errors="replace")
+
+    def trim_log(self, most_bytes: int) -> None:
+        """Keeps its end, once it is twice as long as that."""
+        if self.log.stat().st_size > 2 * most_bytes:
+            self.log.write_text(self.tail(most_bytes))
 
     def count_in_log(self, text: str) -> int:
         with self.log.open("rb") as log:

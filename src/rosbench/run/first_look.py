@@ -21,7 +21,7 @@ class _DeathError(ProbeError):
 
 
 def is_needed(suite: Suite, settings: Settings) -> bool:
-    return settings.runs_own_nodes and bool(suite.automatic) and not settings.soak
+    return settings.runs_own_nodes and bool(suite.automatic)
 
 
 def likeness(suite: Suite, name: str, settings: Settings) -> str:

@@ -11,6 +11,7 @@ from rosbench.run import (
     ddsperf,
     findings,
     memory_limit,
+    own_soak,
     own_trial,
     rate_trial,
     soak,
@@ -65,7 +66,7 @@ def _measure(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
 
 def _with_a_window(job: Job) -> _Measurer:
     if job.own:
-        return own_trial.run_trial
+        return own_soak.run_trial if job.settings.soak else own_trial.run_trial
     if tool := catalog.stacks()[job.settings.stack].tool:
         return _OF_TOOL[tool]
     return soak.run_trial if job.settings.soak else run_trial

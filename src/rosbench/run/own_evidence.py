@@ -62,7 +62,7 @@ def missing_work(usage: TreeUsage, outputs: list[Output]) -> Iterator[str]:
 def _lost_all_input(output: Output) -> bool:
     if output.is_unpaired:
         return not output.arrivals
-    return bool(output.lost) and not len(output.latency_ns)
+    return bool(output.lost) and not output.received
 
 
 def warnings_for(usage: TreeUsage, outputs: list[Output]) -> dict[str, str]:
@@ -90,7 +90,7 @@ def warnings_for(usage: TreeUsage, outputs: list[Output]) -> dict[str, str]:
                 f"{each.unnamed_inputs} inputs had no stamp of their own, so the latency and loss "
                 f"of {each.topic} leave them out."
             )
-        if each.lost > _NOTABLE_LOSS * (due := each.lost + len(each.latency_ns)):
+        if each.lost > _NOTABLE_LOSS * (due := each.lost + each.received):
             found["loss"] = f"{each.lost} of {due} inputs had no output on {each.topic}."
     return found
 

@@ -5,15 +5,17 @@ import json
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 from rosbench.errors import ProbeError
 from rosbench.family import name_of, with_descendants
 from rosbench.meters import stamped
 from rosbench.meters.delivery import Window
-from rosbench.meters.meter import Subject
+from rosbench.meters.meter import Subject, Workload
 from rosbench.meters.perf import Perf, PerfMeter
 from rosbench.meters.process import ProcessView, view_process
 from rosbench.meters.records import Log
+from rosbench.meters.stamped import Output
 from rosbench.meters.tree import Member, TreeMeter, TreeUsage
 from rosbench.model.host import Conditions
 from rosbench.model.metrics import Readings
@@ -21,7 +23,7 @@ from rosbench.model.result import Trial
 from rosbench.model.suite import COMMAND
 from rosbench.run import components, findings, own_evidence, unmatched, upsets, window
 from rosbench.run.kept import Kept, keep
-from rosbench.run.launch import Job, launch
+from rosbench.run.launch import Job, Launched, launch
 from rosbench.run.probe_group import ProbeGroup
 from rosbench.run.verdict import mark_if_stalled
 from rosbench.run.window import Meters, Surroundings
@@ -38,22 +40,22 @@ class _Seen:
     conditions: Conditions
     late_s: float
     log: Log
-    views: dict[Member, ProcessView]
     daemons_percent: dict[str, float]
     """Those that rosbench runs for the user's nodes, which count with them."""
-    daemon_views: dict[str, ProcessView]
     readings: Readings
 
 
-def run_trial(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
-    """Fills in `trial`. Raises ProbeError."""
-    suite, readings = job.suite, Readings()
+@contextlib.contextmanager
+def running(
+    trial: Trial, job: Job, perf: Perf, recording_s: float
+) -> Iterator[tuple[Launched, Kept, PerfMeter]]:
+    """The nodes are ready when it yields, and the probes wait to be started. Raises ProbeError."""
     with (
-        launch(job, window.longest_s(suite, job.wiring)) as launched,
+        launch(job, recording_s) as launched,
         keep(job, launched) as kept,
         # Attached before they start, so that every descendant inherits the counters.
         PerfMeter(
-            perf, {COMMAND: kept.root} | _daemons(job, launched.group), trial.kind == "counters"
+            perf, {COMMAND: kept.root} | daemons_of(job, launched.group), trial.kind == "counters"
         ) as meter,
     ):
         group = launched.group
@@ -62,22 +64,25 @@ def run_trial(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
         kept.begin()
         await_ready(job, group, kept)
         trial.phases.discovery_s = round(time.monotonic() - began, 4)
-        seen = _observe(job, group, kept, meter, around)
-        trial.evidence |= meter.read(readings)
-        if said := [json.loads(each.read_text()) for each in kept.evidence_files]:
-            trial.evidence |= components.merge(said)
-        trial.evidence |= own_evidence.gather(job, seen.views, launched.box, kept.why_exposed)
-        overflowed = [probe.name for probe in group.probes if probe.buffer.overflowed()]
-        death = kept.first_death()
+        yield launched, kept, meter
         upsets.warn_of_pauses(trial, group.children)
-        group.stop(suite.timeout_s)
+        group.stop(job.suite.timeout_s)
         if not launched.box.private:
             group.await_exit(_EXIT_S)
-        their_output = kept.stderr()
+
+
+def run_trial(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
+    """Fills in `trial`. Raises ProbeError."""
+    suite, readings = job.suite, Readings()
+    with running(trial, job, perf, window.longest_s(suite, job.wiring)) as (launched, kept, meter):
+        group = launched.group
+        seen = _observe(job, group, kept, meter, around)
+        views = inspect(trial, job, launched, kept, seen.usage)
+        read_counters(trial, meter, readings)
+        overflowed = [probe.name for probe in group.probes if probe.buffer.overflowed()]
+        death, their_output = kept.first_death(), kept.stderr()
 
     trial.phases.warmup_s, trial.phases.window_s = suite.warmup_s, suite.duration_s
-    readings.values = {k: v for k, v in readings.values.items() if not k.endswith(f".{COMMAND}")}
-    views = [*_named(seen.views), *seen.daemon_views.items()]
     findings.add_footprint(readings, {**seen.usage.by_name(), **seen.daemons_percent}, views, perf)
     readings.update(seen.readings)
     if group.probes:
@@ -89,19 +94,57 @@ def run_trial(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
     if not death and mark_if_stalled(trial, seen.late_s):
         return
     faults = [f"the record buffer of probe '{name}' overflowed" for name in overflowed]
-    faults += own_evidence.contradictions(job.settings, trial.evidence)
-    faults += own_evidence.missing_work(seen.usage, outputs)
     played = job.wiring.graph.played_topics
     if death:
         trial.status, trial.reason = "invalid", death
     elif played and not any(trial.metrics[f"sent.topic.{name}"] for name in played):
         trial.status = "invalid"
         trial.reason = "the bag has no input in the window. Change --warmup or --duration"
-    elif silent := [each.topic for each in outputs if not each.ever_heard]:
-        trial.status = "failed"
-        trial.reason = f"your nodes never published on {', '.join(silent)}{their_output}"
-    elif faults:
-        trial.status, trial.reason = "invalid", "; ".join(faults)
+    elif verdict := verdict_on(trial, job, seen.usage, outputs, faults, their_output):
+        trial.status, trial.reason = verdict
+
+
+def verdict_on(
+    trial: Trial,
+    job: Job,
+    usage: TreeUsage,
+    outputs: list[Output],
+    faults: list[str],
+    their_output: str,
+) -> tuple[Literal["invalid", "failed"], str] | None:
+    """The status and the reason, if the nodes did not do their work as the variant asks.
+
+    `faults` are those that the caller has found.
+    """
+    if silent := [each.topic for each in outputs if not each.ever_heard]:
+        return "failed", f"your nodes never published on {', '.join(silent)}{their_output}"
+    contradictions = own_evidence.contradictions(job.settings, trial.evidence)
+    faults = [*faults, *contradictions, *own_evidence.missing_work(usage, outputs)]
+    return ("invalid", "; ".join(faults)) if faults else None
+
+
+def inspect(
+    trial: Trial, job: Job, launched: Launched, kept: Kept, usage: TreeUsage
+) -> list[tuple[str, ProcessView]]:
+    """Adds the evidence to `trial`. Returns a view of each process and daemon, with its name."""
+    views = dict(_views(usage))
+    if said := [json.loads(each.read_text()) for each in kept.evidence_files]:
+        trial.evidence |= components.merge(said)
+    trial.evidence |= own_evidence.gather(job, views, launched.box, kept.why_exposed)
+    daemons = daemons_of(job, launched.group).items()
+    named = [(member.name, view) for member, view in views.items()]
+    return named + [(name, view_process(pid, 0)) for name, pid in daemons]
+
+
+def read_counters(trial: Trial, meter: PerfMeter, readings: Readings) -> None:
+    """perf counts the command as a whole, which is no part of it."""
+    trial.evidence |= meter.read(readings)
+    readings.values = {k: v for k, v in readings.values.items() if not k.endswith(f".{COMMAND}")}
+
+
+def subject_of(workload: Workload, job: Job, group: ProbeGroup, kept: Kept) -> Subject:
+    processes = [*_descendants(kept.root), *daemons_of(job, group).items()]
+    return Subject(workload, processes, job.suite.duration_s)
 
 
 def await_ready(job: Job, group: ProbeGroup, kept: Kept) -> None:
@@ -127,24 +170,20 @@ def _observe(
     start_ns, open_ns, _ = window.start(job, group, around)
     window.wait(group, open_ns, around.heartbeat)
     edges = Window(start_ns, open_ns, open_ns + round(job.suite.duration_s * 1e9))
-    daemons = _daemons(job, group)
-    theirs = list(_descendants(kept.root))
+    subject = subject_of("own nodes", job, group, kept)
     tree = TreeMeter([kept.root], ours=[kept.root])
-    subject = Subject("own nodes", [*theirs, *daemons.items()], job.suite.duration_s)
     meters = Meters(job, group, perf, around, subject)
     meters.follow(edges)
     usage = tree.usage()
     probes, conditions = meters.finish(sum(usage.by_name().values()))
     del probes[kept.name]
-    daemons_percent = {name: probes.pop(name) for name in daemons}
+    daemons_percent = {name: probes.pop(name) for name in daemons_of(job, group)}
     late_ns = max(meters.began_ns - open_ns, meters.ended_ns - edges.close_ns)
 
     def is_drained(log: Log) -> bool:
         return not any(each.lost for each in stamped.outputs(log, job.wiring, edges))
 
     log = window.drain_messages(group, edges, is_drained)[1]
-    views = dict(_views(usage))
-    daemon_views = {name: view_process(pid, 0) for name, pid in daemons.items()}
     return _Seen(
         edges,
         usage,
@@ -152,9 +191,7 @@ def _observe(
         conditions,
         late_ns / 1e9,
         log,
-        views,
         daemons_percent,
-        daemon_views,
         meters.readings,
     )
 
@@ -166,7 +203,7 @@ def _descendants(root: int) -> Iterator[tuple[str, int]]:
                 yield name_of(pid), pid
 
 
-def _daemons(job: Job, group: ProbeGroup) -> dict[str, int]:
+def daemons_of(job: Job, group: ProbeGroup) -> dict[str, int]:
     return {each.name: group.pids[each.name] for each in job.companions}
 
 
@@ -174,7 +211,3 @@ def _views(usage: TreeUsage) -> Iterator[tuple[Member, ProcessView]]:
     for member in usage.percent:
         with contextlib.suppress(OSError, KeyError):  # it has ended since
             yield member, view_process(member.pid, 0)
-
-
-def _named(views: dict[Member, ProcessView]) -> list[tuple[str, ProcessView]]:
-    return [(member.name, view) for member, view in views.items()]

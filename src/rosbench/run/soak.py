@@ -2,17 +2,23 @@
 
 import contextlib
 import time
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from typing import Generic, Literal, TypeVar
 
 from rosbench.errors import ProbeError
 from rosbench.meters import ring
 from rosbench.meters.delivery import Window
+from rosbench.meters.meter import Subject
 from rosbench.meters.perf import Perf, PerfMeter
-from rosbench.meters.records import Log
+from rosbench.meters.records import Log, Records
+from rosbench.meters.stamped_tally import StampedTally
+from rosbench.meters.tally import Tally
 from rosbench.model.metrics import Readings
 from rosbench.model.result import Trial
 from rosbench.run import evidence, findings, readiness, soak_state, upsets, window
 from rosbench.run.launch import Job, Launched, launch
+from rosbench.run.soak_processes import KnownProcesses, Usage
 from rosbench.run.soak_proof import Proof
 from rosbench.run.soak_state import DRAIN_EVERY_S, SoakState
 from rosbench.run.window import Meters, Surroundings
@@ -22,54 +28,94 @@ _CHECKPOINTS, _SHORTEST_GAP_S, _LONGEST_GAP_S = 60, 1, 60
 _HEARTBEAT_DRAINS = 10
 
 
-class _InvalidError(Exception):
+_Tally = TypeVar("_Tally", Tally, StampedTally)
+
+
+class UnsoundError(Exception):
     """Going on would measure something else than the variant."""
+
+    def __init__(self, status: Literal["invalid", "failed"], reason: str) -> None:
+        super().__init__(reason)
+        self.status = status
+
+
+def prepare(job: Job) -> float:
+    """Returns how many seconds of records the probes' buffers have to hold."""
+    soak_state.rehearse()
+    return min(window.longest_s(job.suite, job.wiring), ring.RING_S)
 
 
 def run_trial(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
     """Fills in `trial`, again at each checkpoint. It keeps that whatever ends it."""
-    soak_state.rehearse()
     timeout_s = readiness.timeout_s(job.suite, job.wiring.graph)
-    with launch(job, min(window.longest_s(job.suite, job.wiring), ring.RING_S)) as launched:
+    with launch(job, prepare(job)) as launched:
         group, began = launched.group, time.monotonic()
         group.await_ready(timeout_s)
         trial.phases.discovery_s = round(time.monotonic() - began, 4)
         with PerfMeter(perf, group.pids, hardware=trial.kind == "counters") as meter:
             meter.await_attached()
-            try:
-                _Soak(trial, job, launched, around).run(perf, meter)
-            except _InvalidError as error:
-                trial.status, trial.reason = "invalid", str(error)
+            _OfProbes(trial, job, launched, around).run(perf, meter)
         upsets.warn_of_pauses(trial, group.children)
         group.stop(timeout_s)
         if not launched.box.private:
             group.await_exit(_EXIT_S)
 
 
-class _Soak:
-    """Starts the probes on construction."""
+class Soaking(ABC, Generic[_Tally]):
+    """The loop of every soak. It starts the probes on construction."""
 
-    def __init__(self, trial: Trial, job: Job, launched: Launched, around: Surroundings) -> None:
+    def __init__(
+        self, trial: Trial, job: Job, launched: Launched, around: Surroundings, tally: type[_Tally]
+    ) -> None:
         self._trial, self._job, self._group, self._around = trial, job, launched.group, around
         self._rings = ring.Rings({each.name: each.buffer for each in self._group.probes})
-        self._proof: Proof | None = Proof(job, launched)
         start_ns, open_ns, _ = window.start(job, self._group, around)
         self._window = Window(start_ns, open_ns, open_ns + round(job.suite.duration_s * 1e9))
-        self._state = SoakState(job.wiring, self._group, self._window)
+        self._tally: _Tally = tally(job.wiring, self._window)
+        self._state = SoakState(self._tally, self._group, self._window)
         self._whole = True
         """False while records have been taken and are not yet counted."""
 
+    @abstractmethod
+    def _open(self) -> tuple[Subject, list[Callable[[], Usage]]]:
+        """The processes as the window opens, and what reads them at each drain."""
+
+    @abstractmethod
+    def _close(self, perf: Perf, meter: PerfMeter, cpu: dict[str, float], into: Readings) -> None:
+        """Adds what is read only at the end. `cpu` is that of the processes in the group."""
+
+    @abstractmethod
+    def _warnings(self) -> dict[str, str]: ...
+
+    def _drained(self, records: list[Records], now_ns: int) -> None:
+        """May raise UnsoundError."""
+
+    def _check(self, thoroughly: bool) -> None:
+        """May raise UnsoundError at a checkpoint. It is thorough at each leak check and the end."""
+
+    def _tree_percent(self) -> float:
+        """The CPU of the variant's processes that are not in the group."""
+        return 0
+
     def run(self, perf: Perf, meter: PerfMeter) -> None:
         try:
+            self._run(perf, meter)
+            self._check(thoroughly=True)
+        except UnsoundError as error:
+            self._trial.status, self._trial.reason = error.status, str(error)
+
+    def _run(self, perf: Perf, meter: PerfMeter) -> None:
+        try:
             self._warm_up()
-            subject = window.subject_of("soak", self._group, self._job.suite.duration_s)
+            subject, readers = self._open()
+            self._state.open(readers)
             meters = Meters(self._job, self._group, meter, self._around, subject)
             self._measure(meters)
             self._finish(perf, meter, meters)
-        except (KeyboardInterrupt, ProbeError, OSError, KeyError, _InvalidError) as error:
+        except (KeyboardInterrupt, ProbeError, OSError, KeyError, UnsoundError) as error:
             if self._whole and self._state.measured_s:
                 if isinstance(error, KeyboardInterrupt):
-                    with contextlib.suppress(OSError, KeyError, _InvalidError):
+                    with contextlib.suppress(OSError, KeyError, UnsoundError):
                         self._state.sample(self._drain())
                 self._save(Readings())
             if isinstance(error, OSError | KeyError):
@@ -82,7 +128,6 @@ class _Soak:
             self._drain()
         self._group.sleep_until(self._window.open_ns)
         self._trial.phases.warmup_s = self._job.suite.warmup_s
-        self._state.open()
 
     def _measure(self, meters: Meters) -> None:
         state, duration_s = self._state, self._job.suite.duration_s
@@ -92,7 +137,8 @@ class _Soak:
             state.sample(self._drain())
             meters.sample()
             if state.measured_s >= next_s or state.check_is_due:
-                self._trial.conditions = meters.conditions_so_far()
+                self._trial.conditions = meters.conditions_so_far(self._tree_percent())
+                self._check(thoroughly=state.check_is_due)
                 self._save(Readings())
                 next_s = (state.measured_s // gap_s + 1) * gap_s
             elif self._around.pulse:
@@ -101,16 +147,14 @@ class _Soak:
 
     def _finish(self, perf: Perf, meter: PerfMeter, meters: Meters) -> None:
         trial, readings = self._trial, meters.readings
-        cpu_percent, trial.conditions = meters.finish()
+        cpu_percent, trial.conditions = meters.finish(self._tree_percent())
         self._state.sample(self._drain())
         for delay_ns in window.DRAIN_LOOKS_NS:
             self._group.sleep_until(self._window.close_ns + delay_ns)
             self._drain()
-            if not any(self._state.tally.in_flight(self._window.open_ns).values()):
+            if not any(self._tally.in_flight(self._window.open_ns).values()):
                 break
-        self._prove(time.monotonic_ns())
-        findings.add_footprint(readings, cpu_percent, window.views_of(self._group).items(), perf)
-        trial.evidence |= meter.read(readings)
+        self._close(perf, meter, cpu_percent, readings)
         self._save(readings, complete=True)
 
     def _drains(self, from_ns: int, until_ns: int) -> Iterator[None]:
@@ -130,24 +174,15 @@ class _Soak:
         self._whole, now_ns = False, time.monotonic_ns()
         records = self._rings.drain()
         if names := self._rings.overflowed:  # what is left would count as loss
-            raise _InvalidError(
+            raise UnsoundError(
+                "invalid",
                 f"the record buffer of probe '{names[0]}' overflowed, because rosbench was held "
-                f"up for more than {ring.RING_S:g} s. The figures are those of the last checkpoint"
+                f"up for more than {ring.RING_S:g} s. The figures are those of the last checkpoint",
             )
-        self._state.tally.add(Log(records))
+        self._tally.add(Log(records))
         self._whole = True
-        if self._proof:
-            self._proof.records += records
-            if now_ns >= self._window.start_ns + self._proof.length_ns:
-                self._prove(now_ns)
+        self._drained(records, now_ns)
         return now_ns
-
-    def _prove(self, now_ns: int) -> None:
-        if self._proof:
-            proof, self._proof, start_ns = self._proof, None, self._window.start_ns
-            self._trial.evidence |= proof.gather(Window(start_ns, start_ns, now_ns))
-            if faults := list(evidence.contradictions(self._job, self._trial.evidence)):
-                raise _InvalidError("; ".join(faults))
 
     def _save(self, readings: Readings, complete: bool = False) -> None:
         trial = self._trial
@@ -155,11 +190,45 @@ class _Soak:
         assert trial.soak
         leaks = "; ".join(trial.soak.leaks)
         trial.status, trial.reason = ("failed", leaks) if leaks else ("ok", None)
-        if "transport" in trial.evidence:
-            trial.warnings |= evidence.warnings_for(trial.evidence, self._job.wiring)
-        if untold := self._state.tally.untold:
-            trial.warnings["untold"] = (
+        trial.warnings |= self._warnings()
+        self._around.keep(trial, checkpoint)
+
+
+class _OfProbes(Soaking[Tally]):
+    def __init__(self, trial: Trial, job: Job, launched: Launched, around: Surroundings) -> None:
+        self._proof: Proof | None = Proof(job, launched)
+        super().__init__(trial, job, launched, around, Tally)
+
+    def _open(self) -> tuple[Subject, list[Callable[[], Usage]]]:
+        buffers = {each.name: each.buffer.size for each in self._group.probes}
+        subject = window.subject_of("soak", self._group, self._job.suite.duration_s)
+        return subject, [KnownProcesses(self._group.pids, buffers).read]
+
+    def _close(self, perf: Perf, meter: PerfMeter, cpu: dict[str, float], into: Readings) -> None:
+        self._prove(time.monotonic_ns())
+        findings.add_footprint(into, cpu, window.views_of(self._group).items(), perf)
+        self._trial.evidence |= meter.read(into)
+
+    def _warnings(self) -> dict[str, str]:
+        found = {}
+        if "transport" in self._trial.evidence:
+            found = evidence.warnings_for(self._trial.evidence, self._job.wiring)
+        if untold := self._tally.untold:
+            found["untold"] = (
                 f"{untold} messages arrived so long after so many others went missing that they "
                 "cannot be told from duplicates. They count as lost."
             )
-        self._around.keep(trial, checkpoint)
+        return found
+
+    def _drained(self, records: list[Records], now_ns: int) -> None:
+        if self._proof:
+            self._proof.records += records
+            if now_ns >= self._window.start_ns + self._proof.length_ns:
+                self._prove(now_ns)
+
+    def _prove(self, now_ns: int) -> None:
+        if self._proof:
+            proof, self._proof, start_ns = self._proof, None, self._window.start_ns
+            self._trial.evidence |= proof.gather(Window(start_ns, start_ns, now_ns))
+            if faults := list(evidence.contradictions(self._job, self._trial.evidence)):
+                raise UnsoundError("invalid", "; ".join(faults))

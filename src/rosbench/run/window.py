@@ -125,9 +125,9 @@ class Meters:
             each.finish(self.readings)
         return cpu_percent, conditions
 
-    def conditions_so_far(self) -> Conditions:
-        shares = (sum(each.percent().values()) for each in (self._cpu, self._harness_cpu))
-        return self._conditions(*shares)
+    def conditions_so_far(self, tree_percent: float) -> Conditions:
+        group, harness = (sum(each.percent().values()) for each in (self._cpu, self._harness_cpu))
+        return self._conditions(group + tree_percent, harness)
 
     def _conditions(self, variant_percent: float, harness_percent: float) -> Conditions:
         cpus = set().union(*map(last_cpus, self._group.pids.values()))

@@ -21,6 +21,7 @@ from rosbench.suite.source import ProblemsError, read_option, validate
 NAME = "exec"
 FEED = "TOPIC:TYPE:HZ[:BYTES]"
 LISTEN = "TOPIC:TYPE[:best-effort]"
+_SOAK_S, _SOAK_WARMUP_S = 600, 60
 
 
 def graph_around(feeds: Sequence[str], listens: Sequence[str], bag: str | None) -> Graph:
@@ -95,6 +96,12 @@ def suite_of(
         return validate(Suite, data | {key: v for key, v in method.items() if v is not None})
 
 
+def soak_method(duration_s: float | None) -> dict[str, Any]:
+    """Memory takes longer to settle than CPU does, so the warm-up is at least a share of it."""
+    warmup_s = min((duration_s or _SOAK_S) / 10, _SOAK_WARMUP_S)
+    return {"repeats": 1, "duration_s": _SOAK_S, "warmup_s": warmup_s, "automatic": ["warmup_s"]}
+
+
 def component(text: str) -> dict[str, str]:
     """PACKAGE/CLASS, or just CLASS if its namespace is the package's name."""
     package, _, plugin = text.rpartition("/")
@@ -108,7 +115,7 @@ def component(text: str) -> dict[str, str]:
 def _variant(entry: VariantEntry, swept: list[str], graph: Graph) -> Variant:
     chosen = inherit(entry, None).model_copy(update={"directory": str(Path.cwd())})
     for key, text in itertools.chain(settings.faults(chosen), settings.faults_with(graph, chosen)):
-        option = key if key in swept else "graph"
+        option = key if key in (*swept, "soak") else "graph"
         raise InputError(f"--{option.replace('_', '-')}: {text}")
     name = names.joined(names.label(key, getattr(chosen, key)) for key in swept)
     return Variant(name=name or chosen.stack, graph=graph.name, settings=chosen)

@@ -17,9 +17,9 @@ _CLASHES = {
 def faults_with(graph: Graph, settings: Settings, stack: Stack) -> Iterator[tuple[str, str]]:
     if not settings.soak:
         return
-    if graph.own_nodes or stack.own_nodes:
-        yield "soak", "a soak runs probes only. Watch your own nodes with `attach`."
-    elif stack.tool or settings.benchmark:
+    if graph.played_topics:
+        yield "soak", "a soak outlasts a bag. Feed your nodes from a probe's timer instead."
+    elif (stack.tool and not stack.own_nodes) or settings.benchmark:
         yield "soak", f"{settings.stack} keeps no records for a soak to drain. Use another stack."
     elif graph.services:
         yield "soak", f"a soak follows topics only, and {graph.name} has calls. Remove 'soak'."
