@@ -70,7 +70,7 @@ def test_list_names_the_suites_and_their_variants():
 @pytest.mark.parametrize(
     ("path", "kind"),
     [
-        (ROOT / "suites/ladder/suite.yaml", "suite of 13 variants"),
+        (ROOT / "suites/ladder/suite.yaml", "suite of 14 variants"),
         (ROOT / "suites/graphs/pipeline.yaml", "graph of 5 nodes"),
         (EXAMPLE, "result"),
     ],

@@ -213,7 +213,8 @@ def test_without_privilege_the_result_says_what_was_lost(checkout, mine, overlay
 
 
 def test_a_small_shared_memory_stops_the_run_before_any_trial(checkout, mine):
-    finished = checkout.docker("--overlay", "unprivileged", mine, ROSBENCH_SHM_SIZE="8m")
+    roomy = (mine, "--set", "shm_segment_bytes=8MiB")
+    finished = checkout.docker("--overlay", "unprivileged", *roomy, ROSBENCH_SHM_SIZE="8m")
     assert finished.returncode == 1
     assert finished.stdout.strip().endswith(
         "/dev/shm has 8 MiB free, and test needs 24: set ROSBENCH_SHM_SIZE=1gb, or give "

@@ -153,7 +153,12 @@ def test_without_namespaces_a_run_does_not_start_on_a_small_dev_shm(
         pytest.skip(reason)
     frames = {"type": "rosbench_interfaces/Bytes1M", "qos": {"depth": 16}}
     graph = PAIR | {"topics": {"data": frames}}
-    variant = {"name": "a", "stack": "rclcpp-fixed", "transport": transport}
+    variant = {
+        "name": "a",
+        "stack": "rclcpp-fixed",
+        "transport": transport,
+        "shm_segment_bytes": "auto",
+    }
     arguments = ("run", write_suite(tmp_path, [variant], graph), "--out", tmp_path)
     shared_memory.resize(8)
     said = the_error(yard, yard.start(*arguments, prefix=WITHOUT_NAMESPACES))

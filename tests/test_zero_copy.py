@@ -68,7 +68,8 @@ def check_every_way(folder, rmw, ways):
         for kind in ("preallocated", "loaned"):
             assert evidence[kind] == (evidence["received"] if kind == settings.allocation else 0)
     recorded = store.load(folder / "out").provenance.dds_configuration
-    assert len({recorded[f"{rmw}/{transport}"] for transport, _ in ways}) == len(dict(ways))
+    # One transport is the middleware's own, which takes no file.
+    assert len({recorded.get(f"{rmw}/{transport}") for transport, _ in ways}) == len(dict(ways))
     return measured
 
 
@@ -102,7 +103,7 @@ def test_cyclone_loans_through_a_roudi_that_is_measured_and_leaves_no_trace(iceo
 
 
 def test_cyclones_silent_fallback_to_udp_and_the_heap_is_invalid(iceoryx, tmp_path, monkeypatch):
-    monkeypatch.setattr(dds, "_ICEORYX", "")
+    monkeypatch.setattr(dds, "configuration", lambda *_: None)
     suite = load_suite(str(write_suite(tmp_path, [ICEORYX | {"allocation": "loaned"}], frames())))
     variant = workflow.measure(suite, Options(), tmp_path / "out", Mock()).variants[0]
     assert variant.status == "invalid"
