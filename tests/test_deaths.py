@@ -22,6 +22,9 @@ SCRIPTS = {
     "launcher.py": "import subprocess, sys, time\n"
     "subprocess.run([sys.executable, '-S', 'raises.py'], stderr=subprocess.DEVNULL)\n"
     "time.sleep(60)",
+    "careless.py": "import os, signal, time\nsignal.signal(signal.SIGCHLD, signal.SIG_IGN)\n"
+    "while os.fork():\n    time.sleep(0.1)\n"
+    "while time.process_time() < 0.02:\n    pass\nos._exit(0)",
     "ticks.py": "import signal, time\nsignal.signal(signal.SIGALRM, lambda *_: None)\n"
     "signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)\ntime.sleep(0.5)\n"
     "print(*[each for each in open('/proc/self/status') if 'TracerPid' in each], flush=True)\n"
@@ -72,3 +75,9 @@ def test_start_up_steps_and_a_scripts_questions_are_no_deaths(tmp_path):
     }
     assert {each.status for each in variants_of(tmp_path, lines, 0).values()} == {"ok"}
     assert (tmp_path / "out/logs/signals.log").read_text().split()[:2] == ["TracerPid:", "0"]
+
+
+@pytest.mark.alone
+def test_the_time_of_children_whose_parent_ignores_sigchld_is_counted(tmp_path):
+    found = variants_of(tmp_path, {"careless": f"{PYTHON} careless.py"}, 0)["careless"]
+    assert found.summary["cpu_percent"].median == pytest.approx(20, rel=0.2)

@@ -210,3 +210,20 @@ def test_bad_options_are_refused_before_anything_starts(tmp_path, arguments, wor
     assert (finished.returncode, finished.stdout) == (2, "")
     assert words in finished.stderr
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.alone
+def test_a_variant_that_publishes_less_than_its_twin_is_not_cheaper(tmp_path, ros_stack, toolbox):
+    if reason := toolbox.why_no_package("rclpy") or toolbox.why_no_allocator("tcmalloc"):
+        pytest.skip(reason)
+    slower = "0.1 if 'LD_PRELOAD' in __import__('os').environ else 0.02"
+    (tmp_path / "talker.py").write_text(
+        "import rclpy\nfrom sensor_msgs.msg import Imu\nrclpy.init()\n"
+        "node = rclpy.create_node('talker')\nout = node.create_publisher(Imu, 'imu', 10)\n"
+        f"node.create_timer({slower}, lambda: out.publish(Imu()))\nrclpy.spin(node)"
+    )
+    arguments = ("--allocator", "system,tcmalloc", "--listen", "imu:sensor_msgs/Imu")
+    command = ("--", "python3", tmp_path / "talker.py")
+    whole, less = execute(tmp_path, *arguments, *command, exit_code=1)[1].values()
+    assert (whole.status, less.status) == ("ok", "invalid")
+    assert "so it did less work" in less.reason

@@ -213,3 +213,30 @@ def test_nodes_that_end_by_themselves_are_measured_within_their_life(tmp_path):
     assert finished.returncode == 0, finished.stdout
     assert "IDLE" in finished.stdout
     assert variants_in(tmp_path)["command"].timing.state == "idle"
+
+
+def crowd(pairs):
+    nodes = {f"p{n}": {"callbacks": [{"rate_hz": 1, "publish": f"t{n}"}]} for n in range(pairs)}
+    nodes |= {f"s{n}": {"callbacks": [{"trigger": f"t{n}"}]} for n in range(pairs)}
+    topics = {f"t{n}": {"type": "sensor_msgs/Imu"} for n in range(pairs)}
+    return {"name": "crowd", "topics": topics, "nodes": nodes}
+
+
+def test_only_variants_of_many_processes_are_watched(tmp_path, ros_stack):
+    layouts = {"apart": "per-node", "together": "single"}
+    variants = [{"name": k, "stack": ros_stack, "layout": v} for k, v in layouts.items()]
+    suite = automatic(write_suite(tmp_path, variants, crowd(5)))
+    assert "First apart will be watched" in rosbench("run", suite, "--dry-run").stdout
+    assert "watched" not in rosbench("run", suite, "--dry-run", "--quick").stdout
+    assert "watched" not in rosbench("run", "ladder-rcl", "--dry-run").stdout
+
+
+@pytest.mark.slow
+@pytest.mark.alone
+def test_many_processes_read_as_they_do_long_after_discovery(tmp_path, ros_stack):
+    suite = automatic(write_suite(tmp_path, [{"name": "a", "stack": ros_stack}], crowd(16)))
+    chosen = measure(suite, "--repeats", 3)["a"]
+    late = measure(suite, "--repeats", 3, "--warmup", 15, "--duration", 6)["a"]
+    assert chosen.timing.watched_s >= 30
+    cpu = [each.summary["cpu_percent"].median for each in (chosen, late)]
+    assert cpu[0] == pytest.approx(cpu[1], rel=0.3)

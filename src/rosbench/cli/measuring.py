@@ -102,11 +102,12 @@ def _print_plan(plan: Plan) -> None:
         f"{counters}, of {suite.warmup_s:g} s warm-up "
         f"and a {window} window, on cores {format_cpus(plan.cpus)}."
     )
-    looks = {first_look.likeness(suite, each.name, each.settings) for each in plan.unwatched}
+    looks = {first_look.likeness(suite, each) for each in plan.unwatched}
     if looks:
         output.out.print(
-            f"First your nodes are watched for {settling.SHORTEST_S} to {settling.LONGEST_S} s, "
-            "and get a longer warm-up or window if they need one."
+            f"First {figures.some(each.name for each in plan.unwatched)} will be watched for "
+            f"{settling.SHORTEST_S} to {settling.LONGEST_S} s, and may get a longer warm-up or "
+            "window."
         )
     if any(each.settings.highest_rate for each in plan.variants):
         output.out.print("With highest_rate, a trial is a search, which takes that for each step.")

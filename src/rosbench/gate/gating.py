@@ -148,10 +148,10 @@ def _choose_timings(arms: list[Arm], results: list[Result]) -> None:
     """A head may start later or repeat more slowly than its base, so both get a look."""
     suite, shared = results[0].suite, dict[tuple[Arm, str], Timing | None]()
     for pair in zip(*(each.variants for each in results), strict=True):
-        name, settings = pair[0].name, pair[0].settings
-        if len(runnable(list(pair))) < 2 or not first_look.is_needed(suite, settings):
+        name = pair[0].name
+        if len(runnable(list(pair))) < 2 or not first_look.is_needed(suite, pair[0]):
             continue
-        keys = [(arm, first_look.likeness(suite, name, settings)) for arm in arms]
+        keys = [(arm, first_look.likeness(suite, pair[0])) for arm in arms]
         for arm, key in zip(arms, keys, strict=True):
             shared[key] = shared.get(key) or arm.ask(Look(variant=name)).timing
         if found := [timing for key in keys if (timing := shared[key])]:

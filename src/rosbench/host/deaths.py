@@ -32,6 +32,7 @@ _LONGEST_CHECK_S = 0.5
 class _Process:
     arguments: tuple[str, ...]
     name: str
+    parent: int
     began: float
     is_subshell: bool = False
     is_helper: bool = False
@@ -53,12 +54,15 @@ class Deaths:
 
     def __init__(self) -> None:
         self._alive: dict[int, _Process] = {}
+        self.discarded_ns = 0
+        """The CPU time of those whose parent ignores SIGCHLD, which the kernel adds to nobody's."""
         self._failed: dict[tuple[str, ...], tuple[str, int]] = {}
 
     @property
-    def first(self) -> tuple[str, int] | None:
-        """The name and the exit code."""
-        return next(iter(self._failed.values()), None)
+    def report(self) -> dict[str, object]:
+        """The first death is a name and an exit code."""
+        first = next(iter(self._failed.values()), None)
+        return {"first": first, "discarded_ns": self.discarded_ns}
 
     def follow(self, pid: int) -> None:
         """It follows the process's descendants too."""
@@ -82,9 +86,11 @@ class Deaths:
                 return
         _ptrace(_CONTINUE, pid, number)
 
-    def ended(self, pid: int, code: int) -> None:
+    def ended(self, pid: int, code: int, cpu_s: float) -> None:
         if not (process := self._alive.pop(pid, None)):
             return
+        with contextlib.suppress(OSError, IndexError):  # Its parent has ended too.
+            self.discarded_ns += round(cpu_s * 1e9) * ignores(process.parent, signal.SIGCHLD)
         if process.failed(code):
             self._failed.setdefault(process.arguments, (process.name, code))
         elif code == 0 and process.is_awaited:  # A script has tried it again until it worked.
@@ -93,11 +99,11 @@ class Deaths:
 
 def _describe(pid: int, has_own_program: bool) -> _Process:
     arguments = arguments_of(pid)
-    process = _Process(tuple(arguments), name_of(pid), time.monotonic())
+    process = _Process(tuple(arguments), name_of(pid), parent_of(pid), time.monotonic())
     if not has_own_program:
         return replace(process, is_subshell=is_shell(arguments), is_helper=is_helper(pid))
     # A script's background jobs ignore SIGINT.
-    is_awaited = is_shell(arguments_of(parent_of(pid))) and not ignores(pid, signal.SIGINT)
+    is_awaited = is_shell(arguments_of(process.parent)) and not ignores(pid, signal.SIGINT)
     return replace(process, is_helper=is_helper(pid), is_awaited=is_awaited)
 
 

@@ -2,7 +2,7 @@
 
 Its arguments are a JSON file and a socket. It confines itself, and says {"pid", "exposed"}:
 the process to count from, and why it could not confine, if so. A byte starts the commands. It says
-{"ended"} if one fails or none is left, and keeps the first death among their descendants in a
+{"ended"} if one fails or none is left, and keeps its report of their descendants' deaths in a
 file. When the socket closes it ends them all, gently at first.
 """
 
@@ -91,12 +91,13 @@ class _Keeper:
         """False once no process is left."""
         ended: dict[str, object] = {}
         try:
-            while (found := os.waitpid(-1, os.WNOHANG))[0]:
-                pid, status = found
+            while (found := os.wait4(-1, os.WNOHANG))[0]:
+                pid, status, usage = found
                 if os.WIFSTOPPED(status):
                     self._deaths.stopped(pid, status)
                     continue
-                self._note_end(pid, code := os.waitstatus_to_exitcode(status))
+                code = os.waitstatus_to_exitcode(status)
+                self._note_end(pid, code, usage.ru_utime + usage.ru_stime)
                 if name := self._leaders.pop(pid, None):
                     ended = {"ended": name, "code": code}
                     if code:
@@ -106,13 +107,13 @@ class _Keeper:
             return False
         return True
 
-    def _note_end(self, pid: int, code: int) -> None:
-        before = self._deaths.first
-        self._deaths.ended(pid, code)
-        if self._deaths.first != before:
+    def _note_end(self, pid: int, code: int, cpu_s: float) -> None:
+        before = self._deaths.report
+        self._deaths.ended(pid, code, cpu_s)
+        if self._deaths.report != before:
             with contextlib.suppress(OSError):  # A full disk must not block them.
                 draft = self._death_file.with_suffix(".new")
-                draft.write_text(json.dumps(self._deaths.first))
+                draft.write_text(json.dumps(self._deaths.report))
                 draft.replace(self._death_file)
 
 

@@ -48,6 +48,7 @@ def pool(parts: list[Part]) -> Result:
         variants=[_pooled(by_name[v.name], suite) for v in suite.variants if v.name in by_name],
         merged=runs,
     ).model_copy(update=first.model_extra)
+    verdict.hold_to_the_best(merged.variants, suite)
     merged.warnings, merged.budgets = cautions(merged), check_budgets(merged)
     for index, check in enumerate(first.budgets[: len(merged.budgets)]):
         merged.budgets[index] = merged.budgets[index].model_copy(update=check.model_extra)

@@ -1,14 +1,13 @@
 """The CPU time of whole process trees, with that of the processes which came and went."""
 
 import os
-import signal
 import time
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from rosbench.family import ignores, is_helper, name_of, stat_fields, with_descendants
+from rosbench.family import is_helper, name_of, stat_fields, with_descendants
 from rosbench.meters.cpu import cpu_time_ns
 
 SHORT_LIVED = "short-lived"
@@ -28,8 +27,6 @@ class Member:
     reaped_ns: int
     """Of the children that it has waited for, and theirs. The kernel gives it in ticks."""
     running: bool
-    discards_children: bool
-    """It ignores SIGCHLD, so the kernel adds its children's time to nobody's."""
     is_helper: bool
 
 
@@ -60,10 +57,18 @@ class TreeUsage:
 
 
 class TreeMeter:
-    """Starts on construction. Of the processes in `ours`, only their children count."""
+    """Starts on construction. Of the processes in `ours`, only their children count.
 
-    def __init__(self, roots: Collection[int], ours: Collection[int] = ()) -> None:
-        self._ours = ours
+    `discarded_ns` gives the time so far of ended processes that no ancestor inherits.
+    """
+
+    def __init__(
+        self,
+        roots: Collection[int],
+        ours: Collection[int] = (),
+        discarded_ns: Callable[[], int] = int,
+    ) -> None:
+        self._ours, self._discarded_ns, self._was_discarded_ns = ours, discarded_ns, discarded_ns()
         self._before, self._began_ns = _census(roots), time.monotonic_ns()
 
     def usage(self) -> TreeUsage:
@@ -79,6 +84,8 @@ class TreeMeter:
         survivors = {key[0] for key in before if key in now}
         inherited = (each for each in ended if _nearest(each.pid, parent_of) in survivors)
         reaped_ns = -sum(each.own_ns + each.reaped_ns for each in inherited)
+        was_discarded_ns, self._was_discarded_ns = self._was_discarded_ns, self._discarded_ns()
+        reaped_ns += self._was_discarded_ns - was_discarded_ns
         percent = {}
         for key, member in now.items():
             earlier = before.get(key)
@@ -123,7 +130,6 @@ def _member(pid: int) -> tuple[tuple[int, int], Member] | None:
             own_ns=cpu_time_ns(pid),
             reaped_ns=NS_PER_TICK * sum(map(int, fields[_REAPED])),
             running=fields[_STATE] != "Z" or int(fields[_THREADS]) > 1,
-            discards_children=ignores(pid, signal.SIGCHLD),
             is_helper=is_helper(pid),
         )
     except (OSError, IndexError):

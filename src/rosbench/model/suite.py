@@ -36,6 +36,8 @@ Layout = Literal["per-node", "grouped", "single"]
 
 # The stacks that run the user's own nodes, each named after the setting that gives them.
 COMMAND, COMPONENTS = "command", "components"
+OWN_NODES_KEYS = (COMMAND, COMPONENTS, "directory", "environment")
+"""The settings that say which nodes run, and not how."""
 
 
 class Component(Spec):

@@ -79,7 +79,7 @@ def _choose_window(
         return True
 
     say(f"watching for {settling.SHORTEST_S} s or more, to choose a window that suits them")
-    watcher = settling.Watcher(roots, ours=[os.getpid()])
+    watcher = settling.Watcher(TreeMeter(roots, ours=[os.getpid()]))
     variant.timing = watcher.watch(suite, sleep_until, check=lambda: None)
     say(f"{suite.repeats} windows of {variant.timing.window_s:g} s")
     return watcher.pids

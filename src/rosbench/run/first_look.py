@@ -1,46 +1,87 @@
-"""One longer run of the user's own nodes, which sets the warm-up and the window of their trials."""
+"""One longer run of a variant, which sets the warm-up and the window of its trials.
+
+It is for what a graph does not tell: the user's own nodes, and the discovery among many processes.
+"""
 
 import time
 
 from rosbench.errors import ProbeError
 from rosbench.meters.delivery import Integers
 from rosbench.meters.records import Kind
-from rosbench.model.result import Trial
-from rosbench.model.suite import Settings, Suite
+from rosbench.meters.tree import TreeMeter
+from rosbench.model.layout import processes
+from rosbench.model.result import Trial, VariantResult
+from rosbench.model.suite import OWN_NODES_KEYS, Suite
 from rosbench.model.timing import Timing
-from rosbench.run import own_trial, settling, tape, window
+from rosbench.run import own_trial, periods, readiness, settling, tape, window
 from rosbench.run.kept import keep
 from rosbench.run.launch import Job, launch
+from rosbench.run.probe_group import ProbeGroup
 from rosbench.run.window import Surroundings
+from rosbench.suite import catalog
 
 _SPARE_S = 2
+# Discovery's work grows with the square of this, and repeats as slowly as every 8 s.
+_FEW_PROCESSES = 8
+_LIKENESS = {*OWN_NODES_KEYS, "stack", "layout", "rmw", "transport"}
 
 
 class _DeathError(ProbeError):
     pass
 
 
-def is_needed(suite: Suite, settings: Settings) -> bool:
-    return settings.runs_own_nodes and bool(suite.automatic)
+def is_needed(suite: Suite, variant: VariantResult) -> bool:
+    settings = variant.settings
+    if not suite.automatic or settings.runs_own_nodes:
+        return bool(suite.automatic)
+    # A recorder would fill the disk meanwhile, and a second container's processes are out of sight.
+    if not periods.has_plain_window(settings) or settings.record or settings.containers > 1:
+        return False
+    count = len(processes(suite.graph_of(variant.name), settings))
+    return count > _FEW_PROCESSES and catalog.dds_of(settings) is not None
 
 
-def likeness(suite: Suite, name: str, settings: Settings) -> str:
+def likeness(suite: Suite, variant: VariantResult) -> str:
     """Variants that agree in this start and repeat alike, and so share a look."""
-    keys = {"command", "components", "directory", "environment", "layout", "rmw"}
-    return f"{suite.graph_of(name).name} {settings.model_dump_json(include=keys)}"
+    graph = suite.graph_of(variant.name)
+    return graph.model_dump_json() + variant.settings.model_dump_json(include=_LIKENESS)
 
 
 def look(trial: Trial, job: Job, around: Surroundings) -> Timing | None:
     """None if a process died, which `trial` then says. Raises ProbeError."""
+    began = time.monotonic()
     try:
-        return _look(job, around)
+        timing = _look_at_own_nodes(job, around) if job.own else _look_at_probes(job, around)
     except _DeathError as error:
         trial.status, trial.reason = "invalid", str(error)
         return None
+    timing.overhead_s = round(max(0, time.monotonic() - began - timing.watched_s), 2)
+    return timing
 
 
-def _look(job: Job, around: Surroundings) -> Timing:
-    began, graph = time.monotonic(), job.wiring.graph
+def _look_at_probes(job: Job, around: Surroundings) -> Timing:
+    """Their records are not read, so their buffers may overflow."""
+    with launch(job, window.longest_s(job.suite, job.wiring)) as launched:
+        group = launched.group
+        group.await_ready(readiness.timeout_s(job.suite, job.wiring.graph))
+        _start(group, settling.LONGEST_S)
+
+        def sleep_until(time_ns: int) -> bool:
+            group.sleep_until(time_ns)
+            return True
+
+        watcher = settling.Watcher(TreeMeter(list(group.pids.values())))
+        return watcher.watch(job.suite, sleep_until, around.heartbeat)
+
+
+def _start(group: ProbeGroup, longest_s: float) -> None:
+    start_ns = time.monotonic_ns() + window.LEAD_NS
+    group.start(start_ns, start_ns + round((longest_s + _SPARE_S) * 1e9))
+    group.sleep_until(start_ns)
+
+
+def _look_at_own_nodes(job: Job, around: Surroundings) -> Timing:
+    graph = job.wiring.graph
     # A longer tape could fill the temporary folder.
     bag_s = tape.length_s(graph)
     longest_s = settling.LONGEST_S if bag_s is None else min(bag_s, settling.SHORTEST_S)
@@ -48,9 +89,7 @@ def _look(job: Job, around: Surroundings) -> Timing:
         group = launched.group
         kept.begin()
         own_trial.await_ready(job, group, kept)
-        start_ns = time.monotonic_ns() + window.LEAD_NS
-        group.start(start_ns, start_ns + round((longest_s + _SPARE_S) * 1e9))
-        group.sleep_until(start_ns)
+        _start(group, longest_s)
 
         def arrivals() -> list[Integers]:
             log = group.read_log()
@@ -70,11 +109,9 @@ def _look(job: Job, around: Surroundings) -> Timing:
             if death := kept.first_death():
                 raise _DeathError(death)
 
-        watcher = settling.Watcher([kept.root], [kept.root], arrivals)
+        watcher = settling.Watcher(kept.meter(), arrivals)
         timing = watcher.watch(job.suite, sleep_until, check, longest_s)
-        watched_s = (time.monotonic_ns() - start_ns) / 1e9
     if bag_s is not None or kept.has_finished:  # A trial has no more time than the look had.
-        room_s = min(bag_s or watched_s - 1, timing.warmup_s + timing.window_s) - timing.window_s
+        room_s = min(bag_s or timing.watched_s, timing.warmup_s + timing.window_s) - timing.window_s
         timing.warmup_s = round(max(room_s, job.suite.warmup_s), 2)
-    timing.overhead_s = round(time.monotonic() - began - watched_s, 2)
     return timing

@@ -13,6 +13,7 @@ from typing import Any
 
 from rosbench.files import make_folder, write_atomically
 from rosbench.host.isolation import helper_command, sandbox
+from rosbench.meters.tree import TreeMeter
 from rosbench.model.access import ALL_DEVICES, Access
 from rosbench.run import dds_faults, own_commands
 from rosbench.run.child import Child, how_it_ended
@@ -88,11 +89,18 @@ class Kept(Child):
         if found:
             what = "a node died" if found[1] else "a component did not load"
             how = found.string.decode(errors="replace").strip()[:400]
-        elif self._death_file.exists() and (death := json.loads(self._death_file.read_text())):
+        elif death := self._deaths().get("first"):
             what, how = "a process died", f"{death[0]} {how_it_ended(death[1])}{self.stderr()}"
         else:
             return None
         return f"{what}, so the rest did less than the whole: {how}"
+
+    def meter(self) -> TreeMeter:
+        """Of all their processes, from now on."""
+        return TreeMeter([self.root], [self.root], lambda: self._deaths().get("discarded_ns", 0))
+
+    def _deaths(self) -> dict[str, Any]:
+        return dict(json.loads(self._death_file.read_text())) if self._death_file.exists() else {}
 
     def save_log(self, path: Path) -> None:
         with contextlib.suppress(OSError):  # a log is not worth a trial

@@ -12,6 +12,7 @@ from rosbench.model.result import Evidence
 from rosbench.model.suite import Settings
 from rosbench.run import components, evidence
 from rosbench.run.launch import Job
+from rosbench.run.verdict import LATE_START
 
 _RMW = re.compile(r"lib(rmw_[a-z]+_cpp|rmw_connextdds)(-\w+)?\.so.*")
 _NOTABLE_LOSS = 0.01
@@ -65,20 +66,18 @@ def _lost_all_input(output: Output) -> bool:
     return bool(output.lost) and not output.received
 
 
-def warnings_for(usage: TreeUsage, outputs: list[Output]) -> dict[str, str]:
+def warnings_for(
+    usage: TreeUsage, outputs: list[Output], was_watched: bool = False
+) -> dict[str, str]:
+    """`was_watched` says that the warm-up is rosbench's choice, and so is its to keep."""
     found = {}
-    lasting = {member.name for member in usage.percent if member.running}
+    lasting = {each.name for each in usage.percent if each.running and not each.is_helper}
     # A name that both ends and starts is of a program that is run again and again.
     started, ended = ({each.name for each in part} for part in (usage.started, usage.ended))
-    if late := started & lasting - ended:
-        found["started"] = (
-            f"{_listed(late)} started inside the window. If it stays, raise --warmup."
-        )
-    if careless := {member.name for member in usage.percent if member.discards_children}:
-        found["sigchld"] = (
-            f"{_listed(careless)} ignores SIGCHLD, so cpu_percent lacks the time of its children "
-            "that ended. task_clock_percent has it."
-        )
+    if (late := started & lasting - ended) and was_watched:
+        found[LATE_START] = f"{_listed(late)} started later than before, inside the window."
+    elif late:
+        found["started"] = f"{_listed(late)} started inside the window. Leave --warmup unset."
     if unpaired := [each.topic for each in outputs if each.is_unpaired]:
         found["unpaired"] = (
             f"no message on {_listed(unpaired)} had an input's header stamp, so it has a rate but "

@@ -39,7 +39,7 @@ class _OfOwnNodes(Soaking[StampedTally]):
 
     def _open(self) -> tuple[Subject, list[Callable[[], Usage]]]:
         warmup_s = max(self._job.suite.warmup_s, SHORTEST_JUDGED_S)
-        self._theirs = OwnProcesses(self._kept.root, warmup_s)
+        self._theirs = OwnProcesses(self._kept.meter(), warmup_s)
         subject = own_trial.subject_of("soak", self._job, self._group, self._kept)
         return subject, [self._theirs.read, KnownProcesses(self._daemons).read]
 

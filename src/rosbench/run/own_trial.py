@@ -16,7 +16,7 @@ from rosbench.meters.perf import Perf, PerfMeter
 from rosbench.meters.process import ProcessView, view_process
 from rosbench.meters.records import Log
 from rosbench.meters.stamped import Output
-from rosbench.meters.tree import Member, TreeMeter, TreeUsage
+from rosbench.meters.tree import Member, TreeUsage
 from rosbench.model.host import Conditions
 from rosbench.model.metrics import Readings
 from rosbench.model.result import Trial
@@ -90,7 +90,7 @@ def run_trial(trial: Trial, job: Job, perf: Perf, around: Surroundings) -> None:
     outputs = stamped.outputs(seen.log, job.wiring, seen.window)
     distributions = stamped.measure_outputs(outputs, seen.log, job.wiring, seen.window, readings)
     findings.record(trial, readings, distributions, seen.conditions)
-    trial.warnings |= own_evidence.warnings_for(seen.usage, outputs)
+    trial.warnings |= own_evidence.warnings_for(seen.usage, outputs, "warmup_s" in suite.automatic)
     if not death and mark_if_stalled(trial, seen.late_s):
         return
     faults = [f"the record buffer of probe '{name}' overflowed" for name in overflowed]
@@ -171,7 +171,7 @@ def _observe(
     window.wait(group, open_ns, around.heartbeat)
     edges = Window(start_ns, open_ns, open_ns + round(job.suite.duration_s * 1e9))
     subject = subject_of("own nodes", job, group, kept)
-    tree = TreeMeter([kept.root], ours=[kept.root])
+    tree = kept.meter()
     meters = Meters(job, group, perf, around, subject)
     meters.follow(edges)
     usage = tree.usage()

@@ -15,12 +15,16 @@ _LONGEST_WINDOW_S = 60
 _CHEAP_PERIOD_S = 5
 
 
+def has_plain_window(settings: Settings) -> bool:
+    """It runs its graph as written, and is no search, soak or other party's tool."""
+    if settings.times_itself or settings.highest_rate or settings.soak:
+        return False
+    return settings.runs_own_nodes or not catalog.stacks()[settings.stack].tool
+
+
 def timing_of(suite: Suite, settings: Settings, wiring: Wiring) -> Timing | None:
     """None where the suite's own lengths hold."""
-    has_window = not (settings.times_itself or settings.highest_rate or settings.soak)
-    if "duration_s" not in suite.automatic or not has_window:
-        return None
-    if catalog.stacks()[settings.stack].tool and not settings.runs_own_nodes:
+    if "duration_s" not in suite.automatic or not has_plain_window(settings):
         return None
     if (window_s := window_for(wiring, suite.duration_s)) == suite.duration_s:
         return None

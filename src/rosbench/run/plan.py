@@ -66,13 +66,13 @@ class Plan:
 
     @property
     def unwatched(self) -> list[VariantResult]:
-        """The variants of own nodes that still need a look, before they have a trial."""
+        """The variants that still need a look, before they have a trial."""
         planned = {each.variant for each in self.steps}
         return [
             each
             for each in self.variants
             if each.name in planned
-            and first_look.is_needed(self.suite, each.settings)
+            and first_look.is_needed(self.suite, each)
             and not (each.timing and each.timing.watched_s)
         ]
 

@@ -102,6 +102,8 @@ class Runner:
         try:
             while True:
                 result.complete = all(each.study for each in pending)
+                if result.complete:
+                    verdict.hold_to_the_best(result.variants, plan.suite)
                 save()
                 if not pending or (go_on and not go_on(pending[0])):
                     return
@@ -127,20 +129,23 @@ class Runner:
     def _choose_timings(self, plan: Plan) -> None:
         shared: dict[str, Timing | None] = {}
         for each in plan.unwatched:
-            key = first_look.likeness(plan.suite, each.name, each.settings)
+            key = first_look.likeness(plan.suite, each)
             each.timing = shared[key] = shared.get(key) or self.look_at(each.name)
         for each in plan.variants:
             if each.timing and each.name in self._jobs:
                 self.use(each.name, each.timing)
 
     def look_at(self, variant: str) -> Timing | None:
-        """None if its nodes failed meanwhile. That is then the outcome of its trials."""
+        """None if it failed meanwhile. That is then the outcome of its trials."""
         self._observer.say(
             f"watching {variant} for {settling.SHORTEST_S} s or more, to choose a warm-up and a "
             "window that suit it"
         )
         job, trial, timing = self._jobs[variant], Trial(round=0, kind="timing"), None
-        with kills_as_status(trial, self._around.system, True), findings.faults_as_status(trial):
+        with (
+            kills_as_status(trial, self._around.system, job.own is not None),
+            findings.faults_as_status(trial),
+        ):
             timing = first_look.look(trial, job, self._around)
         if timing is None:
             self._failed_looks[variant] = trial

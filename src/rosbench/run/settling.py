@@ -3,7 +3,7 @@
 import math
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -27,17 +27,12 @@ _LEAST_WINDOW_S = Suite.model_fields["duration_s"].default
 class Watcher:
     """Time counts from its construction. `arrivals` gives the times of each output's messages."""
 
-    def __init__(
-        self,
-        roots: Collection[int],
-        ours: Collection[int],
-        arrivals: Callable[[], Iterable[Integers]] = tuple,
-    ) -> None:
-        self._tree, self._arrivals = TreeMeter(roots, ours), arrivals
+    def __init__(self, tree: TreeMeter, arrivals: Callable[[], Iterable[Integers]] = tuple) -> None:
+        self._tree, self._arrivals = tree, arrivals
         self._began_ns = time.monotonic_ns()
         self._times_s, self._cpu_s = [0.0], [0.0]
         self._sightings: dict[tuple[str, int], set[int]] = defaultdict(set)
-        self.pids = list(roots)
+        self.pids: list[int] = []
         """Those that were running at the last sample."""
 
     def watch(

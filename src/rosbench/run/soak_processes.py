@@ -44,8 +44,8 @@ class OwnProcesses:
     memory here.
     """
 
-    def __init__(self, root: int, warmup_s: float) -> None:
-        self._tree, self._warmup_s = TreeMeter([root], ours=[root]), warmup_s
+    def __init__(self, tree: TreeMeter, warmup_s: float) -> None:
+        self._tree, self._warmup_s = tree, warmup_s
         self._last = self._tree.usage()
         self._from_the_start = {each.name for each in self._last.percent}
         self._held = {(e.name, e.pid): (0.0, HeldMemory(e.pid, 0)) for e in self._last.percent}

@@ -1,22 +1,24 @@
 """A variant's status. One that delivers less than the graph asks for is invalid, not faster."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from rosbench.model import rate_search
 from rosbench.model.result import DISTURBED, Trial, VariantResult
-from rosbench.model.suite import ZENOH, Suite
+from rosbench.model.suite import OWN_NODES_KEYS, ZENOH, Suite
+from rosbench.model.timing import timed
 from rosbench.model.wiring import Wiring
 from rosbench.run import overload
 from rosbench.stats import highest_rate
 from rosbench.stats.summary import summarize
 
 _NOTABLE_SHORTFALL = 0.01
+_SAME_WORK = 0.9
 _POLLING_PERCENT = 75
 MAY_LOSE = "may_lose"
 """In the evidence of a trial whose losses are a finding."""
-STALL, CLOCK, PAUSE = "stall", "clock", "pause"
+STALL, CLOCK, PAUSE, LATE_START = "stall", "clock", "pause", "late start"
 # The load is steady for a second past the window, so a reading that is a little late is still good.
 _LATE_S = 0.5
 DISTURBANCES = {
@@ -53,8 +55,32 @@ def judge(variant: VariantResult, suite: Suite, wiring: Wiring) -> None:
         variant.status, variant.reason = "ok", None
 
 
+def hold_to_the_best(variants: list[VariantResult], suite: Suite) -> None:
+    """No graph says how much own nodes should publish, but their other variants show it."""
+    alike = defaultdict(list)
+    for each in variants:
+        if each.status == "ok" and each.settings.runs_own_nodes:
+            nodes = each.settings.model_dump_json(include=set(OWN_NODES_KEYS))
+            alike[nodes, suite.graph_of(each.name).model_dump_json()].append(each)
+    for group in alike.values():
+        for topic in suite.graph_of(group[0].name).listened_topics:
+            found = (each.summary.get(f"rate_per_s.topic.{topic}") for each in group)
+            rates = [(each and each.median) or 0 for each in found]
+            best = group[rates.index(max(rates))]
+            for each, rate in zip(group, rates, strict=True):
+                # Each edge of a window may fall on either side of a message.
+                most = rate + 2 / timed(suite, each.timing).duration_s
+                if most < _SAME_WORK * max(rates) and not each.settings.may_lose:
+                    each.status = "invalid"
+                    each.reason = (
+                        f"it published {rate:.4g} messages a second on {topic}, and {best.name} "
+                        f"{max(rates):.4g}, so it did less work. To see its figures all the same, "
+                        "measure it by itself"
+                    )
+
+
 def _upset(trial: Trial) -> str | None:
-    found = (trial.warnings.get(kind) for kind in (PAUSE, CLOCK))
+    found = (trial.warnings.get(kind) for kind in (PAUSE, CLOCK, LATE_START))
     return next((each.removesuffix(".") for each in found if each), None)
 
 
