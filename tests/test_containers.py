@@ -86,7 +86,8 @@ def test_what_would_match_and_deliver_nothing_is_found_before_any_trial(tmp_path
 
 def test_a_small_shared_memory_is_found_before_any_trial(tmp_path, in_containers):
     small = in_containers | {"BEFORE_BENCH": "mount -o remount,size=4m /dev/shm"}
-    found = measure(write_suite(tmp_path, [{"name": "one", "stack": "floor"}, BOTH[0]]), **small)
+    variants = [{"name": "one", "stack": "floor"}, BOTH[0] | {"shm_segment_bytes": "8MiB"}]
+    found = measure(write_suite(tmp_path, variants), **small)
     assert found["shm"].reason.endswith("4 MiB free, and this needs 24. Raise ROSBENCH_SHM_SIZE")
 
 

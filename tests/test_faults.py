@@ -17,7 +17,8 @@ from rosbench.host.thermal import Thermal
 from rosbench.meters import perf, records
 from rosbench.meters.cpu import CpuMeter, cpu_time_ns
 from rosbench.model.result import Trial
-from rosbench.run import launch, prepare, workflow
+from rosbench.model.suite import Dds
+from rosbench.run import dds_xml, launch, prepare, workflow
 from rosbench.run.options import Options
 from rosbench.run.trial import run_trial
 from rosbench.run.window import Surroundings
@@ -102,9 +103,9 @@ def test_a_silent_fallback_of_the_allocator_is_invalid(job_for):
 
 
 def test_a_silent_fallback_from_shared_memory_is_invalid(job_for, wrapped, ros_stack):
+    only_udp = dds_xml.fast_dds("udp", Dds(), participants=2, addresses=[])
     without = (
-        'grep -v "^        <transport_id>shm" "$FASTRTPS_DEFAULT_PROFILES_FILE" >"udp.$$.xml"\n'
-        'export FASTRTPS_DEFAULT_PROFILES_FILE="$PWD/udp.$$.xml"'
+        f"echo '{only_udp}' >udp.$$.xml\nexport FASTRTPS_DEFAULT_PROFILES_FILE=\"$PWD/udp.$$.xml\""
     )
     trial = one_trial(wrapped(job_for(ros_stack), without))
     assert (trial.status, trial.evidence["transport"]) == ("invalid", "udp")

@@ -63,7 +63,7 @@ Network = Annotated[
 ]
 DdsConfig = Annotated[
     list[Path] | None,
-    typer.Option(metavar="FILE", help="Your Fast DDS or Cyclone XML, in place of rosbench's."),
+    typer.Option(metavar="FILE", help="Your Fast DDS or Cyclone XML, for every process."),
 ]
 Seed = Annotated[
     int | None, typer.Option(metavar="N", min=0, max=2**53, help="Fix the order of the trials.")

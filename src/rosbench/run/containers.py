@@ -13,14 +13,15 @@ from rosbench.host import peers
 from rosbench.host.addresses import local_addresses
 from rosbench.host.peers import Peer, Role
 from rosbench.meters.process import ProcessView
+from rosbench.model.access import CLOSED
 from rosbench.model.graph import Graph
-from rosbench.model.layout import in_second_container, processes
+from rosbench.model.layout import in_second_container
 from rosbench.model.result import Evidence
 from rosbench.model.suite import FAST_DDS, Settings, Suite
-from rosbench.run import realtime
+from rosbench.model.wiring import Wiring
+from rosbench.run import realtime, room
 from rosbench.run.dds import LOOPBACK
 from rosbench.suite import catalog
-from rosbench.suite.buffers import segment_bytes
 
 _OVERLAY = "compose/two-containers.yml"
 _COMPOSE = f"docker compose -f docker-compose.yml -f {_OVERLAY}"
@@ -63,7 +64,7 @@ def why_no_peer(role: Role, suite: str = "containers") -> str | None:
 def why_not(suite: Suite, graph: Graph, settings: Settings) -> str | None:
     if reason := why_no_peer(role := role_for(settings), suite.name):
         return reason
-    needed = (len(processes(graph, settings)) + 1) * segment_bytes(settings.rmw, settings, suite)
+    needed = room.shared_memory_bytes(suite, Wiring(graph), settings, settings.rmw, CLOSED)
     if role == "shared-memory" and (free := shutil.disk_usage("/dev/shm").free) < needed:
         return (
             f"the containers' /dev/shm has {free / 2**20:.0f} MiB free, and this needs "
