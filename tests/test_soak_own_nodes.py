@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rosbench.meters import ledger, stamped, stamped_tally
+from rosbench.meters import stamped
 from rosbench.meters.delivery import Window
 from rosbench.meters.records import RECORD, Kind, Log
 from rosbench.meters.stamped_tally import StampedTally
@@ -106,9 +106,7 @@ def test_drains_add_up_to_what_an_ordinary_trial_finds(dropped, cuts):
     assert streamed.values["reaction_max_us.topic.fresh"] == 2000
 
 
-def test_a_long_soak_that_loses_half_holds_no_more_than_a_short_one(monkeypatch):
-    monkeypatch.setattr(ledger, "MOST_OVERDUE", 100)
-    monkeypatch.setattr(stamped_tally, "_RECENT_INPUTS", 100)
+def test_a_long_soak_that_loses_half_holds_no_more_than_at_its_start():
     tally, held = StampedTally(WIRING, Window(0, 0, 3600 * SECOND)), []
     tracemalloc.start()
     try:
@@ -117,7 +115,7 @@ def test_a_long_soak_that_loses_half_holds_no_more_than_a_short_one(monkeypatch)
             held.append(tracemalloc.get_traced_memory()[0])
     finally:
         tracemalloc.stop()
-    assert held[-1] - held[10] < 50_000
+    assert held[-1] - held[1] < 50_000
     counts = tally.totals(0, tally.in_flight(1200 * SECOND))
     assert (counts["sent"], counts["received"], counts["lost"]) == (24_000, 12_000, 12_000)
 

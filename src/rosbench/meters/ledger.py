@@ -43,7 +43,7 @@ class Ledger:
         A message is in `sent` before, or as, it is in `received`.
         """
         own = only(sent, self._window.holds(sent["time"]))
-        _widen(self._in_window, own)
+        _widen(self._in_window, own["id"])
         # As bytes, which NumPy joins several times faster than fields.
         known = np.concatenate([self._missing.view(np.uint8), sent.view(np.uint8)]).view(RECORD)
         if np.any(known["id"][1:] < known["id"][:-1]):
@@ -82,12 +82,12 @@ class Ledger:
         if (excess := len(overdue) - MOST_OVERDUE) <= 0:
             return missing
         oldest = overdue[np.argsort(missing["time"][overdue], kind="stable")[:excess]]
-        _widen(self._forgotten, missing[oldest][self._window.holds(missing["time"][oldest])])
+        _widen(self._forgotten, missing["id"][oldest][self._window.holds(missing["time"][oldest])])
         return np.delete(missing, oldest)
 
 
-def _widen(ranges: dict[int, tuple[int, int]], sent: Records) -> None:
-    publishers, ids = sent["source"], sent["id"]
+def _widen(ranges: dict[int, tuple[int, int]], ids: Integers) -> None:
+    publishers = ids >> 32
     # The ids come in runs of one publisher.
     for publisher in set(publishers[np.diff(publishers, prepend=publishers[:1] - 1) != 0].tolist()):
         own = ids[publishers == publisher]

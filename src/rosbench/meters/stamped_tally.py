@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rosbench.meters import stamped
-from rosbench.meters.delivery import Integers, Window, joined, look_up, only
-from rosbench.meters.ledger import Ledger
+from rosbench.meters.delivery import Integers, Window, first_of_each, joined, look_up, only
 from rosbench.meters.records import RECORD, Kind, Log, Records
 from rosbench.meters.stamped import Output, Route
 from rosbench.meters.timeline import Follower
@@ -16,7 +16,7 @@ from rosbench.model.wiring import Wiring
 from rosbench.stats.distribution import Accumulator
 
 _RECENT_INPUTS = 2**14
-"""A timer's output is paired with one of this many of the newest inputs."""
+"""An output is paired with one of this many of the newest inputs."""
 # An output has stopped if it came often enough to show its pace, and is now far behind that.
 _LEAST_ARRIVALS, _SILENT_GAPS, _SHORTEST_SILENCE_NS = 10, 10, 10 * 10**9
 
@@ -26,9 +26,11 @@ class _Stream:
 
     def __init__(self, route: Route, wiring: Wiring, window: Window) -> None:
         self.route, self._wiring, self._window = route, wiring, window
-        self._ledgers = [Ledger(each, window) for each in route.listeners]
-        self._recent: Records = np.empty(0, RECORD)
-        self._heard = self._arrivals = self._unnamed = self._received = self._missing = 0
+        # These have their full size from the start, or their filling would look like a leak.
+        self._recent: Records = np.zeros(_RECENT_INPUTS, RECORD)
+        self._recent["id"] = self._recent["time"] = -1
+        self._answered = np.zeros((len(route.listeners), _RECENT_INPUTS), bool)
+        self._heard = self._arrivals = self._unnamed = self._received = self._expected = 0
         self._paired = False
         self._last_ns, self._longest_gap_ns = window.start_ns, 0
         self.latency, self.reaction = Accumulator(), Accumulator()
@@ -41,37 +43,41 @@ class _Stream:
         heard = [log.of(Kind.RECEIVE, each.id) for each in self.route.listeners]
         every = np.concatenate([np.empty(0, RECORD), *heard])
         inside = only(every, self._window.holds(every["time"]))
-        self._recent = recent = np.concatenate([self._recent[-_RECENT_INPUTS:], sent])
-        self._paired = self._paired or bool(look_up(recent["id"], every["id"])[0].any())
-        self._unnamed += unnamed
-        self._arrivals += len(inside)
-        self._note_gaps(np.sort(every["time"]))
+        known = np.concatenate([self._recent, sent])
+        answered = np.pad(self._answered, ((0, 0), (0, len(sent))))
+        self._paired = self._paired or bool(look_up(known["id"], every["id"])[0].any())
         if self.route.one_for_each:
-            fates = [one.settle(sent, got) for one, got in zip(self._ledgers, heard, strict=True)]
-            self._missing += sum(each.lost for each in fates)
-            latency = joined([each.latency_ns for each in fates])
-            arrived = joined([each.arrived_ns for each in fates])
+            fates = [self._settle(known, *each) for each in zip(answered, heard, strict=True)]
+            latency, arrived = (joined([each[n] for each in fates]) for n in range(2))
             if not self._paired:
-                self.reaction.add(stamped.reactions(inside, recent["time"]))
+                self.reaction.add(stamped.reactions(inside, known["time"][known["time"] >= 0]))
         else:
-            latency, arrived = stamped.ages(inside, recent)
+            latency, arrived = stamped.ages(inside, known)
+        self._recent[:], self._answered[:] = known[len(sent) :], answered[:, len(sent) :]
+        self._unnamed += unnamed
+        self._expected += len(heard) * int(np.count_nonzero(self._window.holds(sent["time"])))
+        self._arrivals += len(inside)
         self._received += len(latency)
+        self._note_gaps(np.sort(every["time"]))
         self.latency.add(latency)
         return latency, arrived
 
     def in_flight(self, since_ns: int) -> int:
-        return sum(each.missing_since(since_ns) for each in self._ledgers) * self._paired
+        if self.route.why_not(self._paired)[1]:
+            return 0
+        due = self._window.holds(self._recent["time"]) & (self._recent["time"] >= since_ns)
+        return int(np.count_nonzero(due & ~self._answered))
 
     def output(self, in_flight: int) -> Output:
         why_no_latency, why_no_loss = self.route.why_not(self._paired)
         return Output(
             topic=self.route.topic,
-            arrivals=self._arrivals / max(1, len(self._ledgers)),
+            arrivals=self._arrivals / max(1, len(self.route.listeners)),
             ever_heard=self._heard > 0,
             unnamed_inputs=self._unnamed,
             latency_ns=joined([]),
             received=self._received,
-            lost=0 if why_no_loss else self._missing - in_flight,
+            lost=0 if why_no_loss else self._expected - self._received - in_flight,
             why_no_latency=why_no_latency,
             why_no_loss=why_no_loss,
         )
@@ -80,6 +86,17 @@ class _Stream:
         patience_ns = max(_SHORTEST_SILENCE_NS, _SILENT_GAPS * self._longest_gap_ns)
         stopped = self._arrivals >= _LEAST_ARRIVALS and now_ns > self._last_ns + patience_ns
         return self._last_ns if stopped else None
+
+    def _settle(
+        self, known: Records, answered: NDArray[np.bool_], heard: Records
+    ) -> tuple[Integers, Integers]:
+        """Marks the inputs that one listener has now had an answer to. The first answer counts."""
+        found, places = look_up(known["id"], heard["id"])
+        counted = ~answered[places] & first_of_each(places)
+        counted &= self._window.holds(known["time"][places])
+        answered[places] = True
+        arrived = heard["time"][found][counted]
+        return arrived - known["time"][places[counted]], arrived
 
     def _note_gaps(self, times_ns: Integers) -> None:
         if len(times_ns):

@@ -23,8 +23,8 @@ def check(suite: Suite, names: Collection[str], studies: Collection[StudyKind]) 
             )
         for kind in studies:
             raise InputError(
-                f"--{kind} would record all of the soak {variant.name}. Add --set soak=false and "
-                "a short --duration."
+                f"--{kind} would record all of the soak {variant.name}. Give a short --duration, "
+                "and leave out --soak or add --set soak=false."
             )
         wiring = Wiring(suite.graphs[variant.graph])
         fastest_hz = max(map(wiring.rate_hz, wiring.callbacks), default=0)

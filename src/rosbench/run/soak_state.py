@@ -4,7 +4,7 @@ import functools
 import operator
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from rosbench.meters.delivery import Window
@@ -108,7 +108,7 @@ class SoakState:
         """Judges the trends, and brings the trial up to date. `readings` may hold more already."""
         self._complete = complete
         seconds, in_flight = self.measured_s, self.in_flight()
-        self._trends = dict(self._judge())
+        self._trends = self._judge()
         if self.check_is_due and (growth := self._growth_percent()):
             leaking = [name for name, each in self._trends.items() if each.verdict == "leak"]
             worst = max(growth.values())
@@ -137,13 +137,15 @@ class SoakState:
         self.tally.recent = Accumulator()
         return checkpoint
 
-    def _judge(self) -> Iterator[tuple[str, Trend]]:
+    def _judge(self) -> dict[str, Trend]:
         """A process that was there only briefly does not make the whole soak too short to judge."""
-        for name, track in self._tracks.items():
-            seen_s = track.last_s - track.first_s
-            found = trend.judge(track.memory.series(), seen_s)
-            if found.verdict != "too short" or seen_s == self.measured_s:
-                yield name, found
+        found = {
+            name: trend.judge(track.memory.series(), track.last_s - track.first_s)
+            for name, track in self._tracks.items()
+        }
+        if found[HARNESS].verdict == "too short":
+            return found
+        return {name: each for name, each in found.items() if each.verdict != "too short"}
 
     def _add_footprint(self, readings: Readings, probes: dict[str, Trend]) -> None:
         used_ns, rss_mib = self._usage.cpu_ns, self._usage.rss_mib
