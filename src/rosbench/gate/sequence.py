@@ -20,7 +20,7 @@ from rosbench.run.plan import Step, runnable
 from rosbench.stats.interval import LEAST_TRIALS
 
 # Past this share of their core, two trials would hold each other up.
-_CROWDED_PERCENT = 60
+_CROWDED_PERCENT = 75
 # Alone, a latency is at least this share of the least that it was on the shared core.
 _UNDISTORTED = 0.7
 
