@@ -71,6 +71,19 @@ def test_a_variant_that_may_lose_keeps_its_figures_and_says_what_it_lost(
     assert "10 of 50 on data" in (variant.reason or trial.warnings[verdict.MAY_LOSE])
 
 
+@pytest.mark.parametrize(("size_bytes", "blamed"), [(1000, False), (10**6, True)])
+def test_own_nodes_that_lose_large_messages_are_told_of_the_segment(tmp_path, size_bytes, blamed):
+    nodes = PAIR["nodes"] | {"listener": PAIR["nodes"]["listener"] | {"own": True}}
+    topics = {"data": {"type": "sensor_msgs/Image", "size_bytes": size_bytes}}
+    graph = PAIR | {"topics": topics, "nodes": nodes}
+    suite = load_suite(str(write_suite(tmp_path, [{"name": "a", "command": "true"}], graph)))
+    counts = {"received.topic.data": 40, "lost.topic.data": 10}
+    trial = Trial(round=1, kind="timing", metrics=counts, evidence={"rmw": "rmw_fastrtps_cpp"})
+    variant = VariantResult(name="a", status="ok", reason=None, settings=Settings(), trials=[trial])
+    verdict.judge(variant, suite, Wiring(suite.graph_of("a")))
+    assert ("segment is too small" in variant.reason) == blamed
+
+
 def test_an_older_result_is_shown_as_tuned_and_is_not_set_against_a_stock_run():
     older, stock = store.load(OLDER), store.load(OLDER)
     stock.variants[0].dds = {}

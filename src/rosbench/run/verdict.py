@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator
 
 from rosbench.model import rate_search
 from rosbench.model.result import DISTURBED, Trial, VariantResult
-from rosbench.model.suite import OWN_NODES_KEYS, ZENOH, Suite
+from rosbench.model.suite import FAST_DDS, OWN_NODES_KEYS, ZENOH, Suite
 from rosbench.model.timing import timed
 from rosbench.model.wiring import Wiring
 from rosbench.run import overload
 from rosbench.stats import highest_rate
 from rosbench.stats.summary import summarize
+from rosbench.suite.buffers import STOCK_SEGMENT_BYTES, largest_burst_bytes
 
 _NOTABLE_SHORTFALL = 0.01
 _SAME_WORK = 0.9
@@ -235,8 +236,20 @@ def _losses(trials: list[Trial], suite: Suite, wiring: Wiring) -> _Faults:
     if found := _past_tolerance(trials, most, "lost.topic", "received.topic", wiring.graph.topics):
         yield (
             f"more than {most:g}% of the messages were lost: {found}",
-            remedy_for_loss(trials[-1]),
+            _outgrown_segment(trials[-1], wiring) + remedy_for_loss(trials[-1]),
         )
+
+
+def _outgrown_segment(trial: Trial, wiring: Wiring) -> str:
+    """Of own nodes, whose transport does not show from outside."""
+    largest = largest_burst_bytes([wiring.graph])
+    on_fast_dds = wiring.graph.own_nodes and trial.evidence.get("rmw") == FAST_DDS
+    if not on_fast_dds or largest <= STOCK_SEGMENT_BYTES:
+        return ""
+    return (
+        f"Fast DDS's own segment is too small for {largest // 1024} KiB at once, so set "
+        "shm_segment_bytes unless your profile has a larger one. "
+    )
 
 
 def _gaps_in_bag(trials: list[Trial], suite: Suite, wiring: Wiring) -> _Faults:
