@@ -39,7 +39,10 @@ Warmup = Annotated[
     float | None,
     seconds("--warmup", "The warm-up before each window. By default it follows the workload."),
 ]
-Cpus = Annotated[str | None, typer.Option(metavar="LIST", help="Cores to run on, such as 0,2-3.")]
+Cpus = Annotated[
+    str | None,
+    typer.Option(metavar="LIST", help="Cores to run on, such as 0,2-3. By default the big ones."),
+]
 Quick = Annotated[
     bool, typer.Option("--quick", help="A smoke run of one short trial each, marked so.")
 ]

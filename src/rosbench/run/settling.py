@@ -130,4 +130,7 @@ def for_both(one: Timing, other: Timing) -> Timing:
     window_s = max(periods or (one.window_s, other.window_s))
     window_s = steady.whole_periods_s(periods, window_s, SHORTEST_S)
     warmup_s = max(one.warmup_s, other.warmup_s)
-    return chosen.model_copy(update={"warmup_s": warmup_s, "window_s": window_s})
+    lengths: dict[str, object] = {"warmup_s": warmup_s, "window_s": window_s}
+    if chosen.state == "steady" and one.reason != other.reason:
+        lengths["reason"] = f"in one arm {one.reason}, and in the other {other.reason}"
+    return chosen.model_copy(update=lengths)
