@@ -14,8 +14,10 @@
   <test_depend>action_msgs</test_depend>
   <test_depend>builtin_interfaces</test_depend>
   <test_depend>gtest</test_depend>
+  <test_depend>lifecycle_msgs</test_depend>
   <test_depend>rcl_interfaces</test_depend>
   <test_depend>rclcpp_action</test_depend>
+  <test_depend>rclcpp_lifecycle</test_depend>
   <test_depend>rosgraph_msgs</test_depend>
   <test_depend>test_msgs</test_depend>
 

@@ -29,6 +29,28 @@ struct Actions : Behaviour {
     return {accepted.get_future().get(), goal};
   }
 
+  // A node with a server and a client, which the executor has come to wait on.
+  std::vector<std::shared_ptr<void>> idle_ends() {
+    const auto other = make_node("other");
+    const auto server = rclcpp_action::create_server<Action>(
+        other, "idle", [](const auto&...) { return rclcpp_action::GoalResponse::REJECT; },
+        [](const auto&...) { return rclcpp_action::CancelResponse::REJECT; },
+        [](const auto&...) {});
+    const auto asker = rclcpp_action::create_client<Action>(other, "idle");
+    executor->add_node(other);
+    spin();
+    EXPECT_TRUE(asker->wait_for_action_server(20s));
+    EXPECT_EQ(asker->async_send_goal(Action::Goal()).get(), nullptr);
+    settle();
+    EXPECT_TRUE(eventually([this] { return in_graph(kIdleStatus); }));
+    other_base = other->get_node_base_interface();
+    return {other, server, asker};
+  }
+
+  bool idle_ends_are_gone() { return other_base.expired() && !in_graph(kIdleStatus); }
+
+  static constexpr const char* kIdleStatus = "idle/_action/status";
+  Executor::NodeBase::WeakPtr other_base;
   std::promise<std::shared_ptr<ServerGoal>> accepted;
   rclcpp_action::Client<Action>* client = nullptr;
 };
@@ -77,6 +99,26 @@ TEST_P(Actions, FeedbackThatOneExecutorNeverTookGoesToTheNext) {
   executor = make_executor();
   spin();
   EXPECT_TRUE(eventually([&] { return calls == 1; }));
+}
+
+TEST_P(Actions, OnesDroppedBetweenSpinsAreDestroyedAtOnce) {
+  auto ends = idle_ends();
+  stop();
+  ends.clear();
+  EXPECT_TRUE(other_base.expired());
+  EXPECT_TRUE(eventually([this] { return idle_ends_are_gone(); }));
+}
+
+TEST_P(Actions, OnesDroppedInACallbackLeaveTheGraphWithNoFurtherEvent) {
+  auto ends = idle_ends();
+  in_a_callback([&] { ends.clear(); });
+  EXPECT_TRUE(eventually([this] { return idle_ends_are_gone(); }));
+}
+
+TEST_P(Actions, OnesDroppedOnAnotherThreadLeaveTheGraphAtTheNextEvent) {
+  keep(node->create_wall_timer(5ms, [] {}));
+  idle_ends();
+  EXPECT_TRUE(eventually([this] { return idle_ends_are_gone(); }));
 }
 
 ON_EVERY_EXECUTOR(Actions);

@@ -77,6 +77,35 @@ class Behaviour : public testing::TestWithParam<std::optional<TimerMode>> {
     ASSERT_TRUE(eventually([this] { return executor->is_spinning(); }));
   }
 
+  // Runs the action in a callback of the spinning executor, which then has no further event.
+  void in_a_callback(const std::function<void()>& action) {
+    const auto done = std::make_shared<std::atomic<bool>>(false);
+    keep(node->create_wall_timer(20ms, [action, done](rclcpp::TimerBase& timer) {
+      timer.cancel();
+      action();
+      *done = true;
+    }));
+    ASSERT_TRUE(eventually([&] { return done->load(); }));
+  }
+
+  // Sends requests from a node that no executor has.
+  template <typename Service>
+  Flood flood(const std::string& service) {
+    const auto client = keep(make_node("asker"))->create_client<Service>(service);
+    return Flood([client] {
+      client->remove_pending_request(
+          client->async_send_request(std::make_shared<typename Service::Request>()));
+    });
+  }
+
+  // Whether the ROS graph has a service or a topic of this name.
+  bool in_graph(const std::string& name) const {
+    const std::string whole = name_space_ + "/" + name;
+    return node->get_service_names_and_types().count(whole) +
+               node->get_topic_names_and_types().count(whole) >
+           0;
+  }
+
   // A test whose callbacks use its local variables calls this before they go.
   void stop() {
     if (spinner.joinable()) {

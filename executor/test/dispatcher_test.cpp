@@ -62,6 +62,26 @@ TEST_P(Timers, ATimerHasAtMostOnePendingEvent) {
   EXPECT_EQ(calls, 1);
 }
 
+TEST_P(Timers, ABusyTimerTakesNoPlaceOfWhatWasReadyAndDoesNotProlongTheRun) {
+  std::shared_ptr<TimerTask> timer;
+  timer = add_timer([&] { dispatcher.post(*timer); });
+  int calls = 0;
+  const auto dropped = std::make_shared<Calling<Task>>([] { FAIL(); }, 5, nullptr);
+  const auto task = std::make_shared<Calling<Task>>(
+      [&] {
+        ++calls;
+        dispatcher.remove(*dropped);
+      },
+      10, nullptr);
+  for (const auto& each : {task, dropped}) {
+    dispatcher.add(*each);
+    dispatcher.post(*each, 10);
+  }
+  dispatcher.post(*timer);
+  run_ready();
+  EXPECT_EQ(calls, 10);
+}
+
 TEST_P(Timers, ARemovedTimerNeverRuns) {
   const auto timer = add_timer([] { FAIL(); });
   dispatcher.schedule(*timer, Clock::now());

@@ -141,6 +141,9 @@ TEST_P(Entities, ANodeDestroyedWhileSpinningIsDropped) {
   auto other = make_node("other");
   const std::weak_ptr weak = other->get_node_base_interface();
   auto timer = other->create_wall_timer(1ms, [this] { ++calls; });
+  if (stock()) {
+    keep(node->create_wall_timer(5ms, [] {}));  // it may hold the node until its wait ends
+  }
   spin();
   executor->add_node(other);
   EXPECT_TRUE(ticks());
@@ -176,6 +179,17 @@ TEST_P(Entities, AWaitableWithNoListenerIsServed) {
     doorbell->ring();
     ASSERT_TRUE(eventually([&] { return calls == rings; }));
   }
+}
+
+TEST_P(Entities, AWaitableDroppedBetweenSpinsIsDestroyedAtOnce) {
+  auto doorbell = std::make_shared<Doorbell>(calls);
+  const std::weak_ptr weak = doorbell;
+  node->get_node_waitables_interface()->add_waitable(doorbell, nullptr);
+  executor->add_node(node);
+  executor->spin_some();
+  settle();
+  doorbell.reset();
+  EXPECT_TRUE(weak.expired());
 }
 
 TEST_P(Entities, AWaitableWithAListenerIsAskedForEachPartThatFired) {

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <random>
 #include <string>
@@ -14,15 +15,19 @@ namespace {
 
 struct Letter : Source {
   Letter(char name, std::size_t limit) : Source(limit), name(name) {}
+  Letter(char name, Urgent tag) : Source(tag), name(name) {}
   bool run() override { return true; }
   char name;
 };
 
 struct Queue : testing::Test {
-  Letter& add(char name, std::size_t limit = kUnlimited) {
+  template <typename Limit = std::size_t>
+  Letter& add(char name, Limit limit = kUnlimited) {
     queue.attach(*letters.emplace_back(std::make_shared<Letter>(name, limit)));
     return *letters.back();
   }
+
+  char next() { return static_cast<Letter&>(*queue.pop(kNoWait)).name; }
 
   std::string drain() {
     std::string names;
@@ -58,6 +63,52 @@ TEST_F(Queue, LetsAFloodNeitherStarveTheRestNorLoseAnEvent) {
   const std::string order = drain();
   EXPECT_EQ(order.find('b'), EventQueue::kPlacesPerSource);
   EXPECT_EQ(order.size(), 1001U);
+}
+
+TEST_F(Queue, PutsEveryUrgentEventAheadOfABacklog) {
+  queue.post(add('a'), 1000);
+  queue.post(add('T', Urgent()), 5);
+  queue.post_at(add('U', Urgent()), Clock::now());
+  EXPECT_EQ(drain(), "TU" + std::string(1000, 'a'));
+}
+
+TEST_F(Queue, GivesABacklogATurnBetweenRoundsOfUrgentEvents) {
+  Letter& timer = add('T', Urgent());
+  queue.post(add('a'), 1000);
+  for (int round = 0; round < 10; ++round) {
+    queue.post(timer);
+    ASSERT_TRUE(eventually([&] { return next() == 'T'; }));
+    queue.post(timer);
+    EXPECT_EQ(next(), 'a');
+  }
+}
+
+TEST_F(Queue, MakesATurnLongerAfterALongRoundButEndsItWithThoseThatWaited) {
+  Letter& timer = add('T', Urgent());
+  Letter& a = add('a');
+  queue.post(timer);
+  queue.post(a, 3);
+  EXPECT_EQ(next(), 'T');
+  std::this_thread::sleep_for(400ms);
+  queue.post(timer);
+  EXPECT_EQ(next(), 'a');
+  queue.post(a, 2);
+  EXPECT_EQ(drain(), "aaTaa");
+}
+
+TEST_F(Queue, ForgetsADetachedUrgentSourceWhereverItStands) {
+  for (const std::size_t gone : {0, 1, 2}) {
+    std::string names = "TUV";
+    const std::array sources{&add('T', Urgent()), &add('U', Urgent()), &add('V', Urgent())};
+    queue.post(add('S', Urgent()));
+    for (Letter* each : sources) {
+      queue.post(*each);
+    }
+    EXPECT_EQ(next(), 'S');
+    queue.detach(*sources.at(gone));
+    queue.post(add('W', Urgent()));
+    EXPECT_EQ(drain(), names.erase(gone, 1) + "W");
+  }
 }
 
 TEST_F(Queue, ForgetsADetachedSource) {

@@ -2,9 +2,12 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <builtin_interfaces/msg/time.hpp>
 #include <deque>
+#include <rcl_interfaces/srv/list_parameters.hpp>
 #include <rosidl_typesupport_cpp/message_type_support.hpp>
+#include <rosidl_typesupport_cpp/service_type_support.hpp>
 
 #include "support.hpp"
 #include "threads.hpp"
@@ -16,6 +19,7 @@
 namespace event_queue_executor {
 namespace {
 
+using Ask = rcl_interfaces::srv::ListParameters;
 using Number = builtin_interfaces::msg::Time;
 
 class Rcl : public testing::TestWithParam<TimerMode> {
@@ -92,6 +96,27 @@ class Rcl : public testing::TestWithParam<TimerMode> {
 #endif
     executor->add(timer, std::move(callback));
     return timer;
+  }
+
+  // Runs the action with a service that a client keeps sending requests to.
+  void under_requests(const std::function<void(const rcl_service_t&)>& action) {
+    const auto* type = rosidl_typesupport_cpp::get_service_type_support_handle<Ask>();
+    rcl_service_t service = rcl_get_zero_initialized_service();
+    rcl_client_t client = rcl_get_zero_initialized_client();
+    const auto serving = rcl_service_get_default_options();
+    const auto asking = rcl_client_get_default_options();
+    check(rcl_service_init(&service, &node_, type, "ask", &serving), "service");
+    check(rcl_client_init(&client, &node_, type, "ask", &asking), "client");
+    {
+      const Flood requests([&] {
+        const Ask::Request request;
+        std::int64_t number = 0;
+        check(rcl_send_request(&client, &request, &number), "asking");
+      });
+      action(service);
+    }
+    check(rcl_client_fini(&client, &node_), "client");
+    check(rcl_service_fini(&service, &node_), "service");
   }
 
   void spin() {
@@ -172,6 +197,60 @@ TEST_P(Rcl, ACancelledTimerSleepsUntilItIsResetFromAnotherThread) {
   EXPECT_EQ(calls, 0);
   check(rcl_timer_reset(&timer), "resetting");
   EXPECT_TRUE(eventually([&] { return calls > 3; }));
+  stop();
+}
+
+TEST_P(Rcl, AServiceCanBeRemovedUnderRequests) {
+  under_requests([this](const rcl_service_t& service) {
+    const auto take = [&] {
+      Ask::Request request;
+      rmw_request_id_t id;
+      const bool taken = rcl_take_request(&service, &id, &request) == RCL_RET_OK;
+      received += taken ? 1 : 0;
+      return taken;
+    };
+    // The race is some nanoseconds wide. Waking from a sleep lands anywhere in a request's path.
+    for (const auto end = Clock::now() + 700ms; Clock::now() < end;) {
+      executor->add(service, take);
+      std::this_thread::sleep_for(10us);
+      executor->remove(&service);
+    }
+    executor->add(service, take);
+    EXPECT_TRUE(eventually([&] {
+      executor->spin_some();
+      return received > 0;
+    }));
+    executor->remove(&service);
+  });
+}
+
+// It counts messages and not time, so a slow machine changes nothing.
+TEST_P(Rcl, ADueTimerWaitsForNoBacklog) {
+  connect(1000);
+  listen([] { std::this_thread::sleep_for(5ms); });
+  publish(1, 1000);
+  std::vector<int> messages_before_tick;
+  add_timer(1ms, [&] {
+    messages_before_tick.push_back(received.exchange(0));
+    if (messages_before_tick.size() == 21) {
+      executor->cancel();
+    }
+  });
+  executor->spin();
+  const auto middle = messages_before_tick.begin() + 10;
+  std::nth_element(messages_before_tick.begin(), middle, messages_before_tick.end());
+  EXPECT_LE(*middle, 2);
+}
+
+TEST_P(Rcl, TimersThatLeaveNoGapStarveNoSubscription) {
+  connect(100);
+  listen();
+  for (int count = 0; count < 2; ++count) {
+    add_timer(1ms, [] { std::this_thread::sleep_for(2ms); });
+  }
+  spin();
+  publish(1, 100);
+  EXPECT_TRUE(eventually([&] { return received == 100; }));
   stop();
 }
 

@@ -10,6 +10,7 @@
 #include <future>
 #include <string>
 #include <thread>
+#include <utility>
 
 namespace event_queue_executor {
 
@@ -37,6 +38,27 @@ inline std::string isolate() {
   }
   return "/test_" + std::to_string(getpid()) + "_" + std::to_string(count++);
 }
+
+// Does something over and over on a thread of its own, for as long as it exists.
+class Flood {
+ public:
+  explicit Flood(std::function<void()> step)
+      : thread_([this, step = std::move(step)] {
+          while (!ended_) {
+            step();
+          }
+        }) {}
+  ~Flood() {
+    ended_ = true;
+    thread_.join();
+  }
+  Flood(const Flood&) = delete;
+  Flood& operator=(const Flood&) = delete;
+
+ private:
+  std::atomic<bool> ended_{false};
+  std::thread thread_;
+};
 
 // Holds a callback until the test lets it go.
 class Gate {

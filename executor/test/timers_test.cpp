@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <rosgraph_msgs/msg/clock.hpp>
 
 #include "behaviour.hpp"
@@ -191,6 +192,32 @@ TEST_P(RclcppTimers, OneThatAlwaysOverrunsStarvesNeitherMessagesNorCancel) {
   settle();
   publish(1, 50);
   EXPECT_TRUE(eventually([&] { return calls == 50; }));
+}
+
+// It counts messages and not time, so a slow machine changes nothing.
+TEST_P(RclcppTimers, OneThatIsDueWaitsForNoBacklog) {
+  constexpr int kDepth = 1000;
+  std::vector<int> messages_before_tick;
+  rclcpp::TimerBase::SharedPtr timer;
+  const auto publish = connect("numbers", rclcpp::QoS(kDepth), [&](int /*number*/) {
+    if (!timer) {
+      timer = node->create_wall_timer(1ms, [this, &messages_before_tick] {
+        messages_before_tick.push_back(calls.exchange(0));
+        last = static_cast<int>(messages_before_tick.size());
+      });
+    }
+    ++calls;
+    std::this_thread::sleep_for(5ms);
+  });
+  publish(1, kDepth);
+  spin();
+  EXPECT_TRUE(eventually([&] { return last >= 21; }));
+  stop();
+  ASSERT_GE(messages_before_tick.size(), 21U);
+  EXPECT_LT(messages_before_tick.front(), 16);
+  const auto middle = messages_before_tick.begin() + 10;
+  std::nth_element(messages_before_tick.begin(), middle, messages_before_tick.end());
+  EXPECT_LE(*middle, 2);
 }
 
 ON_EVERY_EXECUTOR(RclcppTimers);

@@ -40,7 +40,7 @@ class EventLoop : public Loop {
     }
     return {nullptr, [channels = std::move(channels)](void* /*nothing*/) {
               for (const Composite::Channel& channel : channels) {
-                channel.set_listener(nullptr, nullptr);
+                channel.set_listener(event_queue_executor::ignore_events, nullptr);
               }
             }};
   }

@@ -12,6 +12,7 @@
 namespace event_queue_executor {
 
 struct Engine;
+class Loans;
 class Registry;
 
 // A drop-in for rclcpp::executors::SingleThreadedExecutor.
@@ -58,6 +59,7 @@ class Executor : public rclcpp::Executor {
 
   std::shared_ptr<rcl_context_t> rcl_context_;
   std::unique_ptr<Engine> engine_;
+  std::unique_ptr<Loans> loans_;
   std::unique_ptr<Registry> registry_;
 };
 

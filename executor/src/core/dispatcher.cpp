@@ -105,8 +105,11 @@ void Dispatcher::schedule(TimerTask& timer, Clock::time_point due) {
 }
 
 Dispatcher::Outcome Dispatcher::run_next(Clock::time_point deadline) {
-  const auto source = events_->pop(deadline);
-  if (!source) {
+  return run(events_->pop(deadline).get());
+}
+
+Dispatcher::Outcome Dispatcher::run(Source* source) {
+  if (source == nullptr) {
     rethrow_failure();
     return Outcome::kEmpty;
   }
@@ -126,13 +129,16 @@ bool Dispatcher::run_ready(const std::function<bool()>& go_on, std::size_t most)
   }
   rethrow_failure();
   std::size_t worked = 0;
-  for (std::size_t left = events_->size(); left > 0 && worked < most && go_on();) {
-    const Outcome outcome = run_next(kNoWait);
-    if (outcome != Outcome::kEmpty) {
-      --left;
-      worked += outcome == Outcome::kWorked ? 1 : 0;
-    } else {  // an old interrupt, or a callback has removed the rest
-      left = std::min(left, events_->size());
+  for (auto left = events_->pending();
+       left.urgent + left.ordinary > 0 && worked < most && go_on();) {
+    const auto source = events_->pop(kNoWait);
+    worked += run(source.get()) == Outcome::kWorked ? 1 : 0;
+    std::size_t& its_kind = source && source->urgent() ? left.urgent : left.ordinary;
+    if (source && its_kind > 0) {
+      --its_kind;
+    } else {  // an old interrupt or a newer event, and a callback may have removed the rest
+      const auto now = events_->pending();
+      left = {std::min(left.urgent, now.urgent), std::min(left.ordinary, now.ordinary)};
     }
   }
   return worked > 0;

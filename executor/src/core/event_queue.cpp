@@ -37,7 +37,14 @@ void EventQueue::detach(Source& source) {
     return;
   }
   remove_alarm(source);
-  if (std::exchange(source.queued_, 0) > 0) {
+  if (source.urgent_ && source.queued_ > 0) {
+    Source** link = &first_urgent_;
+    while (*link != &source) {
+      link = &(*link)->next_urgent_;
+    }
+    take_urgent(link);
+    round_left_ = std::min(round_left_, urgent_);
+  } else if (std::exchange(source.queued_, 0) > 0) {
     std::size_t kept = 0;
     for (std::size_t offset = 0; offset < queued_; ++offset) {
       if (place(offset) != &source) {
@@ -75,7 +82,14 @@ void EventQueue::post_at(Source& source, Clock::time_point due) {
 std::shared_ptr<Source> EventQueue::pop(Clock::time_point deadline) {
   std::unique_lock lock(mutex_);
   while (!std::exchange(interrupted_, false)) {
-    ring_due_alarms();
+    // With no timer about, the clock is not read.
+    if (!alarms_.empty() || urgent_ + turn_left_ > 0 || round_began_ != kNever) {
+      const auto now = Clock::now();
+      ring_due_alarms(now);
+      if (urgent_is_next(now)) {
+        return take_urgent(&first_urgent_).shared_from_this();
+      }
+    }
     if (queued_ > 0) {
       return take_front().shared_from_this();
     }
@@ -100,10 +114,15 @@ void EventQueue::interrupt() {
   wake(lock);
 }
 
-std::size_t EventQueue::size() {
+EventQueue::Pending EventQueue::pending() {
   const std::lock_guard lock(mutex_);
-  ring_due_alarms();
-  return queued_ + deferred_;
+  ring_due_alarms(Clock::now());
+  return {urgent_, queued_ + deferred_};
+}
+
+std::size_t EventQueue::size() {
+  const auto [urgent, ordinary] = pending();
+  return urgent + ordinary;
 }
 
 bool EventQueue::holds(const Source& source) {
@@ -118,11 +137,51 @@ bool EventQueue::has_events(const Source& source) {
 
 void EventQueue::add_events(Source& source, std::size_t count) {
   count = std::min(count, source.limit_ - source.queued_ - source.deferred_);
+  if (source.urgent_ && count > 0) {
+    *std::exchange(urgent_end_, &source.next_urgent_) = &source;
+    source.queued_ = 1;
+    ++urgent_;
+    return;
+  }
   for (; count > 0 && source.queued_ < kPlacesPerSource; --count, ++source.queued_) {
     place(queued_++) = &source;
   }
   source.deferred_ += count;
   deferred_ += count;
+}
+
+// Counts the next event towards the round or the turn that it belongs to.
+bool EventQueue::urgent_is_next(Clock::time_point now) {
+  if (round_left_ == 0) {
+    if (round_began_ != kNever) {
+      turn_ends_ = now + (now - std::exchange(round_began_, kNever)) / kRoundToTurn;
+      turn_left_ = queued_;
+    } else if (turn_left_ > 0 && (queued_ == 0 || now >= turn_ends_)) {
+      turn_left_ = 0;
+    }
+    if (turn_left_ > 0) {
+      --turn_left_;
+      return false;
+    }
+    if (urgent_ == 0) {
+      return false;
+    }
+    round_left_ = urgent_;
+    round_began_ = now;
+  }
+  --round_left_;
+  return true;
+}
+
+Source& EventQueue::take_urgent(Source** link) {
+  Source& source = **link;
+  *link = std::exchange(source.next_urgent_, nullptr);
+  if (*link == nullptr) {
+    urgent_end_ = link;
+  }
+  source.queued_ = 0;
+  --urgent_;
+  return source;
 }
 
 Source& EventQueue::take_front() {
@@ -139,11 +198,8 @@ Source& EventQueue::take_front() {
   return source;
 }
 
-void EventQueue::ring_due_alarms() {
-  if (alarms_.empty()) {
-    return;
-  }
-  for (const auto now = Clock::now(); !alarms_.empty() && alarms_.front().due <= now;) {
+void EventQueue::ring_due_alarms(Clock::time_point now) {
+  while (!alarms_.empty() && alarms_.front().due <= now) {
     Source& source = *alarms_.front().source;
     remove_alarm(source);
     add_events(source, 1);

@@ -13,7 +13,8 @@ rcl_ret_t set_listener(const rcl_subscription_t& entity, rcl_event_callback_t ca
   return rcl_subscription_set_on_new_message_callback(&entity, call, data);
 }
 rcl_ret_t set_listener(const rcl_service_t& entity, rcl_event_callback_t call, void* data) {
-  return rcl_service_set_on_new_request_callback(&entity, call, data);
+  return rcl_service_set_on_new_request_callback(&entity, call != nullptr ? call : ignore_events,
+                                                 data);
 }
 rcl_ret_t set_listener(const rcl_client_t& entity, rcl_event_callback_t call, void* data) {
   return rcl_client_set_on_new_response_callback(&entity, call, data);

@@ -40,7 +40,7 @@ void Watcher::wake() { check(rcl_trigger_guard_condition(&wake_), "waking the wa
 
 void Watcher::sync() {
   if (std::this_thread::get_id() == thread_.get_id()) {
-    return;  // a waitable's destructor has called back into the executor
+    return;  // a waitable has called back into the executor
   }
   std::unique_lock lock(mutex_);
   const std::uint64_t ticket = ++syncs_asked_;
@@ -70,6 +70,7 @@ void Watcher::keep_those(Members& members, const std::function<bool(Watched&)>& 
     try {
       return !step(*each);
     } catch (...) {
+      each->give_up();
       remove(each);
       on_error_(std::current_exception());
       return true;

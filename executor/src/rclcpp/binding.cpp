@@ -1,16 +1,19 @@
 // Subscriptions (intra-process too), services, clients and timers.
+//
+// The middleware's listeners are set through rcl, to a relay, and not through rclcpp. Humble's
+// destructors clear a listener that rclcpp knows of, even that of a lifecycle node's service, which
+// is freed by then. Jazzy's free the listener while the middleware can still call it.
 #include "binding.hpp"
 
 #include <type_traits>
 #include <utility>
 
 #include "compat.hpp"
+#include "event_queue_executor/core/relay.hpp"
 
 namespace event_queue_executor {
 
 namespace {
-
-using Listener = std::function<void(std::size_t)>;
 
 // rclcpp's own ways to take and call back, which it shares only with subclasses.
 struct Stock : rclcpp::Executor {
@@ -24,10 +27,12 @@ struct Subscriptions {
   static bool has_data(WaitSet& probe, Entity& entity) {
     return probe.has_data(*entity.get_subscription_handle());
   }
-  static void listen(Entity& entity, Listener listener) {
-    entity.set_on_new_message_callback(std::move(listener));
+  static void listen(Entity& entity, rcl_event_callback_t call, const void* data) {
+    check(rcl_subscription_set_on_new_message_callback(entity.get_subscription_handle().get(), call,
+                                                       data),
+          "setting a subscription's listener");
   }
-  static void deafen(Entity& entity) { entity.clear_on_new_message_callback(); }
+  static void deafen(Entity& entity) { listen(entity, nullptr, nullptr); }
   static void execute(Entity::SharedPtr entity) { Stock::execute_subscription(std::move(entity)); }
 };
 
@@ -36,10 +41,6 @@ struct IntraProcessSubscriptions {
   // It looks at its own buffer, and ignores the wait set.
   static bool has_data(WaitSet& probe, Entity& entity) {
     return entity.is_ready(compat::wait_set(probe.get()));
-  }
-  static void listen(Entity& entity, Listener listener) {
-    entity.set_on_ready_callback(
-        [post = std::move(listener)](std::size_t count, int /*id*/) { post(count); });
   }
   static void deafen(Entity& entity) { entity.clear_on_ready_callback(); }
   static void execute(const Entity::SharedPtr& entity) {
@@ -53,10 +54,13 @@ struct Services {
   static bool has_data(WaitSet& probe, Entity& entity) {
     return probe.has_data(*entity.get_service_handle());
   }
-  static void listen(Entity& entity, Listener listener) {
-    entity.set_on_new_request_callback(std::move(listener));
+  static void listen(Entity& entity, rcl_event_callback_t call, const void* data) {
+    check(rcl_service_set_on_new_request_callback(entity.get_service_handle().get(), call, data),
+          "setting a service's listener");
   }
-  static void deafen(Entity& entity) { entity.clear_on_new_request_callback(); }
+  // The listener stays. rmw_fastrtps calls a cleared one if a request arrives just then, and a
+  // lifecycle node frees its services' handles whoever still holds them.
+  static void deafen(Entity& /*entity*/) {}
   static void execute(Entity::SharedPtr entity) { Stock::execute_service(std::move(entity)); }
 };
 
@@ -65,18 +69,20 @@ struct Clients {
   static bool has_data(WaitSet& probe, Entity& entity) {
     return probe.has_data(*entity.get_client_handle());
   }
-  static void listen(Entity& entity, Listener listener) {
-    entity.set_on_new_response_callback(std::move(listener));
+  static void listen(Entity& entity, rcl_event_callback_t call, const void* data) {
+    check(rcl_client_set_on_new_response_callback(entity.get_client_handle().get(), call, data),
+          "setting a client's listener");
   }
-  static void deafen(Entity& entity) { entity.clear_on_new_response_callback(); }
+  static void deafen(Entity& entity) { listen(entity, nullptr, nullptr); }
   static void execute(Entity::SharedPtr entity) { Stock::execute_client(std::move(entity)); }
 };
 
 template <typename Kind>
 class EntityTask : public ListenerTask {
  public:
-  EntityTask(const BindingSite& site, std::size_t depth, std::weak_ptr<typename Kind::Entity> weak)
-      : ListenerTask(site.engine, depth, site.exclusion), entity_(std::move(weak)) {}
+  EntityTask(const BindingSite& site, std::size_t depth,
+             const typename Kind::Entity::SharedPtr& entity)
+      : ListenerTask(site.engine, depth, site.exclusion), entity_(site, entity) {}
 
  private:
   bool has_data() override {
@@ -96,22 +102,29 @@ class EntityTask : public ListenerTask {
     return true;
   }
 
-  std::weak_ptr<typename Kind::Entity> entity_;
+  Member<typename Kind::Entity> entity_;
 };
 
 template <typename Kind>
 std::unique_ptr<Binding> bind_listener(const BindingSite& site, std::size_t depth,
                                        const typename Kind::Entity::SharedPtr& entity) {
   const std::weak_ptr weak = entity;
-  const auto task = std::make_shared<EntityTask<Kind>>(site, depth, weak);
-  auto binding = std::make_unique<Binding>([&engine = site.engine, task, weak] {
+  const auto task = std::make_shared<EntityTask<Kind>>(site, depth, entity);
+  const auto relay = std::make_shared<Relay>(site.engine.dispatcher, task);
+  auto binding = std::make_unique<Binding>([&engine = site.engine, task, relay, weak] {
     engine.dispatcher.remove(*task);
     if (const auto alive = weak.lock()) {
       Kind::deafen(*alive);
     }
   });
   site.engine.dispatcher.add(*task);
-  Kind::listen(*entity, site.engine.dispatcher.poster(task));
+  if constexpr (std::is_same_v<Kind, IntraProcessSubscriptions>) {
+    // rclcpp itself calls this one, under the lock that clears it.
+    entity->set_on_ready_callback([post = site.engine.dispatcher.poster(task)](
+                                      std::size_t count, int /*id*/) { post(count); });
+  } else {
+    Kind::listen(*entity, &Relay::call, relay->ticket());
+  }
   task->look_for_backlog();
   return binding;
 }
@@ -122,12 +135,17 @@ class RclcppTimerTask : public RclTimerTask {
       : RclTimerTask(site.engine, site.exclusion, timer->get_timer_handle()),
         dispatcher_(site.engine.dispatcher),
         tidy_up_(site.tidy_up),
-        timer_(timer) {}
+        loans_(site.loans),
+        timer_(site, timer) {}
 
  private:
   bool fire() override {
     const auto timer = timer_.lock();
-    return timer && compat::fire(*timer);
+    const bool fired = timer && compat::fire(*timer);
+    if (dispatcher_.mode() == TimerMode::kThreadDirect) {
+      loans_.recall_dropped();  // the thread that spins may sleep on
+    }
+    return fired;
   }
 
   // The watcher may still hold the rcl timer, so that says nothing of its owner.
@@ -140,7 +158,8 @@ class RclcppTimerTask : public RclTimerTask {
 
   Dispatcher& dispatcher_;
   Task& tidy_up_;
-  std::weak_ptr<rclcpp::TimerBase> timer_;
+  Loans& loans_;
+  Member<rclcpp::TimerBase> timer_;
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <rclcpp/rclcpp.hpp>
 
 #include "event_queue_executor/rcl/engine.hpp"
+#include "loans.hpp"
 
 namespace event_queue_executor {
 
@@ -26,8 +27,30 @@ class Binding {
 
 struct BindingSite {
   Engine& engine;
+  Loans& loans;
   Exclusion exclusion;
   Task& tidy_up;  // posted when an entity turns out to be gone
+  rclcpp::CallbackGroup::WeakPtr group;
+  rclcpp::node_interfaces::NodeBaseInterface::WeakPtr node;
+};
+
+// A task's weak reference to its entity. As with rclcpp's executors, an entity is never run once
+// its callback group or its node is gone, whatever events it had by then.
+template <typename Entity>
+class Member {
+ public:
+  Member(const BindingSite& site, const std::shared_ptr<Entity>& entity)
+      : entity_(entity), group_(site.group), node_(site.node) {}
+
+  bool expired() const { return entity_.expired() || orphaned(); }
+  std::shared_ptr<Entity> lock() const { return orphaned() ? nullptr : entity_.lock(); }
+
+ private:
+  bool orphaned() const { return group_.expired() || node_.expired(); }
+
+  std::weak_ptr<Entity> entity_;
+  std::weak_ptr<void> group_;
+  std::weak_ptr<void> node_;
 };
 
 std::unique_ptr<Binding> bind(const BindingSite& site,

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "compat.hpp"
+#include "loans.hpp"
 #include "registry.hpp"
 
 namespace event_queue_executor {
@@ -37,7 +38,8 @@ Executor::Executor(const rclcpp::ExecutorOptions& options, TimerMode timer_mode)
     : rclcpp::Executor(options),
       rcl_context_(context_->get_rcl_context()),
       engine_(std::make_unique<Engine>(*rcl_context_, timer_mode)),
-      registry_(std::make_unique<Registry>(*engine_)) {
+      loans_(std::make_unique<Loans>(engine_->watcher)),
+      registry_(std::make_unique<Registry>(*engine_, *loans_)) {
   // cancel() is not virtual. It and a shutdown both trigger one of these.
   const auto interrupt = [this](std::size_t /*count*/) { engine_->dispatcher.interrupt(); };
   compat::guard(interrupt_guard_condition_).set_on_trigger_callback(interrupt);
@@ -53,9 +55,11 @@ TimerMode Executor::timer_mode() const { return engine_->dispatcher.mode(); }
 
 void Executor::spin() {
   const Spinning guard(spinning, "spin");
+  const Loans::Scope lending(*loans_);
   const Dispatcher::DirectScope direct(engine_->dispatcher);
   while (should_go_on()) {
     engine_->dispatcher.run_next(kNever);
+    loans_->recall_dropped();
   }
 }
 
@@ -76,6 +80,7 @@ void Executor::spin_ready(std::chrono::nanoseconds max_duration, bool until_idle
   if (max_duration.count() < 0) {
     return;
   }
+  const Loans::Scope lending(*loans_);
   const auto deadline = max_duration.count() == 0 ? kNever : deadline_after(max_duration);
   const auto go_on = [&] { return should_go_on() && Clock::now() < deadline; };
   for (bool again = true; again && go_on();) {
@@ -86,6 +91,7 @@ void Executor::spin_ready(std::chrono::nanoseconds max_duration, bool until_idle
 
 // Events that lead to no callback, such as a timer's first prompt, are not the one piece of work.
 void Executor::spin_once_impl(std::chrono::nanoseconds timeout) {
+  const Loans::Scope lending(*loans_);
   const auto deadline = deadline_after(timeout);
   while (timeout.count() != 0 && should_go_on() && Clock::now() < deadline) {
     if (engine_->dispatcher.run_next(deadline) == Dispatcher::Outcome::kWorked) {
@@ -100,6 +106,7 @@ bool Executor::should_go_on() { return spinning && rclcpp::ok(context_); }
 
 // Makes sure that all that is ready by now has its event, as a wait set would have found it.
 void Executor::collect() {
+  loans_->recall_dropped();
   registry_->refresh_if_stale();
   engine_->watcher.sync();
 }

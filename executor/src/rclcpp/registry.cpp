@@ -9,9 +9,10 @@
 
 namespace event_queue_executor {
 
+// It is urgent, so that a new timer does not wait behind a backlog to be noticed.
 class Registry::Refresh : public Task {
  public:
-  explicit Refresh(Registry& registry) : Task(1, nullptr), registry_(registry) {}
+  explicit Refresh(Registry& registry) : Task(Urgent(), nullptr), registry_(registry) {}
 
   // For a guard condition. It may outlive the registry, so it refers to nothing but the task.
   std::function<void(std::size_t)> announcer(Dispatcher& dispatcher) {
@@ -62,7 +63,8 @@ bool Registry::Refresh::run() {
   return false;
 }
 
-Registry::Registry(Engine& engine) : engine_(engine), refresh_(std::make_shared<Refresh>(*this)) {
+Registry::Registry(Engine& engine, Loans& loans)
+    : engine_(engine), loans_(loans), refresh_(std::make_shared<Refresh>(*this)) {
   engine_.dispatcher.add(*refresh_);
 }
 
@@ -80,6 +82,7 @@ Registry::~Registry() {
     }
   }
   engine_.dispatcher.remove(*refresh_);
+  engine_.watcher.sync();  // so that it asks for no loan after this
 }
 
 void Registry::add_node(const Node::SharedPtr& node) {
@@ -90,7 +93,15 @@ void Registry::add_node(const Node::SharedPtr& node) {
   Change change(*this);
   nodes_.push_back(node);
   compat::notifier(*node).set_on_trigger_callback(refresh_->announcer(engine_.dispatcher));
-  refresh(change);
+  claim_groups_of(node, change);
+  // Other nodes are left alone. To hold their entities on this thread would let a callback run
+  // after another has destroyed its owner.
+  for (auto& [weak, entry] : groups_) {
+    const bool its_own = !entry.node.owner_before(node) && !node.owner_before(entry.node);
+    if (const auto group = its_own ? change.hold(weak.lock()) : nullptr) {
+      refresh_entities(group, entry, change);
+    }
+  }
 }
 
 void Registry::remove_node(const Node::SharedPtr& node) {
@@ -121,8 +132,7 @@ void Registry::add_group(const rclcpp::CallbackGroup::SharedPtr& group,
   if (group->get_associated_with_executor_atomic().exchange(true)) {
     throw std::runtime_error("Callback group has already been added to an executor.");
   }
-  claim(group, node, Origin::kByHand);
-  refresh(change);
+  refresh_entities(group, claim(group, node, Origin::kByHand), change);
 }
 
 void Registry::remove_group(const rclcpp::CallbackGroup::SharedPtr& group) {
@@ -157,8 +167,8 @@ void Registry::refresh_if_stale() {
   }
 }
 
-void Registry::claim(const rclcpp::CallbackGroup::SharedPtr& group, const Node::SharedPtr& node,
-                     Origin origin) {
+Registry::Group& Registry::claim(const rclcpp::CallbackGroup::SharedPtr& group,
+                                 const Node::SharedPtr& node, Origin origin) {
   Group& entry = groups_[group];
   entry.origin = origin;
   entry.node = node;
@@ -170,6 +180,16 @@ void Registry::claim(const rclcpp::CallbackGroup::SharedPtr& group, const Node::
     notifier->set_on_trigger_callback(refresh_->announcer(engine_.dispatcher));
     entry.notifier = notifier;
   }
+  return entry;
+}
+
+void Registry::claim_groups_of(const Node::SharedPtr& node, Change& change) {
+  node->for_each_callback_group([&](const rclcpp::CallbackGroup::SharedPtr& group) {
+    if (change.hold(group)->automatically_add_to_executor_with_node() &&
+        !group->get_associated_with_executor_atomic().exchange(true)) {
+      claim(group, node, Origin::kWithNode);
+    }
+  });
 }
 
 Registry::Groups::iterator Registry::release(Groups::iterator group, Change& change) {
@@ -192,32 +212,28 @@ void Registry::refresh(Change& change) {
   nodes_.erase(std::remove_if(nodes_.begin(), nodes_.end(), gone), nodes_.end());
   for (const auto& weak : nodes_) {
     if (const auto node = change.hold(weak.lock())) {
-      node->for_each_callback_group([&](const rclcpp::CallbackGroup::SharedPtr& group) {
-        if (change.hold(group)->automatically_add_to_executor_with_node() &&
-            !group->get_associated_with_executor_atomic().exchange(true)) {
-          claim(group, node, Origin::kWithNode);
-        }
-      });
+      claim_groups_of(node, change);
     }
   }
   for (auto entry = groups_.begin(); entry != groups_.end();) {
     const auto group = change.hold(entry->first.lock());
     if (group && !entry->second.node.expired()) {
-      refresh_entities(*group, entry++->second, change);
+      refresh_entities(group, entry++->second, change);
     } else {
       entry = release(entry, change);
     }
   }
 }
 
-void Registry::refresh_entities(rclcpp::CallbackGroup& group, Group& entry, Change& change) {
-  const BindingSite site{engine_, entry.exclusion, *refresh_};
+void Registry::refresh_entities(const rclcpp::CallbackGroup::SharedPtr& group, Group& entry,
+                                Change& change) {
+  const BindingSite site{engine_, loans_, entry.exclusion, *refresh_, group, entry.node};
   // Binding calls into the middleware, which must not happen under the group's own lock.
   std::vector<std::pair<std::shared_ptr<void>, std::function<std::unique_ptr<Binding>()>>> present;
   const auto note = [&](const auto& entity) {
     present.emplace_back(change.hold(entity), [&site, entity] { return bind(site, entity); });
   };
-  group.collect_all_ptrs(note, note, note, note, note);
+  group->collect_all_ptrs(note, note, note, note, note);
 
   decltype(entry.bindings) kept;
   for (const auto& [entity, make] : present) {
@@ -233,8 +249,8 @@ void Registry::refresh_entities(rclcpp::CallbackGroup& group, Group& entry, Chan
     }
   }
 
-  // Only `change` holds what its owner has dropped meanwhile. Untie that while it is whole: on
-  // Humble, a QoS event that dies with a listener frees its publisher and then reaches into it.
+  // Only `change` holds what its owner has dropped meanwhile. Untie that while it is whole, so that
+  // a user's waitable does not die with a listener that was set after its owner let go.
   present.clear();
   for (auto each = entry.bindings.begin(); each != entry.bindings.end();) {
     each = each->first.use_count() == 1 ? entry.bindings.erase(each) : std::next(each);

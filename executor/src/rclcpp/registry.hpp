@@ -18,7 +18,7 @@ class Registry {
   using Node = rclcpp::node_interfaces::NodeBaseInterface;
   enum class Origin { kByHand, kWithNode };
 
-  explicit Registry(Engine& engine);
+  Registry(Engine& engine, Loans& loans);
   ~Registry();
   Registry(const Registry&) = delete;
   Registry& operator=(const Registry&) = delete;
@@ -51,13 +51,16 @@ class Registry {
   };
   using Groups = WeakMap<rclcpp::CallbackGroup, Group>;
 
-  void claim(const rclcpp::CallbackGroup::SharedPtr& group, const Node::SharedPtr& node,
-             Origin origin);
+  Group& claim(const rclcpp::CallbackGroup::SharedPtr& group, const Node::SharedPtr& node,
+               Origin origin);
+  void claim_groups_of(const Node::SharedPtr& node, Change& change);
   Groups::iterator release(Groups::iterator group, Change& change);
   void refresh(Change& change);
-  void refresh_entities(rclcpp::CallbackGroup& group, Group& entry, Change& change);
+  void refresh_entities(const rclcpp::CallbackGroup::SharedPtr& group, Group& entry,
+                        Change& change);
 
   Engine& engine_;
+  Loans& loans_;
   std::shared_ptr<Refresh> refresh_;
   // Recursive, because dropping the last reference to an entity can run its owner's destructor.
   std::recursive_mutex mutex_;

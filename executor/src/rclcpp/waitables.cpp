@@ -7,6 +7,7 @@
 
 #include "binding.hpp"
 #include "compat.hpp"
+#include "event_queue_executor/core/relay.hpp"
 
 namespace event_queue_executor {
 
@@ -15,8 +16,7 @@ namespace {
 // One of the entities inside a waitable that has a listener.
 class PartTask : public Task {
  public:
-  PartTask(std::size_t limit, const Exclusion& exclusion, std::weak_ptr<rclcpp::Waitable> waitable,
-           int id)
+  PartTask(std::size_t limit, const Exclusion& exclusion, Member<rclcpp::Waitable> waitable, int id)
       : Task(limit, exclusion), waitable_(std::move(waitable)), id_(id) {}
 
   bool run() override {
@@ -30,17 +30,17 @@ class PartTask : public Task {
   }
 
  private:
-  std::weak_ptr<rclcpp::Waitable> waitable_;
+  Member<rclcpp::Waitable> waitable_;
   int id_;
 };
 
 // A user's waitable names its parts only as they fire, so each gets its task at its first event.
 class Parts {
  public:
-  Parts(const BindingSite& site, std::weak_ptr<rclcpp::Waitable> waitable)
+  Parts(const BindingSite& site, const rclcpp::Waitable::SharedPtr& waitable)
       : dispatcher_(&site.engine.dispatcher),
         exclusion_(site.exclusion),
-        waitable_(std::move(waitable)) {}
+        waitable_(site, waitable) {}
 
   void post(std::size_t count, int id) {
     const std::lock_guard lock(mutex_);
@@ -67,7 +67,7 @@ class Parts {
   std::mutex mutex_;
   Dispatcher* dispatcher_;
   Exclusion exclusion_;
-  std::weak_ptr<rclcpp::Waitable> waitable_;
+  Member<rclcpp::Waitable> waitable_;
   std::map<int, std::shared_ptr<PartTask>> tasks_;
 };
 
@@ -75,32 +75,39 @@ class Parts {
 // until the executor has run it.
 class WatchedTask : public Task, public Watched {
  public:
-  WatchedTask(const BindingSite& site, std::weak_ptr<rclcpp::Waitable> waitable)
-      : Task(1, site.exclusion), engine_(site.engine), waitable_(std::move(waitable)) {}
+  WatchedTask(const BindingSite& site, const rclcpp::Waitable::SharedPtr& waitable)
+      : Task(1, site.exclusion),
+        engine_(site.engine),
+        loans_(site.loans),
+        key_(waitable),
+        waitable_(site, waitable) {}
 
   bool reserve(WaitSetSize& size) override {
-    held_ = queued_ ? nullptr : waitable_.lock();
+    held_ = queued_ ? nullptr : loans_.borrow(key_);
     if (held_) {
-      size += {
-          held_->get_number_of_ready_subscriptions(), held_->get_number_of_ready_guard_conditions(),
-          held_->get_number_of_ready_timers(),        held_->get_number_of_ready_clients(),
-          held_->get_number_of_ready_services(),      held_->get_number_of_ready_events()};
+      rclcpp::Waitable& it = **held_;
+      size += {it.get_number_of_ready_subscriptions(), it.get_number_of_ready_guard_conditions(),
+               it.get_number_of_ready_timers(),        it.get_number_of_ready_clients(),
+               it.get_number_of_ready_services(),      it.get_number_of_ready_events()};
     }
     return held_ != nullptr;
   }
 
-  void add_to(rcl_wait_set_t& set) override { held_->add_to_wait_set(compat::wait_set(set)); }
+  void add_to(rcl_wait_set_t& set) override { (*held_)->add_to_wait_set(compat::wait_set(set)); }
 
   void inspect(rcl_wait_set_t& set) override {
-    const bool ready = held_->is_ready(compat::wait_set(set));
-    held_.reset();  // first, so that a waitable which only the wait kept alive is not run
+    const bool ready = (*held_)->is_ready(compat::wait_set(set));
+    held_.reset();
     if (ready) {
       queued_ = true;
       engine_.dispatcher.post(*this);
     }
   }
 
+  void give_up() override { held_.reset(); }
+
   bool run() override {
+    loans_.recall_dropped();  // so that a waitable which only its loan kept alive is not run
     auto waitable = waitable_.lock();
     if (!waitable) {
       return false;
@@ -124,34 +131,43 @@ class WatchedTask : public Task, public Watched {
   }
 
   Engine& engine_;
-  std::weak_ptr<rclcpp::Waitable> waitable_;
-  rclcpp::Waitable::SharedPtr held_;  // the watcher's, during a wait
+  Loans& loans_;
+  rclcpp::Waitable::WeakPtr key_;
+  Member<rclcpp::Waitable> waitable_;
+  Loans::Loan held_;  // the watcher's, during a wait
   std::atomic<bool> queued_{false};
 };
 
-void deafen(const std::weak_ptr<rclcpp::Waitable>& weak) {
-  if (const auto waitable = weak.lock()) {
-    waitable->clear_on_ready_callback();
-  }
+// Sets the listener in rcl, unknown to rclcpp. Humble's QoS event would free its publisher and then
+// reach into it to clear one, and its set_on_ready_callback calls a function of the wrong type.
+void listen(compat::QosEvent& event, rcl_event_callback_t call, const void* data) {
+  struct Inside : compat::QosEvent {
+    using compat::QosEvent::set_on_new_event_callback;
+  };
+  (event.*&Inside::set_on_new_event_callback)(call, data);
 }
 
 // It has one part, a status, and one take reads all that has happened to that. Null if the
 // middleware has no listener for it.
 std::unique_ptr<Binding> bind_qos_event(const BindingSite& site,
                                         const std::shared_ptr<compat::QosEvent>& event) {
-  const auto task = std::make_shared<PartTask>(1, site.exclusion, event, 0);
-  auto binding =
-      std::make_unique<Binding>([&engine = site.engine, task, weak = std::weak_ptr(event)] {
-        engine.dispatcher.remove(*task);
-        deafen(weak);
-      });
-  site.engine.dispatcher.add(*task);
+  Dispatcher& dispatcher = site.engine.dispatcher;
+  const auto task =
+      std::make_shared<PartTask>(1, site.exclusion, Member<rclcpp::Waitable>(site, event), 0);
+  const auto relay = std::make_shared<Relay>(dispatcher, task);
+  dispatcher.add(*task);
   try {
-    compat::listen(*event, site.engine.dispatcher.poster(task));
+    listen(*event, &Relay::call, relay->ticket());
   } catch (const std::runtime_error&) {
+    dispatcher.remove(*task);
     return nullptr;
   }
-  return binding;
+  return std::make_unique<Binding>([&dispatcher, task, relay, weak = std::weak_ptr(event)] {
+    dispatcher.remove(*task);
+    if (const auto alive = weak.lock()) {
+      listen(*alive, nullptr, nullptr);
+    }
+  });
 }
 
 // Null if the waitable has no listener.
@@ -166,17 +182,22 @@ std::unique_ptr<Binding> bind_parts(const BindingSite& site,
   }
   return std::make_unique<Binding>([parts, weak = std::weak_ptr(waitable)] {
     parts->close();
-    deafen(weak);
+    if (const auto alive = weak.lock()) {
+      alive->clear_on_ready_callback();
+    }
   });
 }
 
 std::unique_ptr<Binding> bind_watched(const BindingSite& site,
                                       const rclcpp::Waitable::SharedPtr& waitable) {
   const auto task = std::make_shared<WatchedTask>(site, waitable);
-  auto binding = std::make_unique<Binding>([&engine = site.engine, task] {
-    engine.watcher.remove(task);
-    engine.dispatcher.remove(*task);
-  });
+  auto binding = std::make_unique<Binding>(
+      [&engine = site.engine, &loans = site.loans, task, weak = std::weak_ptr(waitable)] {
+        engine.watcher.remove(task);
+        engine.dispatcher.remove(*task);
+        loans.remove(weak);
+      });
+  site.loans.add(waitable);
   site.engine.dispatcher.add(*task);
   site.engine.watcher.add(task);
   return binding;

@@ -29,19 +29,20 @@ using Exclusion = std::shared_ptr<std::mutex>;
 class Task : public Source {
  public:
   Task(std::size_t limit, Exclusion exclusion) : Source(limit), exclusion_(std::move(exclusion)) {}
+  Task(Urgent tag, Exclusion exclusion) : Source(tag), exclusion_(std::move(exclusion)) {}
 
  private:
   friend class Dispatcher;
   const Exclusion exclusion_;
 };
 
-// A task with at most one pending event. An event is only a prompt to look: run() must check that
-// the timer is really due, and then ask for the next prompt with Dispatcher::schedule().
+// An urgent task, with at most one pending event. That is only a prompt to look: run() must check
+// that the timer is really due, and then ask for the next prompt with Dispatcher::schedule().
 class TimerTask : public Task {
  public:
   // Two threads may run a timer, so it always excludes itself.
   explicit TimerTask(const Exclusion& exclusion)
-      : Task(1, exclusion ? exclusion : std::make_shared<std::mutex>()) {}
+      : Task(Urgent(), exclusion ? exclusion : std::make_shared<std::mutex>()) {}
 
  private:
   friend class Dispatcher;
@@ -90,7 +91,7 @@ class Dispatcher {
   // exception comes out of here, even if the timer thread ran it.
   Outcome run_next(Clock::time_point deadline);
   // Runs the events that are pending now, due timers included, while `go_on` agrees and until
-  // `most` of them have done work. Returns whether any did.
+  // `most` of them have done work. Timers that come due meanwhile run too. Returns whether any did.
   bool run_ready(const std::function<bool()>& go_on, std::size_t most = kUnlimited);
   void interrupt() { events_->interrupt(); }
   // Hands a helper thread's exception to the thread that spins.
@@ -102,6 +103,7 @@ class Dispatcher {
   class Alarm;
   class Flush;
 
+  Outcome run(Source* source);
   void on_alarm(TimerTask& timer);
   void rethrow_failure();
 

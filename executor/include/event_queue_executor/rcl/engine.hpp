@@ -16,6 +16,10 @@ namespace event_queue_executor {
 // The most events that a subscription with this QoS can need.
 std::size_t event_limit(const rmw_qos_profile_t& qos);
 
+// A listener that does nothing. A service gets this in place of none, because rmw_fastrtps calls a
+// service's cleared listener if a request arrives just then.
+inline void ignore_events(const void* /*data*/, std::size_t /*count*/) {}
+
 struct Engine {
   Engine(rcl_context_t& context, TimerMode mode);
 

@@ -26,6 +26,8 @@ class Watched {
   virtual void add_to(rcl_wait_set_t& set) = 0;
   // Posts an event if it is ready, and lets go of its handles.
   virtual void inspect(rcl_wait_set_t& set) = 0;
+  // Lets go of its handles after one of the three has thrown.
+  virtual void give_up() {}
 };
 
 class Watcher {
