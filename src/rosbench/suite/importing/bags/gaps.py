@@ -14,6 +14,8 @@ _STEADY = 0.5
 # How many of its usual gaps a topic must be silent for: a timer, and one that comes at random.
 _BREAK_IN_TIMER, _BREAK_IN_RANDOM = 1.5, 8
 _LONGEST_BURST_NS, _LONGEST_OF_TWO_BURSTS_NS = 10**9, 2 * 10**8
+# Longer stretches are a flow that was broken now and then, unless there are many.
+_LONGEST_OF_FEW_BURSTS_NS, _FEW, _MANY = 3 * 10**9, 3, 10
 
 
 class Gap(NamedTuple):
@@ -117,4 +119,5 @@ def _is_rhythm(gaps: list[Gap], stretch_ns: float) -> bool:
     if stretch_ns < (_LONGEST_BURST_NS if len(gaps) > 1 else _LONGEST_OF_TWO_BURSTS_NS):
         return True
     longest, shortest = gaps[0].ns, gaps[-1].ns
-    return len(gaps) > 2 and longest < 1.25 * shortest and longest < 100 * stretch_ns
+    least = _FEW if stretch_ns < _LONGEST_OF_FEW_BURSTS_NS else _MANY
+    return len(gaps) >= least and longest < 1.25 * shortest and longest < 100 * stretch_ns
