@@ -13,8 +13,9 @@ from made_results import STEADY, paired, result_of, saved, scaled
 from rosbench.compare.metric import Samples, judge_metric
 from rosbench.compare.results import compare_results
 from rosbench.errors import InputError
+from rosbench.model.graph import Graph
 from rosbench.model.result import Phases, RosOrigin
-from rosbench.report.judgement import as_markdown
+from rosbench.report.judgement import as_markdown, cells
 from rosbench.stats import shift
 from rosbench.suite.load import load_suite
 from support import rosbench, start, write_suite
@@ -441,3 +442,80 @@ def test_a_suite_names_its_gated_metrics_with_or_without_thresholds(tmp_path):
 def test_a_fault_in_the_gate_key_is_named(tmp_path, gate, cause):
     with pytest.raises(InputError, match=cause):
         load_suite(str(write_suite(tmp_path, [{"name": "a"}], gate=gate)))
+
+
+def around(callback, **figures):
+    """The user's node, with that callback, between a probe that feeds it and one that listens."""
+    nodes = {
+        "source": {"callbacks": [{"rate_hz": 50, "publish": "in"}]},
+        "yours": {"own": True, "callbacks": [callback | {"publish": "out"}]},
+        "sink": {"callbacks": [{"trigger": "out"}]},
+    }
+    topics = {name: {"type": "sensor_msgs/Imu"} for name in ("in", "out")}
+    graph = Graph.model_validate({"name": "around", "topics": topics, "nodes": nodes})
+    result = result_of({"a": {"rate_per_s.topic.out": [50] * 6} | figures})
+    (variant,) = result.variants
+    variant.settings = variant.settings.model_copy(update={"stack": "command"})
+    result.suite = result.suite.model_copy(
+        update={"graphs": dict.fromkeys(result.suite.graphs, graph)}
+    )
+    for trial in variant.trials:
+        trial.evidence["processes"] = 2
+    return result
+
+
+def verdict_on(metric, base, head):
+    return next(each.verdict for each in compared(base, head).findings if each.metric == metric)
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "verdict"), [(50, 100, "inconclusive"), (40, 50, "improved")]
+)
+def test_an_output_that_is_sent_twice_is_no_improvement(base, head, verdict):
+    rate = "rate_per_s.topic.out"
+    arms = (around({"trigger": "in"}, **{rate: [each] * 6}) for each in (base, head))
+    assert verdict_on(rate, *arms) == verdict
+
+
+@pytest.mark.parametrize(("left", "verdict"), [(0.001, "inconclusive"), (0.2, "improved")])
+def test_a_process_that_hangs_is_no_saving(left, verdict):
+    arms = (
+        around(
+            {"trigger": "in"},
+            cpu_percent=scaled(STEADY, 1 + share),
+            **{"cpu_percent.process.a": STEADY, "cpu_percent.process.b": scaled(STEADY, share)},
+        )
+        for share in (1, left)
+    )
+    assert verdict_on("cpu_percent", *arms) == verdict
+
+
+def test_less_cpu_does_not_pass_where_nothing_shows_the_work():
+    arms = [result_of({"a": scaled(STEADY, each)}) for each in (1, 0.5)]
+    for (variant,) in (each.variants for each in arms):
+        variant.settings = variant.settings.model_copy(update={"stack": "command"})
+    found = compared(*paired(*arms))
+    assert found.outcome == "inconclusive"
+    assert "graph" in found.findings[0].reason and "--budget" not in as_markdown(found)
+
+
+@pytest.mark.parametrize(
+    ("callback", "heading"),
+    [({"trigger": "in"}, "latency"), ({"rate_hz": 50, "latest": "in"}, "offset")],
+)
+def test_the_wait_for_your_timer_is_not_headed_as_latency(callback, heading):
+    result = around(callback, **{"latency_p50_us.topic.out": STEADY})
+    found = compared(result, result)
+    assert f"{heading}_p50_us.topic.out" in [row[1] for row in cells(found)[1]]
+    assert "latency_p50_us.topic.out" in found.as_json()
+
+
+def test_a_chain_through_a_timer_is_not_headed_as_latency():
+    metric = "latency_p50_us.chain.imu_to_cmd_vel"
+    base, head = (
+        result_of({"a": {metric: scaled(STEADY, each)}}, gate={"metrics": [metric]})
+        for each in (1, 2)
+    )
+    found = compared(base, head)
+    assert [row[1] for row in cells(found)[1]] == ["offset_p50_us.chain.imu_to_cmd_vel"]
+    assert "wait for a timer" in as_markdown(found)

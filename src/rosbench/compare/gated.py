@@ -47,7 +47,7 @@ _OF_EACH_OUTPUT = {
     **dict.fromkeys((LATENCY, REACTION), _MEDIAN),
     **dict.fromkeys(("latency_p90_us", "reaction_p90_us"), _TAIL),
 }
-_RATE_PERCENT = 5
+RATE_PERCENT = 5
 
 
 def default_thresholds(variant: VariantResult, graph: Graph) -> dict[str, Threshold]:
@@ -55,7 +55,7 @@ def default_thresholds(variant: VariantResult, graph: Graph) -> dict[str, Thresh
     own = variant.settings.runs_own_nodes
     parts = [f".topic.{name}" for name in graph.listened_topics] if own else [""]
     # A window's edge may fall on either side of a message.
-    rate = Threshold(_RATE_PERCENT, LEAST_DIFFERENCE / _window_s(variant), True)
+    rate = Threshold(RATE_PERCENT, LEAST_DIFFERENCE / _window_s(variant), True)
     found = {f"rate_per_s{part}" if own else "sent_per_s": rate for part in parts}
     found |= {name + part: each for part in parts for name, each in _OF_EACH_OUTPUT.items()}
     return {"cpu_percent": _DEFAULTS["cpu_percent"]} | found | _DEFAULTS

@@ -13,15 +13,17 @@ from rosbench.compare.comparable import (
     suite_edits,
 )
 from rosbench.compare.gated import is_last_look, samples_of
-from rosbench.compare.metric import Samples, judge_metric
+from rosbench.compare.metric import FALSE_ALARM_RATE, Samples, judge_metric
 from rosbench.compare.statuses import check_something_compared, left_out, shortfall, status_changes
 from rosbench.compare.work import (
     PROCESSES,
+    doubt_surplus,
     judge_processes,
     process_samples,
     unseen,
     withhold_gains,
 )
+from rosbench.model import offsets
 from rosbench.model.judgement import Finding, Judgement, outcome_of
 from rosbench.model.result import Pairing, Result, VariantResult
 from rosbench.model.suite import Gate
@@ -52,7 +54,7 @@ def compare_results(
     for each in base.variants:
         notes += unseen(each, base.suite.graph_of(each.name), findings, pairing)
     notes += unchecked_budgets(base, head) if budgets else ()
-    if pairing and outcome_of(findings) == "inconclusive" and any(e.trials for e in findings):
+    if pairing and outcome_of(findings) == "inconclusive" and any(map(_lacks_pairs, findings)):
         notes.append(
             f"The budget was {base.suite.gate.budget_s:g} s. More pairs may settle it: raise "
             "--budget, or narrow the gate with --only."
@@ -65,6 +67,12 @@ def compare_results(
         findings=findings,
         notes=notes,
     )
+
+
+def _lacks_pairs(row: Finding) -> bool:
+    """More pairs do not settle a change that is beyond doubt, but may be for other work."""
+    is_clear = row.p is not None and row.p < FALSE_ALARM_RATE
+    return row.verdict == "inconclusive" and bool(row.trials or row.p) and not is_clear
 
 
 def pairing_of(base: Result, head: Result) -> Pairing | None:
@@ -97,7 +105,10 @@ def find_changes(
         short = shortfall(before, after, correction, is_last_look(before, pairing))
         rows = [short] if pairing and short else []
         rows += [_judge(t, before, after, correction) for t in tests if t.variant == before.name]
+        doubt_surplus(base.suite.graph_of(before.name), rows)
         withhold_gains(before, rows)
+        for row in (each for each in rows if offsets.is_offset(base, each.metric)):
+            row.shown_as = offsets.heading(base, row.metric)
         findings += rows
     if budgets:
         findings += budget_changes(

@@ -4,17 +4,30 @@ import statistics
 from collections import Counter
 from collections.abc import Iterator
 
-from rosbench.compare.gated import GROWTH, LATENCY, LOSSES, RATES, REACTION, aligned, is_last_look
+from rosbench.compare.gated import (
+    GROWTH,
+    LATENCY,
+    LOSSES,
+    RATE_PERCENT,
+    RATES,
+    REACTION,
+    aligned,
+    is_last_look,
+)
 from rosbench.compare.metric import LEAST_DIFFERENCE, Samples, judge_metric
 from rosbench.model.graph import Graph
 from rosbench.model.judgement import Finding
 from rosbench.model.metrics import quantity_of
 from rosbench.model.result import Pairing, Trial, VariantResult
+from rosbench.model.wiring import Wiring
+from rosbench.stats.comparison import by_round
 
 PROCESSES = "processes"
 
 _WORK = (*RATES, *LOSSES, PROCESSES, "delivery")
 _PART = "cpu_percent.process."
+# A node that hangs is left with the threads of its middleware.
+_BUSY_PERCENT, _HUNG_PERCENT = 0.5, 0.05
 
 
 def process_samples(
@@ -62,7 +75,21 @@ def judge_processes(
             f"in {short} of {len(samples.head)} trials the head lacks "
             f"{', '.join(gone) or 'one of the processes ' + ', '.join(sorted(lasting))}"
         )
+    elif hung := sorted(name for name in _lasting(base) if _is_hung(name, base, head)):
+        found.verdict = "inconclusive"
+        found.reason = f"{', '.join(hung)} works in the base, and does next to nothing in the head"
     return found
+
+
+def doubt_surplus(graph: Graph, findings: list[Finding]) -> None:
+    """A higher rate is better only up to the graph's. Past that, an output may be sent twice."""
+    for each in findings:
+        quantity, _, topic = each.metric.partition(".topic.")
+        if each.verdict == "improved" and quantity in RATES and topic in graph.listened_topics:
+            due = Wiring(graph).topic_rates[topic]
+            if (each.head or 0) > due * (1 + RATE_PERCENT / 100):
+                each.verdict = "inconclusive"
+                each.reason = "the head publishes more than the base, and than the graph describes"
 
 
 def withhold_gains(variant: VariantResult, findings: list[Finding]) -> None:
@@ -76,9 +103,12 @@ def withhold_gains(variant: VariantResult, findings: list[Finding]) -> None:
         if doubted:
             each.verdict = "inconclusive"
             each.reason = f"better, but not for the same work: see {', '.join(doubted)}"
-        elif unheard:
-            each.verdict = "unchanged"
-            each.reason = "better, but no output shows that the head does the same work"
+        elif unheard:  # A node that hangs takes less CPU too, so that may not pass.
+            each.verdict = "inconclusive" if each.metric == "cpu_percent" else "unchanged"
+            each.reason = (
+                "lower, but no output shows that the head does the same work. Give the base's "
+                "suite a graph with a probe that listens to one"
+            )
         elif quantity_of(each.metric).startswith("reaction_"):
             each.verdict = "unchanged"
             each.reason = "shorter, or longer by nearly a period of the input"
@@ -121,6 +151,11 @@ def _why(variant: VariantResult, metric: str) -> str:
     if (found := variant.summary.get(metric)) is None:
         return "the base has no such figure"
     return found.reason or "it is not among the gated metrics"
+
+
+def _is_hung(name: str, base: VariantResult, head: VariantResult) -> bool:
+    before, after = (by_round(each, _PART + name).values() for each in (base, head))
+    return min(before, default=0) >= _BUSY_PERCENT and max(after, default=0) < _HUNG_PERCENT
 
 
 def _counted(variant: VariantResult) -> list[Trial]:

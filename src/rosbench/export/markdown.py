@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from rosbench.export.cautions import cautions, missing_figures, statuses
 from rosbench.export.exporter import Format
 from rosbench.export.selection import estimates_of, figures_of
+from rosbench.model import offsets
 from rosbench.model.result import Estimate, Result
-from rosbench.report import figures, offsets, soak
+from rosbench.report import figures, soak
 from rosbench.report.asked import absent_columns
 from rosbench.report.budgets import doubts
 from rosbench.report.comparisons import comparisons_table

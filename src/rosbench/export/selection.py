@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from rosbench.errors import InputError, suggest
+from rosbench.model import offsets
 from rosbench.model.metrics import QUANTITIES, quantity_of, statistic_of
 from rosbench.model.result import Estimate, Result, VariantResult
-from rosbench.report import offsets
 from rosbench.report.columns import timed_distributions
 from rosbench.report.markdown import printable
 

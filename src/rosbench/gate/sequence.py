@@ -161,7 +161,7 @@ class Sequence:
             self._separate(race, why)
             return "inconclusive"
         changes = (
-            f"{e.metric} {e.change:+.1f}%" for e in findings if e.change and e.scale == "percent"
+            f"{e.heading} {e.change:+.1f}%" for e in findings if e.change and e.scale == "percent"
         )
         self._say(f"{race.name}: {', '.join([f'{race.rounds} pairs', *changes])}: {outcome}")
         return outcome

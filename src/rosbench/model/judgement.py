@@ -32,6 +32,12 @@ class Finding(Record):
     threshold: float | None = None
     p: float | None = None
     """One-sided, and corrected for the number of tests and looks."""
+    shown_as: str | None = None
+    """For a latency that is a timer's offset."""
+
+    @property
+    def heading(self) -> str:
+        return self.shown_as or self.metric
 
 
 class Judgement(Record):

@@ -5,10 +5,11 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from rosbench.model import offsets
 from rosbench.model.metrics import statistic_of
 from rosbench.model.result import Estimate, Result, VariantResult
 from rosbench.model.suite import PACED_SPINS, RECORDER
-from rosbench.report import figures, offsets
+from rosbench.report import figures
 from rosbench.report.shards import ran_together
 
 MOST_TIMED = 5

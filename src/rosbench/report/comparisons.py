@@ -2,6 +2,7 @@
 
 from rich.table import Table
 
+from rosbench.model import offsets
 from rosbench.model.result import Estimate, Result
 from rosbench.model.suite import Comparison
 from rosbench.report import figures
@@ -31,7 +32,8 @@ def comparisons_table(result: Result) -> Table | None:
         else:
             continue
         name = f"{each.of} {'-' if each.by == 'difference' else '/'} {each.to}"
-        rows.append((name, each.metric, figures.median(found), figures.interval(found), target))
+        metric = offsets.heading(result, each.metric)
+        rows.append((name, metric, figures.median(found), figures.interval(found), target))
     table = limits_table("paired by round", "target" if any(row[-1] for row in rows) else None)
     for row in rows:
         table.add_row(*row[: len(table.columns)])

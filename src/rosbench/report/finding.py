@@ -5,8 +5,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from rosbench.model import offsets
 from rosbench.model.result import Estimate, Result, VariantResult
-from rosbench.report import figures, offsets, rates, soak
+from rosbench.report import figures, rates, soak
 from rosbench.report.budgets import doubts, own_checks
 from rosbench.report.columns import estimate_of, is_of_timing
 from rosbench.report.measures import (

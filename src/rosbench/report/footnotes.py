@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from rosbench.model import offsets
 from rosbench.model.metrics import statistic_of
 from rosbench.model.result import Result, Status
-from rosbench.report import figures, offsets, rates, soak
+from rosbench.report import figures, rates, soak
 from rosbench.report.asked import absent_columns
 from rosbench.report.columns import MOST_TIMED, chains_and_services, timed_distributions
 from rosbench.report.style import STATUS_STYLES

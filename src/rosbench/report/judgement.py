@@ -76,7 +76,7 @@ def _row(found: Finding) -> list[str]:
     interval = f"{amount(found.ci_low)} to {amount(found.ci_high)}"
     return [
         found.variant,
-        found.metric,
+        found.heading,
         _figure(found.base),
         _figure(found.head),
         amount(found.change),
@@ -97,10 +97,12 @@ def remarks(judgement: Judgement) -> list[str]:
     rows: dict[str, list[str]] = {}
     for each in judgement.findings:
         if each.reason:
-            rows.setdefault(each.reason, []).append(f"{each.variant} ({each.metric})")
+            rows.setdefault(each.reason, []).append(f"{each.variant} ({each.heading})")
     lines = []
     for reason, names in rows.items():
         every = len(names) == len(judgement.findings) > 1
         text = reason[:_LONGEST_REASON].rstrip(".")
         lines.append(f"{'All' if every else ', '.join(names)}: {text}.")
+    if any(each.shown_as for each in judgement.findings):
+        lines.append("An offset includes the wait for a timer. Its metric's name says latency.")
     return [*lines, *judgement.notes]

@@ -87,7 +87,7 @@ def _of_judgement(found: Judgement, base: str, head: str) -> str:
         rows = [each for each in found.findings if each.verdict == verdict]
         if rows and (verdict == "regressed" or found.outcome == "pass"):
             listed = [
-                f"{each.metric} of `{each.variant}`"
+                f"{each.heading} of `{each.variant}`"
                 + (
                     f" by {abs(each.change):.1f}%"
                     if each.change and each.scale == "percent"

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from rosbench.model.offsets import OFFSET
 from rosbench.model.result import Result
 from rosbench.report import claims, figures, footnotes, interop, own_nodes, rates
 from rosbench.report.budgets import budgets_table, own_checks
 from rosbench.report.columns import timed_distributions
 from rosbench.report.comparisons import comparisons_table
 from rosbench.report.finding import finding, limits
-from rosbench.report.offsets import OFFSET
 from rosbench.report.page import (
     costs,
     operations,

@@ -23,8 +23,12 @@ def are_all_outputs(graph: Graph) -> bool:
 
 def is_offset(result: Result, metric: str) -> bool:
     """Of a metric or of a distribution."""
-    quantity, _, chain = metric.partition(".chain.")
-    return quantity.startswith("latency") and bool(chain) and chain in chains(result)
+    parts = [f"chain.{name}" for name in chains(result)]
+    # Between probes, a topic's latency is of one hop, whatever published it.
+    for graph in (each for each in result.suite.graphs.values() if each.own_nodes):
+        parts += [f"topic.{name}" for name in _outputs_of_timers(graph)]
+    quantity, _, part = metric.partition(".")
+    return quantity.startswith("latency") and part in parts
 
 
 def heading(result: Result, metric: str) -> str:
