@@ -6,10 +6,10 @@ import pytest
 
 from rosbench.errors import InputError
 from rosbench.model import store
+from rosbench.model.buffers import segment_bytes
 from rosbench.model.suite import FAST_DDS
 from rosbench.run.options import Options
 from rosbench.suite import catalog, settings
-from rosbench.suite.buffers import segment_bytes
 from rosbench.suite.load import load_graphs, load_suite
 from support import ADDER, PAIR, rosbench, write_suite
 

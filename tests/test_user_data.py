@@ -7,7 +7,7 @@ import subprocess
 import pytest
 import yaml
 
-from rosbench.suite.buffers import ROOMY_SOCKET_BYTES
+from rosbench.model.buffers import ROOMY_SOCKET_BYTES
 from support import ROOT, wait_for
 
 TEXT = (ROOT / "cloud/graviton-user-data.yaml").read_text()

@@ -11,12 +11,12 @@ from pathlib import Path
 from rosbench.errors import InputError
 from rosbench.host.isolation import sandbox
 from rosbench.model.access import CLOSED, Access
+from rosbench.model.buffers import buffers_of
 from rosbench.model.limits import MOST_PROCESSES
 from rosbench.model.suite import CYCLONE_DDS, FAST_DDS, ZENOH, Settings, Suite, Transport
 from rosbench.run import dds_xml, users_dds, zenoh
 from rosbench.run.access import as_bytes
 from rosbench.run.users_dds import UsersDds
-from rosbench.suite.buffers import buffers_of
 
 LOOPBACK = "127.0.0.1"
 

@@ -18,6 +18,7 @@ from rosbench.host.saved_state import SavedState
 from rosbench.host.system import System
 from rosbench.host.thermal import Thermal
 from rosbench.meters.perf import Perf
+from rosbench.model.buffers import ROOMY_SOCKET_BYTES, roomy_segment_bytes
 from rosbench.model.host import Host
 from rosbench.model.metrics import HARDWARE_COUNTERS
 from rosbench.model.suite import Rmw
@@ -25,7 +26,6 @@ from rosbench.run import containers, realtime, ros1
 from rosbench.run.cautions import host_cautions, mixed_cores
 from rosbench.run.prepare import examine_perf
 from rosbench.suite import catalog
-from rosbench.suite.buffers import ROOMY_SOCKET_BYTES, roomy_segment_bytes
 from rosbench.trace import ability
 from rosbench.trace.tracer import TOOL
 

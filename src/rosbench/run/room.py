@@ -9,10 +9,10 @@ from rosbench import resources
 from rosbench.errors import HostError, ProbeError
 from rosbench.files import is_full
 from rosbench.model.access import Access
+from rosbench.model.buffers import has_segment, segment_bytes
 from rosbench.model.layout import processes
 from rosbench.model.suite import Settings, Suite
 from rosbench.model.wiring import Wiring
-from rosbench.suite.buffers import has_segment, segment_bytes
 
 SHARED_MEMORY = Path("/dev/shm")
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 from rosbench.meters.calls import calls_in
 from rosbench.meters.delivery import Delivery
+from rosbench.model.buffers import segment_bytes
 from rosbench.model.layout import process_of, processes, processes_of
 from rosbench.model.suite import ZENOH
 from rosbench.run import zenoh
 from rosbench.run.launch import Job
 from rosbench.run.window import Observation
-from rosbench.suite.buffers import segment_bytes
 
 BOTH = "shared-memory+udp"
 

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from rosbench.model import rate_search
+from rosbench.model.buffers import STOCK_SEGMENT_BYTES, largest_burst_bytes
 from rosbench.model.result import DISTURBED, Trial, VariantResult
 from rosbench.model.suite import FAST_DDS, OWN_NODES_KEYS, ZENOH, Suite
 from rosbench.model.timing import timed
@@ -12,7 +13,6 @@ from rosbench.model.wiring import Wiring
 from rosbench.run import overload
 from rosbench.stats import highest_rate
 from rosbench.stats.summary import summarize
-from rosbench.suite.buffers import STOCK_SEGMENT_BYTES, largest_burst_bytes
 
 _NOTABLE_SHORTFALL = 0.01
 _SAME_WORK = 0.9

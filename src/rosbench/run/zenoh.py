@@ -7,12 +7,12 @@ from pathlib import Path
 
 from rosbench.host.isolation import router_port
 from rosbench.meters.process import ProcessView
+from rosbench.model.buffers import segment_bytes
 from rosbench.model.graph import Graph
 from rosbench.model.layout import processes
 from rosbench.model.suite import ZENOH, ZENOH_ROUTER, Settings, Suite
 from rosbench.run import realtime
 from rosbench.run.companion import Companion
-from rosbench.suite.buffers import segment_bytes
 
 SEGMENT = re.compile(r"/dev/shm/\d+\.zenoh")
 

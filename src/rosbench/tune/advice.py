@@ -6,11 +6,11 @@ from pathlib import Path
 
 from rosbench import resources
 from rosbench.build.libraries import ALLOCATORS
+from rosbench.model.buffers import roomy_segment_bytes
 from rosbench.model.graph import Graph
 from rosbench.model.layout import processes
 from rosbench.model.suite import ZENOH, Dds, Settings
 from rosbench.run import dds_xml
-from rosbench.suite.buffers import roomy_segment_bytes
 from rosbench.tune import snippets
 from rosbench.tune.space import KEYS, label
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from rosbench.errors import InputError, suggest
+from rosbench.model.buffers import STOCK_SEGMENT_BYTES, largest_burst_bytes
 from rosbench.model.graph import Graph
 from rosbench.model.layout import of_stack
 from rosbench.model.suite import (
@@ -18,7 +19,6 @@ from rosbench.model.suite import (
     VariantEntry,
 )
 from rosbench.suite import catalog, settings
-from rosbench.suite.buffers import STOCK_SEGMENT_BYTES, largest_burst_bytes
 from rosbench.suite.inheritance import inherit
 from rosbench.suite.source import ProblemsError, validate
 from rosbench.tune.effects import Candidate
