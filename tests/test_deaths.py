@@ -22,6 +22,14 @@ SCRIPTS = {
     "launcher.py": "import subprocess, sys, time\n"
     "subprocess.run([sys.executable, '-S', 'raises.py'], stderr=subprocess.DEVNULL)\n"
     "time.sleep(60)",
+    "shelling.py": "import os, sys, time\n"
+    "os.system(sys.executable + ' -S raises.py && true')\ntime.sleep(60)",
+    "asks.py": "import ctypes.util, multiprocessing, os, subprocess, time\n"
+    "try:\n    subprocess.run(['no-such-tool'])\nexcept FileNotFoundError:\n    pass\n"
+    "os.system('cat /dev/null | grep -q absent')\n"
+    "worker = multiprocessing.Process(target=time.sleep, args=[60])\n"
+    "worker.start()\nworker.terminate()\nworker.join()\n"
+    "ctypes.util.find_library('no-such-library')\ntime.sleep(60)",
     "careless.py": "import os, signal, time\nsignal.signal(signal.SIGCHLD, signal.SIG_IGN)\n"
     "while os.fork():\n    time.sleep(0.1)\n"
     "while time.process_time() < 0.02:\n    pass\nos._exit(0)",
@@ -48,6 +56,7 @@ def test_a_death_is_found_under_a_launcher_that_says_nothing(tmp_path):
         "missing": ("no-such-node & sleep 60", "exited with status 127"),
         "respawned": (f"while :; do {PYTHON} fails_later.py; done", "exited with status 3"),
         "python": (f"{PYTHON} launcher.py", "raises.py exited with status 1"),
+        "system": (f"{PYTHON} shelling.py", "exited with status 1"),
         "quits": (f"{PYTHON} quits.py & sleep 60", "quits.py ended inside the window"),
         "component": (
             "echo \"[ERROR] [launch_ros]: Failed to load node 'a' of type 'b'\"; sleep 60",
@@ -71,6 +80,7 @@ def test_start_up_steps_and_a_scripts_questions_are_no_deaths(tmp_path):
     lines = {
         "steps": f"{' '.join(steps)} sleep 60",
         "retry": f"until {PYTHON} second_try.py; do :; done; sleep 60",
+        "asks": f"{PYTHON} asks.py",
         "signals": f"{PYTHON} ticks.py",
     }
     assert {each.status for each in variants_of(tmp_path, lines, 0).values()} == {"ok"}

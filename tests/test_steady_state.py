@@ -215,6 +215,18 @@ def test_nodes_that_end_by_themselves_are_measured_within_their_life(tmp_path):
     assert variants_in(tmp_path)["command"].timing.state == "idle"
 
 
+@pytest.mark.usefixtures("contained")
+def test_a_job_that_comes_again_and_again_may_end_inside_a_window(tmp_path):
+    """Its first run ends there, and its second begins after the window."""
+    job = f"{sys.executable} -S -c 'import time; time.sleep(2)'"
+    lengths = ("--repeats", 1, "--warmup", 1)
+    finished = rosbench(
+        "exec", *lengths, "--out", tmp_path, "--", f"{job}; sleep 4; {job}; sleep 2"
+    )
+    assert finished.returncode == 0, finished.stdout
+    assert len(variants_in(tmp_path)["command"].timing.recurring) == 1
+
+
 def crowd(pairs):
     nodes = {f"p{n}": {"callbacks": [{"rate_hz": 1, "publish": f"t{n}"}]} for n in range(pairs)}
     nodes |= {f"s{n}": {"callbacks": [{"trigger": f"t{n}"}]} for n in range(pairs)}

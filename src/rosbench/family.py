@@ -9,7 +9,8 @@ from pathlib import Path, PurePath
 _IGNORED = 30
 _SHELL = re.compile(r"(ba|da|z)?sh")
 _INTERPRETER = re.compile(rf"python[\d.]*|{_SHELL.pattern}|perl|ruby")
-_UTILITIES = ("/bin", "/sbin", "/usr/bin", "/usr/sbin")
+# Python's find_library runs gcc, and so its parts, to learn whether a library is there.
+_UTILITIES = re.compile(r"(/usr)?/s?bin|/usr/lib(exec)?/(gcc/.+|git-core)")
 
 
 def stat_fields(path: Path) -> list[str]:
@@ -79,7 +80,7 @@ def is_helper(pid: int) -> bool:
         program = PurePath(arguments[0])
         with contextlib.suppress(OSError):  # It is another user's.
             program = Path(f"/proc/{pid}/exe").readlink()
-    return str(program.parent) in _UTILITIES or program.name == "ros2"
+    return bool(_UTILITIES.fullmatch(str(program.parent))) or program.name == "ros2"
 
 
 def name_of(pid: int) -> str:

@@ -25,6 +25,8 @@ _CRASHES = {
     *(signal.SIGFPE, signal.SIGTRAP, signal.SIGSYS),
 }
 _COULD_NOT_RUN = (126, 127)
+# Python's subprocess has raised an error for a missing program, or a pool has dismissed a worker.
+_PARENTS_DOING = (255, -signal.SIGTERM)
 _LONGEST_CHECK_S = 0.5
 
 
@@ -34,19 +36,25 @@ class _Process:
     name: str
     parent: int
     began: float
+    is_fork: bool = False
+    """It has started no program of its own."""
     is_subshell: bool = False
     is_helper: bool = False
     is_awaited: bool = False
     """A shell runs it in the foreground, and so can act on its status."""
+    is_question: bool = False
+    """It is the shell of a `system` or a `popen`, in which only utilities have failed."""
     signals: int = 0
 
     def failed(self, code: int) -> bool:
         """Scripts ask questions by exit status, as with `if grep`, and a no is no death."""
         if -code in _CRASHES or (self.is_subshell and code in _COULD_NOT_RUN):
             return True
-        is_check = self.is_awaited and time.monotonic() - self.began < _LONGEST_CHECK_S
-        answered = self.is_subshell or self.is_helper or is_check
-        return code not in (0, -signal.SIGPIPE) and not answered
+        if code in (0, -signal.SIGPIPE) or (self.is_fork and code in _PARENTS_DOING):
+            return False
+        is_asked = self.is_awaited or (self.is_question and code not in _COULD_NOT_RUN)
+        is_check = is_asked and time.monotonic() - self.began < _LONGEST_CHECK_S
+        return not (self.is_subshell or self.is_helper or is_check)
 
 
 class Deaths:
@@ -91,6 +99,8 @@ class Deaths:
             return
         with contextlib.suppress(OSError, IndexError):  # Its parent has ended too.
             self.discarded_ns += round(cpu_s * 1e9) * ignores(process.parent, signal.SIGCHLD)
+        if code and not process.is_helper and (shell := self._alive.get(process.parent)):
+            self._alive[process.parent] = replace(shell, is_question=False)
         if process.failed(code):
             self._failed.setdefault(process.arguments, (process.name, code))
         elif code == 0 and process.is_awaited:  # A script has tried it again until it worked.
@@ -99,12 +109,14 @@ class Deaths:
 
 def _describe(pid: int, has_own_program: bool) -> _Process:
     arguments = arguments_of(pid)
-    process = _Process(tuple(arguments), name_of(pid), parent_of(pid), time.monotonic())
+    process = _Process(
+        tuple(arguments), name_of(pid), parent_of(pid), time.monotonic(), is_helper=is_helper(pid)
+    )
     if not has_own_program:
-        return replace(process, is_subshell=is_shell(arguments), is_helper=is_helper(pid))
-    # A script's background jobs ignore SIGINT.
-    is_awaited = is_shell(arguments_of(process.parent)) and not ignores(pid, signal.SIGINT)
-    return replace(process, is_helper=is_helper(pid), is_awaited=is_awaited)
+        return replace(process, is_fork=True, is_subshell=is_shell(arguments))
+    if is_shell(arguments_of(process.parent)):  # A script's background jobs ignore SIGINT.
+        return replace(process, is_awaited=not ignores(pid, signal.SIGINT))
+    return replace(process, is_question=is_shell(arguments) and arguments[1:2] == ["-c"])
 
 
 def _ptrace(request: int, pid: int, data: int) -> None:

@@ -50,9 +50,9 @@ class TreeUsage:
             found[member.name if member.running else SHORT_LIVED] += percent
         return dict(found)
 
-    def gone(self) -> list[str]:
-        """Those that ended and did not start again, as a job that is run now and then does."""
-        again = {each.name for each in self.started}
+    def gone(self, recurring: Collection[str] = ()) -> list[str]:
+        """Those that ended and neither started again nor are known to, as a periodic job is."""
+        again = {*recurring, *(each.name for each in self.started)}
         return sorted({each.name for each in self.ended if not each.is_helper} - again)
 
 

@@ -21,6 +21,8 @@ class Timing(Record):
     """How long the processes were watched for it. With 0, it follows from the graph."""
     overhead_s: float | None = None
     """How long they then took to start and to stop."""
+    recurring: list[str] = []
+    """The processes that were seen to go and to come again, so that their end is no loss."""
 
 
 def timed(suite: Suite, timing: Timing | None) -> Suite:

@@ -49,10 +49,11 @@ def observe(
     if suite.automatic:
         roots = _choose_window(variant, suite, roots, say)
     window_s = timed(suite, variant.timing).duration_s
+    recurring = variant.timing.recurring if variant.timing else []
     for number in range(1, suite.repeats + 1):
         trial = Trial(round=number, kind="timing", phases=Phases(window_s=window_s))
         # An orphan is no longer anybody's descendant, so each window hands its processes on.
-        if roots := _window(trial, roots, system, result.host.online_cpus):
+        if roots := _window(trial, roots, system, result.host.online_cpus, recurring):
             variant.trials.append(trial)
             if variant.status != "invalid":
                 variant.status = "invalid" if trial.reason else "ok"
@@ -109,7 +110,9 @@ def _new_result(what: str, options: Options) -> Result:
     )
 
 
-def _window(trial: Trial, roots: list[int], system: System, cpus: list[int]) -> list[int]:
+def _window(
+    trial: Trial, roots: list[int], system: System, cpus: list[int], recurring: list[str]
+) -> list[int]:
     """Fills in `trial`. Returns the processes that are still running."""
     harness, watch = CpuMeter({"harness": os.getpid()}), Watch(system, Thermal(system), cpus)
     threads = ThreadMeter(with_descendants(roots))
@@ -125,7 +128,7 @@ def _window(trial: Trial, roots: list[int], system: System, cpus: list[int]) -> 
     conditions.harness_cpu_percent = round(own_percent, 4)
     findings.record(trial, readings, {}, conditions)
     trial.warnings.pop("load", None)  # the rest of a robot is meant to be running
-    if gone := usage.gone():
+    if gone := usage.gone(recurring):
         trial.status = "invalid"
         trial.reason = (
             f"{', '.join(gone)} ended in window {trial.round}, so the windows are not of one system"

@@ -62,6 +62,8 @@ class Job:
     """The probes of the other stacks that nodes name."""
     enter: tuple[str, ...] = ()
     """A command prefix that joins the trial's control group."""
+    recurring: tuple[str, ...] = ()
+    """The user's processes that the first look saw go and come again."""
 
     def program_on(self, stack: str | None) -> Path | None:
         return self.placed.get(stack or "", self.program)

@@ -49,9 +49,9 @@ def contradictions(settings: Settings, found: Evidence) -> Iterator[str]:
         yield from components.contradictions(settings, found)
 
 
-def missing_work(usage: TreeUsage, outputs: list[Output]) -> Iterator[str]:
+def missing_work(job: Job, usage: TreeUsage, outputs: list[Output]) -> Iterator[str]:
     """What shows that they did less in the window than they do when whole."""
-    if gone := usage.gone():
+    if gone := usage.gone(job.recurring):
         yield (
             f"{_listed(gone)} ended inside the window, so the rest did less than the whole. If "
             "that is a start-up step, raise --warmup"

@@ -119,7 +119,7 @@ def verdict_on(
     if silent := [each.topic for each in outputs if not each.ever_heard]:
         return "failed", f"your nodes never published on {', '.join(silent)}{their_output}"
     contradictions = own_evidence.contradictions(job.settings, trial.evidence)
-    faults = [*faults, *contradictions, *own_evidence.missing_work(usage, outputs)]
+    faults = [*faults, *contradictions, *own_evidence.missing_work(job, usage, outputs)]
     return ("invalid", "; ".join(faults)) if faults else None
 
 

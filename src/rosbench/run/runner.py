@@ -153,7 +153,8 @@ class Runner:
 
     def use(self, variant: str, timing: Timing) -> None:
         job = self._jobs[variant]
-        self._jobs[variant] = replace(job, suite=timed(job.suite, timing))
+        suite, recurring = timed(job.suite, timing), tuple(timing.recurring)
+        self._jobs[variant] = replace(job, suite=suite, recurring=recurring)
 
     def add_trial(
         self, step: Step, variant: VariantResult, suite: Suite, around: Surroundings | None = None

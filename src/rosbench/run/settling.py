@@ -82,7 +82,10 @@ class Watcher:
             counts = np.searchsorted(np.sort(each - self._began_ns) / 1e9, times_s)
             signals.append(steady.Signal(times_s, counts.astype(np.float64), _LEAST_HZ))
         changed_s = steady.last_change_s(self._sightings.values(), self._times_s)
-        return choose(suite, signals, changed_s, seen_s, is_last)
+        timing = choose(suite, signals, changed_s, seen_s, is_last)
+        with_gaps = (key for key, at in self._sightings.items() if len(at) <= max(at) - min(at))
+        timing.recurring = sorted({name for name, _ in with_gaps})
+        return timing
 
 
 def is_final(timing: Timing) -> bool:
@@ -131,6 +134,7 @@ def for_both(one: Timing, other: Timing) -> Timing:
     window_s = steady.whole_periods_s(periods, window_s, SHORTEST_S)
     warmup_s = max(one.warmup_s, other.warmup_s)
     lengths: dict[str, object] = {"warmup_s": warmup_s, "window_s": window_s}
+    lengths["recurring"] = sorted({*one.recurring, *other.recurring})
     if chosen.state == "steady" and one.reason != other.reason:
         lengths["reason"] = f"in one arm {one.reason}, and in the other {other.reason}"
     return chosen.model_copy(update=lengths)
