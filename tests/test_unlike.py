@@ -18,6 +18,7 @@ from rosbench.merge.pooling import pool
 from rosbench.model import store
 from rosbench.model.fingerprint import differences, folder_name
 from rosbench.model.result import Planned
+from rosbench.model.timing import Timing
 from rosbench.run.options import Options
 from support import ROOT, rosbench, variants_in, write_suite
 
@@ -44,6 +45,21 @@ def test_other_uncommitted_changes_are_not_merged_even_through_an_earlier_merge(
     for first in (of_sources("11", commit), both):
         with pytest.raises(InputError, match="uncommitted sources: sha256:11 against sha256:22"):
             merged(first, of_sources("22", commit))
+
+
+def leaking(window_s, state):
+    result = result_of({"a": {"cpu_percent": STEADY, "rss_growth_mib": [2 * window_s] * 6}})
+    result.variants[0].timing = Timing(warmup_s=1, window_s=window_s, state=state, reason="why")
+    return result
+
+
+@pytest.mark.parametrize("state", ["steady", "unsettled"])
+def test_runs_that_chose_unlike_windows_merge_to_the_growth_that_each_had(state):
+    both = merged(leaking(3, "steady"), leaking(30, state))
+    (variant,) = both.variants
+    growth = variant.summary["rss_growth_mib"]
+    assert growth.ci_low == growth.ci_high == pytest.approx(2 * both.window_s(variant))
+    assert any("NEVER SETTLED" in each for each in both.warnings) == (state == "unsettled")
 
 
 def on_laptop(host, preference):

@@ -8,7 +8,12 @@ from rosbench.compare.metric import LEAST_DIFFERENCE, Samples
 from rosbench.model import rate_search
 from rosbench.model.graph import Graph
 from rosbench.model.judgement import LAST_SHARE
-from rosbench.model.metrics import FROM_COUNTERS_TRIALS, INSTRUCTIONS_PER_MESSAGE, quantity_of
+from rosbench.model.metrics import (
+    FROM_COUNTERS_TRIALS,
+    INSTRUCTIONS_PER_MESSAGE,
+    OF_A_WINDOW,
+    quantity_of,
+)
 from rosbench.model.result import Pairing, TrialKind, VariantResult
 from rosbench.model.suite import Gate
 from rosbench.stats.comparison import by_round
@@ -19,8 +24,6 @@ LATENCY, REACTION, GROWTH = "latency_p50_us", "reaction_p50_us", "rss_growth_mib
 
 # A rare fault has had its chance to show by then, so a gate need not spend its whole budget.
 _ENOUGH_PAIRS = 32
-# These add up over a window, and two runs may have learned different ones.
-_OF_A_WINDOW = (*LOSSES, GROWTH)
 _UPSETS = {"stall", "pause", "clock"}
 
 
@@ -82,7 +85,7 @@ def samples_of(
         # A metric of another graph's topic is none of this variant's.
         if not before and metric not in base.summary:
             continue
-        if quantity in _OF_A_WINDOW:
+        if quantity in OF_A_WINDOW:
             after = {n: each * _window_s(base) / _window_s(head) for n, each in after.items()}
         figures = aligned(before, after, bool(pairing))
         yield Samples(

@@ -6,14 +6,16 @@ from collections import Counter, defaultdict
 from rosbench.errors import InputError
 from rosbench.merge.likeness import Part, why_unlike
 from rosbench.model.division import compared_groups, runs_in
-from rosbench.model.metrics import QUANTITIES, quantity_of
-from rosbench.model.result import Estimate, Provenance, Result, VariantResult
+from rosbench.model.metrics import OF_A_WINDOW, QUANTITIES, quantity_of
+from rosbench.model.result import Estimate, Provenance, Result, Trial, VariantResult
 from rosbench.model.shard import MergedRun
 from rosbench.model.suite import Suite
+from rosbench.model.timing import timed
 from rosbench.model.wiring import Wiring
 from rosbench.run import verdict
 from rosbench.run.cautions import cautions
 from rosbench.stats.budgets import check_budgets
+from rosbench.stats.summary import summarize
 
 
 def pool(parts: list[Part]) -> Result:
@@ -105,6 +107,31 @@ def _with_unknown(summary: dict[str, Estimate], copies: list[VariantResult]) -> 
     }
 
 
+def _give_one_window(variant: VariantResult, runs: list[VariantResult], suite: Suite) -> None:
+    """Each run learned its own. The summary is of the first, or of one that never settled."""
+    unsettled = (e.timing for e in runs if e.timing and e.timing.state == "unsettled")
+    variant.timing = next(unsettled, variant.timing)
+    window_s = timed(suite, variant.timing).duration_s
+    factors = [window_s / timed(suite, each.timing).duration_s for each in runs]
+    if set(factors) != {1}:
+        variant.summary |= summarize(
+            [
+                _scaled(trial, factor)
+                for run, factor in zip(runs, factors, strict=True)
+                for trial in run.trials
+                if trial.status != "spoiled"
+            ]
+        )
+
+
+def _scaled(trial: Trial, factor: float) -> Trial:
+    metrics = {
+        metric: value * factor if value and quantity_of(metric) in OF_A_WINDOW else value
+        for metric, value in trial.metrics.items()
+    }
+    return trial.model_copy(update={"metrics": metrics})
+
+
 def _pooled(copies: list[VariantResult], suite: Suite) -> VariantResult:
     measured = [each for each in copies if each.trials]
     variant = (measured or copies)[0].model_copy()
@@ -112,6 +139,7 @@ def _pooled(copies: list[VariantResult], suite: Suite) -> VariantResult:
         variant.trials = [trial for each in measured for trial in each.trials]
         variant.notes = list(dict.fromkeys(note for each in measured for note in each.notes))
         verdict.judge(variant, suite, Wiring(suite.graph_of(variant.name)))
+        _give_one_window(variant, measured, suite)
         variant.summary = _with_unknown(variant.summary, measured)
     # Samples are not pooled, so that the layers stay those of the flame graph.
     profiles = [each.profile for each in copies if each.profile]

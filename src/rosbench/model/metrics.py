@@ -81,6 +81,14 @@ QUANTITIES: dict[str, Quantity] = {
     **_costs(*(f"{of}_{key}_us" for of in DISTRIBUTIONS for key in (*PERCENTILES, "max"))),
 }
 
+OF_A_WINDOW = {
+    *("rss_growth_mib", "sent", "received", "events", "verified", "lost", "duplicated"),
+    *("reordered", "late", "too_late", "corrupted", "skipped_ticks", "unmatched_sets", "calls"),
+    *("replies", "timeouts", "pruned", "spins", "gc_cycles", "missed_deadlines"),
+    *(f"{of}_samples" for of in DISTRIBUTIONS),
+}
+"""These add up over a window, and two runs may have learned different ones."""
+
 
 def quantity_of(metric: str) -> str:
     return metric.partition(".")[0]
