@@ -224,6 +224,7 @@ def test_on_the_hosts_network_no_variable_takes_dds_off_loopback(tmp_path):
         **dict.fromkeys((FILE, "CYCLONEDDS_URI", "ZENOH_CONFIG_OVERRIDE"), "mine"),
         **dict.fromkeys(("ROS_DISCOVERY_SERVER", "ROS_STATIC_PEERS"), "robot.invalid"),
         **{"FASTDDS_BUILTIN_TRANSPORTS": "LARGE_DATA", "ROS_DOMAIN_ID": "7"},
+        "ROS_LOCALHOST_ONLY": "1",
     }
     variant = {"name": "a", "command": "env >seen; sleep 60", "environment": leaving}
     found = measure(write_suite(tmp_path, [variant], ALONE), "--network", "host")["a"]
@@ -231,6 +232,8 @@ def test_on_the_hosts_network_no_variable_takes_dds_off_loopback(tmp_path):
     assert not leaving.items() & seen.items()
     assert seen["SKIP_DEFAULT_XML_FILE"] == "1"
     assert (found.dds["discovery"], found.dds[FILE]) == ("unicast", "left out")
+    (note,) = (each for each in found.notes if "ROS_LOCALHOST_ONLY" in each)
+    assert "sure to keep DDS on loopback" in note
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="taking the right to namespaces away takes root")

@@ -19,6 +19,8 @@ def notes_on(departures: Mapping[str, str]) -> list[str]:
         why = "which would lead out of the trial"
         if DDS_CONFIG in departures:
             why = f"as {DDS_CONFIG} was given"
+        elif departures.get("discovery") == "unicast":
+            why = "as only rosbench's own settings are sure to keep DDS on loopback"
         notes.append(f"measured without your {', '.join(left_out)}, {why}")
     return notes
 
