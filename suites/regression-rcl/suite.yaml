@@ -11,7 +11,6 @@ budgets:
 gate:
   duration_s: 1
   warmup_s: 0.2
-  interleave: true
 
 variants:
   - name: rcl-wait-set

@@ -6,7 +6,6 @@ gate:
   variants: [composed, python]
   duration_s: 1
   warmup_s: 0.5
-  interleave: true
 variants:
   - name: launch
     command: [ros2, launch, edge_detector, detector.launch.xml]

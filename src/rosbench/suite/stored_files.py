@@ -7,7 +7,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
 from rosbench.model.graph import Graph
-from rosbench.model.suite import Method, Settings, Suite, Variant, VariantEntry
+from rosbench.model.suite import LENGTHS, Method, Settings, Suite, Variant, VariantEntry
 from rosbench.suite.inheritance import inherit
 from rosbench.suite.own_nodes import NO_GRAPH
 
@@ -19,6 +19,8 @@ def as_files(suite: Suite) -> dict[str, str]:
     every = {each.name: each for each in suite.variants}
     kept = {name: each for name, each in every.items() if not each.unsuitable}
     data = suite.model_dump(include=set(Method.model_fields), exclude_defaults=True)
+    # A file leaves a length to rosbench by not having it.
+    data |= {key: getattr(suite, key) for key in LENGTHS if key not in suite.automatic}
     for key in {"comparisons", "budgets", "claims"} & data.keys():
         data[key] = [e for e in data[key] if {e["of"], e.get("to") or e["of"]} <= kept.keys()]
     if gated := data.get("gate", {}).get("variants"):
