@@ -27,6 +27,7 @@ SHAPES = {
     "a period that is near the usual window": lambda t: 0.05 + (t % 2 < 0.2),
     "an odd period": lambda t: 0.05 + (t % 7.3 < 1),
     "a long period": lambda t: 0.05 + ((t > 11) & (t % 24 < 4)),
+    "rare bursts, the first at once": lambda t: 0.005 + (t % 30 < 9),
     "two periods": lambda t: 0.02 + 1.0 * (t % 3.7 < 0.4) + (t % 5 < 0.5),
     "a late start": lambda t: 0.2 * (t > 8),
     "a start after a long wait": lambda t: 0.2 * (t > 50),
@@ -82,6 +83,7 @@ def test_a_steady_load_keeps_the_short_trials():
 
 def test_a_load_that_keeps_growing_and_one_that_never_comes_are_named():
     assert chosen_for(lambda t: t / 200).state == "unsettled"
+    assert chosen_for(lambda t: 0.005 + (t % 45 < 13)).state == "unsettled"
     idle = chosen_for(lambda t: 0 * t)
     assert (idle.state, idle.watched_s) == ("idle", 60)
 

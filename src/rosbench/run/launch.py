@@ -208,6 +208,8 @@ def _sandbox(job: Job, folder: Path, addresses: Sequence[str]) -> Iterator[Sandb
     ) as box:
         if demanding and not box.private:
             raise ProbeError(f"{demanding[0]} needs a /tmp of its own: {box.why_shared}")
+        if job.dds in job.access.dds_config and job.access.network != "host" and not box.private:
+            raise ProbeError(f"your DDS file could reach other machines: {box.why_shared}")
         if job.access.reaches_other_nodes(job.dds):
             box = replace(box, domain=dds.users_domain())
         # The user's nodes cannot be moved into another ROS namespace.

@@ -24,6 +24,8 @@ _STEP_S, _FINE_STEP_S = 0.1, 0.01
 _SMOOTHED_STEPS = 5
 _EARLY_STEPS = 10
 _LASTING_S = 1
+# A start that takes this much more CPU time than the rest may be the first of rare bursts.
+_BUSY_START_CPU_S, _SEEN_AFTER_BUSY_START_S = 4, 60
 
 
 @dataclass(frozen=True)
@@ -56,13 +58,17 @@ def find(
 ) -> Steady | None:
     """None unless it settled in the first third. `changed_s` is when the processes last changed.
 
-    If there is no more to be seen, a quiet second half is enough.
+    The first signal is CPU time. If there is no more to be seen, a quiet second half is enough.
     """
     window_s = _window_s(signals, seen_s, least_window_s)
     if (error := _error(signals, seen_s, window_s)) > np.interp(seen_s, *_NOISE_BY_SEEN_S):
         return None
     settled_s = max([changed_s, *(_settled_s(each, seen_s, window_s) for each in signals)])
     if settled_s > seen_s / (2 if is_last and error <= 2 * _CLOSE else 3):
+        return None
+    whole, late = (signals[0].rates(np.array([s]), seen_s - s)[0] for s in (0, seen_s / 2))
+    may_come_again = settled_s > 0 and (whole - late) * seen_s > _BUSY_START_CPU_S
+    if may_come_again and seen_s < _SEEN_AFTER_BUSY_START_S and not is_last:
         return None
     off_period = max(_error(signals, seen_s, share * window_s) for share in (0.7, 0.85))
     return Steady(settled_s, window_s, off_period > max(2 * error, 2 * _CLOSE))
