@@ -220,7 +220,7 @@ def test_no_daemon_or_control_group_outlasts_a_signal(yard, tmp_path, toolbox, n
     suite, out = write_suite(tmp_path, [{"name": "a"} | BESIDE[name]], repeats=2), tmp_path / "out"
     harness = yard.start("run", suite, "--out", out, **pausing("window", after=out))
     if not is_paused(harness):
-        assert finish(harness).returncode == 0
+        assert finish(harness).returncode == 1  # Nothing could be measured.
         pytest.skip(store.load(out).variants[0].reason)
     there = (
         yard.groups()

@@ -101,6 +101,14 @@ def test_a_slow_output_gets_whole_periods_though_it_costs_nothing():
     assert steady.find(signals, 0, 30, 3, False).window_s == pytest.approx(5, abs=0.1)
 
 
+def test_a_latency_that_rises_later_holds_the_window_back_though_cpu_and_rates_do_not():
+    arrived_ns = np.arange(0, 40 * 10**9, 25 * 10**6)
+    latency = settling.latency_signal(arrived_ns, np.where(arrived_ns < 10**10, 10**6, 6 * 10**6))
+    cpu = steady.Signal(TIMES, 0.2 * TIMES, 0.005)
+    found = steady.find([cpu, latency], 0, 35, 3, False)
+    assert (found.settled_s, found.window_s) == (pytest.approx(10, abs=1), 3)
+
+
 def test_processes_that_come_or_go_for_good_hold_the_window_back_and_passing_ones_do_not():
     times = [n / 10 for n in range(301)]
     first, late, step, passing = range(1, 301), range(81, 301), range(1, 120), range(250, 253)
@@ -254,3 +262,19 @@ def test_many_processes_read_as_they_do_long_after_discovery(tmp_path, ros_stack
     assert chosen.timing.watched_s >= 30
     cpu = [each.summary["cpu_percent"].median for each in (chosen, late)]
     assert cpu[0] == pytest.approx(cpu[1], rel=0.3)
+
+
+@pytest.mark.usefixtures("contained")
+@pytest.mark.parametrize(
+    ("last_words", "words"),
+    [
+        ("[FATAL] [driver]: cannot open /dev/ttyUSB0", "driver.py gave up"),
+        ("Abandoning wait for the '/typo/_container/load_node' service", "did not load"),
+    ],
+)
+def test_a_node_that_gives_up_without_an_error_status_is_found(tmp_path, last_words, words):
+    (tmp_path / "driver.py").write_text(f"import time; time.sleep(0.5); print({last_words!r})")
+    line = f"{sys.executable} -S {tmp_path / 'driver.py'} & sleep 3"
+    assert rosbench("exec", "--out", tmp_path / "out", "--", line).returncode == 1
+    found = variants_in(tmp_path / "out")["command"]
+    assert (found.status, words in found.reason) == ("invalid", True)

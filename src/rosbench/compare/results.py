@@ -51,6 +51,11 @@ def compare_results(
     if not pairing and (edits := suite_edits(base.suite, head.suite)):
         notes.append(f"The suites differ, and the base's thresholds hold: {listed(edits)}.")
     notes += _other_conditions(base, head)
+    notes += [
+        f"{each.name} was measured for {timing.window_s:g} s after {timing.warmup_s:g} s."
+        for each in head.variants
+        if (timing := each.timing)
+    ]
     for each in base.variants:
         notes += unseen(each, base.suite.graph_of(each.name), findings, pairing)
     notes += unchecked_budgets(base, head) if budgets else ()
@@ -72,7 +77,8 @@ def compare_results(
 def _lacks_pairs(row: Finding) -> bool:
     """More pairs do not settle a change that is beyond doubt, but may be for other work."""
     is_clear = row.p is not None and row.p < FALSE_ALARM_RATE
-    return row.verdict == "inconclusive" and bool(row.trials or row.p) and not is_clear
+    has_figures = any(row.trials) if row.trials else bool(row.p)
+    return row.verdict == "inconclusive" and has_figures and not is_clear
 
 
 def pairing_of(base: Result, head: Result) -> Pairing | None:

@@ -17,6 +17,8 @@ class Timing(Record):
     reason: str
     periodic: bool = False
     """The window spans whole periods of work that matters, so another length would not do."""
+    ended: list[str] = []
+    """The processes that ended for good while they were watched, and so are in no figure."""
     watched_s: float = 0
     """How long the processes were watched for it. With 0, it follows from the graph."""
     overhead_s: float | None = None

@@ -19,6 +19,8 @@ def _timings(result: Result) -> Iterator[str]:
         if (timing := each.timing) and timing.state == "steady" and each.trials:
             warmup = "" if result.observation else f" after {timing.warmup_s:g} s"
             text = f"measured for {timing.window_s:g} s{warmup}, since {timing.reason}"
+            if timing.ended:
+                text += f". {figures.some(timing.ended)} ended before that, and is not counted"
             names.setdefault(text, []).append(each.name)
     return (f"{figures.some(found)}: {text}." for text, found in names.items())
 

@@ -3,10 +3,14 @@
 It is for what a graph does not tell: the user's own nodes, and the discovery among many processes.
 """
 
+import re
 import time
+from collections.abc import Iterator
+from pathlib import Path
 
 from rosbench.errors import ProbeError
-from rosbench.meters.delivery import Integers
+from rosbench.meters import stamped
+from rosbench.meters.delivery import Window, joined
 from rosbench.meters.records import Kind
 from rosbench.meters.tree import TreeMeter
 from rosbench.model.layout import processes
@@ -21,6 +25,9 @@ from rosbench.run.window import Surroundings
 from rosbench.suite import catalog
 
 _SPARE_S = 2
+# At shutdown, launch_ros gives up its wait with a warning or with a traceback.
+_STILL_LOADING = re.compile(r"Abandoning wait for the '\S*/load_node'|nodes\.py.*, in _load_node")
+_FATAL = re.compile(r"\[FATAL\].*")
 # Discovery's work grows with the square of this, and repeats as slowly as every 8 s.
 _FEW_PROCESSES = 8
 _LIKENESS = {*OWN_NODES_KEYS, "stack", "layout", "rmw", "transport"}
@@ -91,10 +98,13 @@ def _look_at_own_nodes(job: Job, around: Surroundings) -> Timing:
         own_trial.await_ready(job, group, kept)
         _start(group, longest_s)
 
-        def arrivals() -> list[Integers]:
+        def outputs() -> Iterator[settling.Heard]:
             log = group.read_log()
-            listeners = (e for e in job.wiring.subscriptions if not graph.nodes[e.node].own)
-            return [log.of(Kind.RECEIVE, each.id)["time"] for each in listeners]
+            for each in stamped.outputs(log, job.wiring, Window(0, 0, time.monotonic_ns())):
+                readers = job.wiring.readers[each.topic]
+                listener = next(e for e in readers if not graph.nodes[e.node].own)
+                arrived_ns = log.of(Kind.RECEIVE, listener.id)["time"]
+                yield settling.Heard(arrived_ns, joined(each.arrived_ns), each.latency_ns)
 
         def sleep_until(time_ns: int) -> bool:
             try:
@@ -109,9 +119,25 @@ def _look_at_own_nodes(job: Job, around: Surroundings) -> Timing:
             if death := kept.first_death():
                 raise _DeathError(death)
 
-        watcher = settling.Watcher(kept.meter(), arrivals)
+        watcher = settling.Watcher(kept.meter(), outputs)
         timing = watcher.watch(job.suite, sleep_until, check, longest_s)
+    assert job.own
+    _check_last_words(job.own.log, timing.ended)
     if bag_s is not None or kept.has_finished:  # A trial has no more time than the look had.
         room_s = min(bag_s or timing.watched_s, timing.warmup_s + timing.window_s) - timing.window_s
         timing.warmup_s = round(max(room_s, job.suite.warmup_s), 2)
     return timing
+
+
+def _check_last_words(log: Path, ended: list[str]) -> None:
+    """Some faults end no process with an error, and show only once the nodes have been stopped."""
+    text = log.read_text(errors="replace") if log.exists() else ""
+    if _STILL_LOADING.search(text):
+        raise _DeathError(
+            "a component did not load: ros2 launch was still waiting for its container when it was "
+            "stopped. Check the container's name"
+        )
+    if ended and (fatal := _FATAL.search(text)):
+        raise _DeathError(
+            f"{', '.join(ended)} gave up, so the rest did less than the whole: {fatal[0][:400]}"
+        )

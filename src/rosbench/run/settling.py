@@ -4,10 +4,13 @@ import math
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from rosbench.meters.delivery import Integers
+from rosbench.meters.meter import Subject
+from rosbench.meters.process import rss_mib
 from rosbench.meters.tree import TreeMeter
 from rosbench.model.suite import Suite
 from rosbench.model.timing import Timing
@@ -19,18 +22,28 @@ _IDLE_S = 60
 _SAMPLE_S, _JUDGED_EVERY_S = 0.1, 5
 _IDLE_PERCENT = 0.1
 # Below these, an error is judged by its size and not by its share.
-_LEAST_CPU, _LEAST_HZ = 0.005, 1
+_LEAST_CPU, _LEAST_HZ, _LEAST_GROWTH_MIB, _LEAST_LATENCY_S = 0.005, 1, 4, 0.01
 _UNSETTLED_WARMUP_S = 10
 _LEAST_WINDOW_S = Suite.model_fields["duration_s"].default
 
 
-class Watcher:
-    """Time counts from its construction. `arrivals` gives the times of each output's messages."""
+@dataclass(frozen=True)
+class Heard:
+    """The messages of one output."""
 
-    def __init__(self, tree: TreeMeter, arrivals: Callable[[], Iterable[Integers]] = tuple) -> None:
-        self._tree, self._arrivals = tree, arrivals
+    arrived_ns: Integers
+    paired_ns: Integers
+    """When those came that have a latency."""
+    latency_ns: Integers
+
+
+class Watcher:
+    """Time counts from its construction. `outputs` gives what the probes have heard so far."""
+
+    def __init__(self, tree: TreeMeter, outputs: Callable[[], Iterable[Heard]] = tuple) -> None:
+        self._tree, self._outputs = tree, outputs
         self._began_ns = time.monotonic_ns()
-        self._times_s, self._cpu_s = [0.0], [0.0]
+        self._times_s, self._cpu_s, self._rss_mib = [0.0], [0.0], [0.0]
         self._sightings: dict[tuple[str, int], set[int]] = defaultdict(set)
         self.pids: list[int] = []
         """Those that were running at the last sample."""
@@ -54,7 +67,7 @@ class Watcher:
                     return timing
         else:  # Their last second was spent on ending.
             kept = max(2, int(np.searchsorted(self._times_s, self._times_s[-1] - 1)))
-            del self._times_s[kept:], self._cpu_s[kept:]
+            del self._times_s[kept:], self._cpu_s[kept:], self._rss_mib[kept:]
         check()
         return self._timing(suite, is_last=True)
 
@@ -71,6 +84,8 @@ class Watcher:
             for copy in range(count):
                 self._sightings[name, copy].add(len(self._times_s))
         self._cpu_s.append(self._cpu_s[-1] + sum(usage.by_name().values()) / 100 * usage.seconds)
+        memory = Subject("own nodes", [(each.name, each.pid) for each in running], 0)
+        self._rss_mib.append(sum(memory.per_process(rss_mib).values()))
         self._times_s.append(at_s)
         self.pids = [each.pid for each in running]
         return bool(running)
@@ -78,14 +93,31 @@ class Watcher:
     def _timing(self, suite: Suite, is_last: bool) -> Timing:
         times_s, seen_s = np.array(self._times_s), self._times_s[-1]
         signals = [steady.Signal(times_s, np.array(self._cpu_s), _LEAST_CPU)]
-        for each in self._arrivals():
-            counts = np.searchsorted(np.sort(each - self._began_ns) / 1e9, times_s)
+        held_mib = np.array([self._rss_mib[min(1, len(times_s) - 1)], *self._rss_mib[1:]])
+        signals.append(steady.Signal(times_s, held_mib, _LEAST_GROWTH_MIB, sets_window=False))
+        for each in self._outputs():
+            counts = np.searchsorted(np.sort(each.arrived_ns - self._began_ns) / 1e9, times_s)
             signals.append(steady.Signal(times_s, counts.astype(np.float64), _LEAST_HZ))
+            if len(each.latency_ns):
+                signals.append(latency_signal(each.paired_ns - self._began_ns, each.latency_ns))
         changed_s = steady.last_change_s(self._sightings.values(), self._times_s)
         timing = choose(suite, signals, changed_s, seen_s, is_last)
         with_gaps = (key for key, at in self._sightings.items() if len(at) <= max(at) - min(at))
         timing.recurring = sorted({name for name, _ in with_gaps})
+        last_seen = {name: max(at) for (name, copy), at in self._sightings.items() if not copy}
+        gone = {name for name, place in last_seen.items() if place < len(times_s) - 1}
+        timing.ended = sorted(gone - set(timing.recurring))
         return timing
+
+
+def latency_signal(arrived_ns: Integers, latency_ns: Integers) -> steady.Signal:
+    """Its rate is each second's median, in seconds."""
+    seconds = arrived_ns // 10**9
+    heard = np.unique(seconds)
+    medians = [np.median(latency_ns[seconds == each]) / 1e9 for each in heard]
+    times_s = np.arange(LONGEST_S + 2, dtype=np.float64)
+    totals = np.cumsum(np.interp(times_s - 1, heard, medians))
+    return steady.Signal(times_s, totals, _LEAST_LATENCY_S, sets_window=False)
 
 
 def is_final(timing: Timing) -> bool:
@@ -104,10 +136,11 @@ def choose(
             warmup_s=warmup_s,
             window_s=found.window_s,
             periodic=found.is_periodic,
-            reason=f"processes, CPU and rates had settled after {found.settled_s:.1f} s, and a "
-            f"window of {found.window_s:g} s read their mean wherever it lay",
+            reason=f"it had settled after {found.settled_s:.1f} s, and a window of "
+            f"{found.window_s:g} s read its mean wherever it lay",
         )
-        cpu, *outputs = (each.rates(np.array([seen_s / 2]), seen_s / 2)[0] for each in signals)
+        loads = (each for each in signals if each.sets_window)
+        cpu, *outputs = (each.rates(np.array([seen_s / 2]), seen_s / 2)[0] for each in loads)
         if 100 * cpu < _IDLE_PERCENT and not any(outputs):
             timing.state = "idle"
             timing.reason = f"the processes used under {_IDLE_PERCENT:g}% of a core"
@@ -116,7 +149,7 @@ def choose(
             warmup_s=math.ceil(min(max(changed_s + 1, _UNSETTLED_WARMUP_S), seen_s / 2)),
             window_s=max(suite.duration_s, int(seen_s / 4)),
             state="unsettled",
-            reason="processes, CPU or rates kept changing",
+            reason="its processes, CPU, memory, rates or latency kept changing",
         )
     if "warmup_s" not in suite.automatic:
         timing.warmup_s = suite.warmup_s

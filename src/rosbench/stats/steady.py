@@ -36,6 +36,8 @@ class Signal:
     totals: Floats
     least_rate: float
     """Errors are shares of the mean rate, or of this if that is smaller."""
+    sets_window: bool = True
+    """Otherwise it only has to settle."""
 
     def rates(self, starts_s: Floats, window_s: float) -> Floats:
         before, after = (
@@ -60,8 +62,9 @@ def find(
 
     The first signal is CPU time. If there is no more to be seen, a quiet second half is enough.
     """
-    window_s = _window_s(signals, seen_s, least_window_s)
-    if (error := _error(signals, seen_s, window_s)) > np.interp(seen_s, *_NOISE_BY_SEEN_S):
+    loads = [each for each in signals if each.sets_window]
+    window_s = _window_s(loads, seen_s, least_window_s)
+    if (error := _error(loads, seen_s, window_s)) > np.interp(seen_s, *_NOISE_BY_SEEN_S):
         return None
     settled_s = max([changed_s, *(_settled_s(each, seen_s, window_s) for each in signals)])
     if settled_s > seen_s / (2 if is_last and error <= 2 * _CLOSE else 3):
@@ -70,7 +73,7 @@ def find(
     may_come_again = settled_s > 0 and (whole - late) * seen_s > _BUSY_START_CPU_S
     if may_come_again and seen_s < _SEEN_AFTER_BUSY_START_S and not is_last:
         return None
-    off_period = max(_error(signals, seen_s, share * window_s) for share in (0.7, 0.85))
+    off_period = max(_error(loads, seen_s, share * window_s) for share in (0.7, 0.85))
     return Steady(settled_s, window_s, off_period > max(2 * error, 2 * _CLOSE))
 
 
