@@ -13,6 +13,7 @@ from rosbench.instruments.base import Instrument
 from rosbench.instruments.cpu import TreeMeter, last_cpus
 from rosbench.machine.cgroups import FIRST_VICTIM
 from rosbench.machine.conditions import Watch, warnings_for
+from rosbench.machine.free_pages import scattered_pages_held
 from rosbench.machine.process import Daemon, DaemonProcess
 from rosbench.machine.system import format_cpus
 from rosbench.model.host import Conditions
@@ -52,6 +53,22 @@ class CpuFrequency(Instrument):
         yield
         if trial.status == "ok" and (drift := host.clocks.drift_from(change)):
             trial.mark("invalid", drift)
+
+
+class FreePages(Instrument):
+    """This instrument has the processes start, and begin their work, in contiguous memory."""
+
+    order, takes_slices = 6, True
+
+    def applies(self) -> bool:
+        return not (self.observation.is_passive or self.observation.settings.soak)
+
+    @contextlib.contextmanager
+    def around(self) -> Iterator[None]:
+        with scattered_pages_held(self.observation.host.system, self.observation.cpus):
+            yield
+
+    attached = around
 
 
 class HostConditions(Instrument):
@@ -152,4 +169,4 @@ class Stress(Instrument):
                 process.stop(_STRESS_STOP_S)
 
 
-INSTRUMENTS = [CpuFrequency, WallClock, Stress, HostConditions]
+INSTRUMENTS = [CpuFrequency, FreePages, WallClock, Stress, HostConditions]
