@@ -76,6 +76,24 @@ def detection(runs: Runs) -> Iterator[Row]:
     yield "Their length", _lengths(gates), "", None
 
 
+def three_percent(runs: Runs) -> Iterator[Row]:
+    """Gates with a threshold of 2%. Unchanged and slowed heads alternate in fives."""
+    alike: list[Run] = []
+    slowed: list[Run] = []
+    for first in range(0, _RUNS, 5):
+        alike += [runs.strict(number, 0) for number in range(first, first + 5)]
+        slowed += [runs.strict(number, 3) for number in range(first, first + 5)]
+    caught = sum(run.caught and run.seconds <= _LONGEST_S for run in slowed)
+    yield "3% more CPU: caught within 3 min", _caught(caught, slowed), "at least 16", caught >= 16
+    yield "Their length", _lengths(slowed), "", None
+    alarms, unclear = (_count(alike, outcome) for outcome in ("regression", "inconclusive"))
+    yield "Unchanged, at 2%: false alarms", f"{alarms} of {_RUNS}", "none", not alarms
+    yield "Inconclusive", f"{unclear} of {_RUNS}", "at most 2", unclear <= 2
+    yield "Their length", _lengths(alike), "", None
+    outcomes = resampling.replay_gates(alike, _DRAWS)
+    yield _alarm_row("Resampled, at 2%", outcomes["regression"], outcomes["inconclusive"])
+
+
 def smallest(runs: Runs) -> Iterator[Row]:
     """Tries 6% more CPU, then less if that is caught often enough, and otherwise more."""
     enough: dict[float, bool] = {}
@@ -171,6 +189,7 @@ PARTS = {
         false_alarms,
         faults,
         detection,
+        three_percent,
         smallest,
         in_turn,
         usual_rule,

@@ -49,6 +49,9 @@ class Runs:
                 self._built.add(bool(percent))
         return _run(out, lambda: self._subject.gate(out, *options), number if hog else None)
 
+    def strict(self, number: int, percent: float) -> Run:
+        return self.get("strict", number, percent, str(self._subject.strict_suite(2)))
+
     def of_suite(self, name: str, *arguments: str | Path) -> Result:
         if not (out := self._folder / name).exists() or not store.load(out).complete:
             command = [self._subject.checkout / "bench", "run", *arguments, "--out", out]

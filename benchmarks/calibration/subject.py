@@ -11,6 +11,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+import yaml
+
 ROOT = Path(__file__).resolve().parents[2]
 
 _SOURCE = "executor/src/core/event_queue.cpp"
@@ -57,6 +59,13 @@ class Subject:
 
     def gate(self, out: Path, *options: str) -> float:
         return _gate(self.checkout, out, "--base", "HEAD", "--work", self.work, *options)
+
+    def strict_suite(self, threshold_percent: float) -> Path:
+        """Returns a copy of the gate's built-in suite that has another threshold."""
+        suite = yaml.safe_load((self.checkout / "suites/regression/suite.yaml").read_text())
+        suite["gate"]["threshold_percent"] = threshold_percent
+        (path := self.checkout.with_name("strict.yaml")).write_text(yaml.safe_dump(suite))
+        return path
 
     def gate_own_nodes(self, out: Path, fault: str) -> float:
         """Gates own nodes whose head has a fault that the files in robot/bench know."""
