@@ -142,5 +142,6 @@ def _unstarted(result: Result) -> Result:
         )
         for variant in result.variants
     ]
-    pairing = result.pairing.model_copy(update={"interleaved": [], "counted": []}, deep=True)
+    in_turn: dict[str, list[str]] = {"interleaved": [], "side_by_side": [], "counted": []}
+    pairing = result.pairing.model_copy(update=in_turn, deep=True)
     return result.model_copy(update={"variants": variants, "pairing": pairing})

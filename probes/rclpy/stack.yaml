@@ -4,6 +4,7 @@ layouts: [per-node, single]
 executors: [single-threaded, multi-threaded, events]
 options: [log_per_callback]
 collector: true
+holds_timers: true
 spins: [polling, once]
 calls: [service, action]
 call_packages: [rosidl_default_generators, rosidl_generator_py]

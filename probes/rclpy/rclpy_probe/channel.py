@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any, BinaryIO
 
 from rclpy_probe.fault import fail
+from rclpy_probe.schedule import Schedule
 
 
 class Channel:
@@ -16,7 +17,7 @@ class Channel:
 
     def __init__(self, fd: int) -> None:
         self._socket = socket.socket(fileno=fd)
-        self._start: queue.SimpleQueue[tuple[int, int]] = queue.SimpleQueue()
+        self._start: queue.SimpleQueue[Schedule] = queue.SimpleQueue()
 
     def listen(self, on_stop: Callable[[], None]) -> None:
         """Starts the thread that takes the commands. It sleeps between them."""
@@ -28,15 +29,14 @@ class Channel:
         except OSError:
             os._exit(1)
 
-    def await_start(self) -> tuple[int, int]:
-        """Returns when the timers start and when they stop."""
+    def await_start(self) -> Schedule:
         return self._start.get()
 
     def _listen(self, on_stop: Callable[[], None]) -> None:
         try:
             with self._socket.makefile("rb") as lines:
                 start = _expect("start", lines)
-                self._start.put((start["start_ns"], start["stop_ns"]))
+                self._start.put(Schedule(*(start.get(field, 0) for field in Schedule._fields)))
                 _expect("stop", lines)
             on_stop()
         except ConnectionError:

@@ -10,6 +10,7 @@ from rclpy_probe.endpoint import SEQUENCE_BITS, SEQUENCE_MASK, Client, Publisher
 from rclpy_probe.join import Held, Join
 from rclpy_probe.load import loads_of
 from rclpy_probe.recorder import Record
+from rclpy_probe.schedule import Schedule
 from rclpy_probe.table import CallbackRow, NodeRow, ServiceRow
 
 Request = TypeVar("Request")
@@ -59,7 +60,7 @@ class Node:
         self.handled = 0
         """Messages, requests and replies so far."""
         self._record, self._first_call = record, first_call
-        self._stop = 0
+        self._schedule = Schedule(0, 0)
         self._working = threading.RLock()
         self._subscriptions = [_Subscription(each.id) for each in row.subscriptions]
         self._callbacks = [self._wire(each) for each in row.callbacks]
@@ -83,26 +84,34 @@ class Node:
     def verify(self, subscription: int, is_right: Callable[[Any], bool]) -> None:
         self._subscriptions[subscription].is_right = is_right
 
-    def start(self, first_dues: Sequence[int], stop: int) -> None:
-        """There is a time for each callback. Ticks that are due from `stop` on do nothing."""
-        self._stop = stop
+    def start(self, first_dues: Sequence[int], schedule: Schedule) -> None:
+        """There is a time for each callback. Ticks that are due from the stop on do nothing."""
+        self._schedule = schedule
         for callback, due in zip(self._callbacks, first_dues, strict=True):
             callback.next_due = due
 
-    def on_tick(self, index: int, due: int) -> None:
-        """`due` is the latest point of the timer's schedule that has passed."""
-        callback = self._callbacks[index]
-        if callback.next_due >= self._stop:
-            return
+    def on_tick(self, index: int, due: int) -> tuple[int, int] | None:
+        """`due` is the latest point of the timer's schedule that has passed.
+
+        In slices it returns when the timer is next due, and the time from then to the tick after.
+        """
+        callback, schedule = self._callbacks[index], self._schedule
+        if (oldest := callback.next_due) >= schedule.stop_ns:
+            return None
         row, period = callback.row, callback.row.period_ns
         # Counting from the previous tick keeps a timer on a slightly different clock from drifting.
-        skipped = max(0, (due - callback.next_due + period // 2) // period)
+        skipped = max(0, (schedule.work_time(due + period // 2) - oldest) // period)
         sequence = (callback.next_sequence + skipped) & SEQUENCE_MASK
-        self._record(now(), sequence, callback.next_due, row.id, 0, kinds.TICK)
+        self._record(now(), sequence, schedule.clock_time(oldest), row.id, 0, kinds.TICK)
+        due = oldest + skipped * period if schedule.hold_ns else due
         callback.next_sequence, callback.next_due = sequence + 1, due + period
         if self.log:
             self.log(f"handled tick {sequence}")
         self._run(callback, sequence, ())
+        if not schedule.hold_ns:
+            return None
+        upcoming = schedule.clock_time(due + period)
+        return upcoming, schedule.clock_time(due + 2 * period) - upcoming
 
     def on_message(self, index: int, number: int, message: object) -> None:
         subscription = self._subscriptions[index]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rclpy_probe.clock import now
 from rclpy_probe.recorder import RECEIVE, REPLY
+from rclpy_probe.schedule import Schedule
 from rclpy_probe.session import Session
 from rclpy_probe.table import Table
 
@@ -32,7 +33,7 @@ def live_once(table: Table, stamps: Path, began_ns: int) -> None:
     if table.exit_on == "reply":
         while session.unmatched():
             time.sleep(_POLL_S)
-        session.start(now(), _NEVER, phased=False)
+        session.start(Schedule(now(), _NEVER), phased=False)
     if table.exit_on != "start":
         session.stack.spin()
     evidence = session.evidence()

@@ -9,6 +9,7 @@ from rclpy_probe.node import Node
 from rclpy_probe.recorder import Record
 from rclpy_probe.ros.clash import Clash
 from rclpy_probe.ros.stack import Stack
+from rclpy_probe.schedule import Schedule
 from rclpy_probe.table import EndpointRow, Table
 
 
@@ -80,10 +81,11 @@ class Session:
             "runtime": sys.implementation.name + ".".join(map(str, sys.version_info[:3])),
         }
 
-    def start(self, start: int, stop: int, phased: bool = True) -> None:
+    def start(self, schedule: Schedule, phased: bool = True) -> None:
+        start = schedule.start_ns
         for node in self.nodes:
             dues = [start + (each.phase_ns if phased else 0) for each in node.row.callbacks]
-            node.start(dues, stop)
+            node.start(dues, schedule)
             for index, callback in enumerate(node.row.callbacks):
                 if callback.period_ns:
                     self.stack.add_timer(node, index, dues[index])

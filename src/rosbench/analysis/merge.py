@@ -182,7 +182,7 @@ def _ran(one: Part, other: Part) -> Iterator[str]:
 def _as_run(variant: VariantResult) -> dict[str, object]:
     shown = {k: v for k, v in variant.evidence.items() if k in ("dds_library", "isolation")}
     shown["middleware settings"] = variant.dds_summary
-    shown["method"] = "slices" if variant.is_sliced else "whole trials"
+    shown["method"] = "slices" if variant.was_sliced else "whole trials"
     built = {f"build of {path}": digest for path, digest in variant.programs.items()}
     return {**variant.settings.model_dump(exclude={"directory"}), **shown, **built}
 

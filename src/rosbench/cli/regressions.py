@@ -56,7 +56,7 @@ _EXIT_CODES = (
 )
 @option(
     "--interleave/--in-turn",
-    "Run each pair of base and head trials at once on one core, or one after the other. The "
+    "Run each pair of base and head trials at once, or one after the other. The "
     "default is the suite's.",
     default=None,
 )

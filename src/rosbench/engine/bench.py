@@ -84,7 +84,7 @@ class LocalBench:
             )
 
         # The study goes on a copy, so that an interrupted run saves none that lacks its files.
-        timing = None if variant.is_sliced else variant.timing
+        timing = None if variant.may_be_sliced else variant.timing
         job, copy = self.jobs[step.variant].with_timing(timing), variant.model_copy()
         outcome = self._studies[step.study].add_to(copy, job.without_tracer(), run)
         setattr(variant, step.study, getattr(copy, step.study))

@@ -11,7 +11,7 @@ from rosbench.engine.timing import needs_pilot, timing_of
 from rosbench.errors import InputError
 from rosbench.middleware.base import Setup
 from rosbench.model.provenance import Access
-from rosbench.model.result import StudyKind, Timing, TrialKind, VariantResult, timed
+from rosbench.model.result import PairWay, StudyKind, Timing, TrialKind, VariantResult, timed
 from rosbench.model.soak import LONGEST_S
 from rosbench.model.suite import Settings, Suite, Variant
 from rosbench.model.wiring import Wiring
@@ -32,8 +32,8 @@ class Step:
     """A counters trial counts this group of perf's hardware events."""
     study: StudyKind | None = None
     """This makes it an extra trial, which the variant's trials and summary leave out."""
-    interleaved: bool = False
-    """A gate runs the trials of its two arms at once, on one core."""
+    way: PairWay = "in turn"
+    """A gate runs the trials of its two arms in this way."""
     turns: tuple[str, ...] = field(default=(), compare=False)
     """These variants take turns in slices, in this order. The steps of the others follow."""
 

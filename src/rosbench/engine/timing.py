@@ -55,7 +55,7 @@ def timing_of(suite: Suite, settings: Settings, wiring: Wiring) -> Timing | None
 
 def window_for(wiring: Wiring, least_s: float) -> float:
     """Returns a window that spans whole periods of the timers whose work matters."""
-    costs = _costs_by_period(wiring)
+    costs = costs_by_period(wiring)
     total = sum(costs.values())
     weights = {period: cost / total for period, cost in costs.items()}
     if cheap := [period for period in weights if period <= _CHEAP_PERIOD_S]:
@@ -63,7 +63,7 @@ def window_for(wiring: Wiring, least_s: float) -> float:
     return whole_periods_s(weights, least_s, _LONGEST_WINDOW_S)
 
 
-def _costs_by_period(wiring: Wiring) -> dict[float, float]:
+def costs_by_period(wiring: Wiring) -> dict[float, float]:
     """Returns the microseconds a second that each period's timers cost, with all they trigger."""
     graph, costs = wiring.graph, defaultdict[float, float](float)
     channels = graph.topics | graph.services

@@ -75,6 +75,11 @@ class Host(Record):
     """isolcpus keeps these cores out of the scheduler's load balancing."""
 
     @property
+    def cores(self) -> float:
+        """Returns how many cores' worth of time the run could use."""
+        return min(len(self.usable_cpus), self.cpu_quota or len(self.usable_cpus))
+
+    @property
     def usable_policies(self) -> list[FrequencyPolicy]:
         usable = set(self.usable_cpus)
         return [policy for policy in self.frequency_policies if usable.intersection(policy.cpus)]

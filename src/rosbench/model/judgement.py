@@ -90,7 +90,7 @@ class Finding(Record):
     functions: list[GrownFunction] = []
     """These functions grew most, by the profiles that a gate takes after a regression in CPU."""
     modes: Modes | None = None
-    """The figure's trials fell into these two groups. They have no part in the verdict."""
+    """The figure's trials fell into these two groups."""
 
     def mark(self, verdict: Verdict, reason: Reason | None = None) -> "Finding":
         """Sets the verdict and its reason, and returns the finding."""

@@ -295,8 +295,13 @@ class VariantResult(Record):
         return NOT_RUN.code in self.reason_codes
 
     @property
-    def is_sliced(self) -> bool:
+    def may_be_sliced(self) -> bool:
         return bool(self.timing and self.timing.sliced)
+
+    @property
+    def was_sliced(self) -> bool:
+        """Tells whether a trial ran in slices, for which the variant must also find a partner."""
+        return any(trial.sliced for trial in self.trials)
 
     @property
     def predates_stock_dds(self) -> bool:
@@ -321,6 +326,9 @@ class VariantResult(Record):
         return {path: digest for trial in self.trials for path, digest in trial.programs.items()}
 
 
+PairWay = Literal["interleaved", "side by side", "in turn"]
+
+
 class Pairing(Record):
     """A pairing marks one arm of a gate, whose rounds pair with those of the other arm."""
 
@@ -333,11 +341,18 @@ class Pairing(Record):
     shares: dict[str, Annotated[float, Field(gt=0, le=1)]] = {}
     """Each variant's last check could spend this share of the false-alarm rate."""
     interleaved: list[str] = []
-    """The two trials of each pair ran at the same time for these variants."""
+    """The two trials of each pair ran at the same time and on one core for these variants."""
+    side_by_side: list[str] = []
+    """They ran at the same time and on all cores for these."""
     counted: list[str] = []
     """These variants are also gated on their count of instructions."""
     notes: list[str] = []
     """`compare` repeats these notes on how the gate ran."""
+
+    def way_of(self, variant: str) -> PairWay:
+        if variant in self.interleaved:
+            return "interleaved"
+        return "side by side" if variant in self.side_by_side else "in turn"
 
 
 class Planned(Record):

@@ -385,8 +385,7 @@ class Gate(Spec):
     warmup_s: float | None = Field(default=None, ge=0, le=1_000_000)
     """The gate's trials warm up for this long, in place of the suite's warmup_s."""
     interleave: bool = True
-    """Where that is sound, the two trials of a pair run at once on one core, and so meet the same
-    noise."""
+    """Where that is sound, the two trials of a pair run at once, and so meet the same noise."""
 
 
 class Method(Spec):

@@ -89,7 +89,7 @@ def _chosen_windows(result: Result) -> Iterator[str]:
         if (timing := variant.timing) and timing.state == "steady" and variant.trials:
             warmup = "" if result.observation else f" after {timing.warmup_s:g} s"
             reason = timing.reason
-            if timing.sliced and not any(trial.sliced for trial in variant.trials):
+            if timing.sliced and not variant.was_sliced:
                 reason = "it was to be sliced, but found no partner or no second round"
             text = f"measured for {timing.window_s:g} s{warmup}, since {reason}"
             if timing.ended:

@@ -149,3 +149,23 @@ def test_trials_that_the_host_is_known_to_have_disturbed_are_no_mode():
 def test_levels_within_the_threshold_or_a_message_apart_are_no_modes():
     results = arms(cpu_percent=(10, 10.4), lost=(0, 1), rss_mib=(10, 11.5))
     assert [row.modes for row in compared(*results).findings] == [None] * 3
+
+
+def cpu_rows(seeds, **keys):
+    for seed in range(seeds):
+        figures = trials_of(seed, 16, step=1.3, noise=0.02, host_noise=0.1, **keys)
+        base, head = paired(*(result_of({"a": one}) for one in figures))
+        base.pairing.side_by_side = ["a"]
+        yield next(row for row in find_changes(base, head) if row.metric == "cpu_percent")
+
+
+def test_a_regression_smaller_than_the_step_is_found_within_the_modes():
+    rows = [row for row in cpu_rows(20, shares=HALF, change=1.08) if row.verdict == "regressed"]
+    within = [row.change for row in rows if row.reason_code == "within-modes"]
+    assert len(rows) >= 15 and len(within) >= 10
+    assert within == [pytest.approx(8, abs=3)] * len(within)
+
+
+@pytest.mark.parametrize("keys", [{"shares": HALF}, {"shares": (0.8, 0.2), "change": 1.06}])
+def test_modes_make_no_regression_of_a_head_that_is_no_worse_over_all(keys):
+    assert not [row for row in cpu_rows(30, **keys) if row.verdict == "regressed"]

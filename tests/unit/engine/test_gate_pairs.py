@@ -24,15 +24,16 @@ def cpu(percent, sent=100, **others):
     return {"metrics": {"cpu_percent": percent, "sent.topic.data": sent} | others}
 
 
-def gate(trial_of, names="a", budget_s=100, counters=False, interleaved=False):
+def gate(trial_of, names="a", budget_s=100, counters=False, interleaved=False, cores=1):
     """`trial_of(step, arm)` gives a trial's fields. Each pair takes a second."""
     base, head = paired(unstarted_result(names), unstarted_result(names))
     base.pairing.interleaved = list(names) if interleaved else []
     base.suite = base.suite.model_copy(update={"gate": Gate(budget_s=budget_s)})
+    base.host = base.host.model_copy(update={"usable_cpus": [*range(cores)], "cpu_quota": None})
     ran = []
     schedule = GatePairs(base, head, counters, print, lambda: len(ran))
     for step in schedule.steps():
-        ran.append((step, step.interleaved))
+        ran.append((step, step.way != "in turn"))
         pair = (trial_of(step, arm) for arm in ("base", "head"))
         schedule.record(step, [Trial(round=step.round, kind=step.kind, **keys) for keys in pair])
     return compare_results(base, head, ("base", "head")), ran
@@ -142,7 +143,33 @@ def test_a_pair_that_crowds_its_core_starts_over_in_turn():
     judgement, ran = gate(lambda step, arm: cpu(20 if arm == "base" else 70), interleaved=True)
     assert [together for _, together in ran] == [True] + [False] * 8
     assert (judgement.outcome, judgement.findings[0].trials) == ("regression", (8, 8))
-    assert "ran in turn" in judgement.notes[0]
+    assert "could not run interleaved" in judgement.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("percent", "cores", "way"),
+    [(50, 2, "side by side"), (70, 2, "in turn"), (200, 8, "side by side")],
+)
+def test_a_pair_too_heavy_for_one_core_runs_side_by_side_if_there_is_room(percent, cores, way):
+    judgement, ran = gate(lambda step, arm: cpu(percent), interleaved=True, cores=cores)
+    assert [step.way for step, _ in ran[:2]] == ["interleaved", "side by side"]
+    assert {step.way for step, _ in ran[-8:]} == {way}
+    assert (judgement.outcome, judgement.findings[0].trials) == ("pass", (8, 8))
+
+
+@pytest.mark.parametrize("works", ["side by side", "in turn"])
+def test_a_pair_that_fails_at_once_gets_more_room_until_it_works(works):
+    def trial_of(step, arm):
+        failed = step.way not in (works, "in turn")
+        return {"status": "failed", "reason": "it has no output"} if failed else cpu(10)
+
+    judgement, ran = gate(trial_of, interleaved=True, cores=2)
+    assert (judgement.outcome, ran[-1][0].way) == ("pass", works)
+
+
+def test_a_millisecond_more_on_eleven_is_a_regression():
+    judgement, _ = gate(lambda step, arm: cpu(10, latency_p50_us=11_000 + 1000 * (arm == "head")))
+    assert judgement.outcome == "regression"
 
 
 def test_one_dear_pair_does_not_end_the_interleaving():

@@ -77,6 +77,17 @@ def test_a_sliced_result_is_compared_with_a_whole_one_only_if_the_variant_stoppe
         check_same_defaults(result_of({"floor": STEADY}), light)
 
 
+def test_a_variant_that_found_no_partner_counts_as_whole():
+    def with_no_room(step, trial):
+        trial.metrics["rss_mib"] = 1000
+
+    alone, groups = follow(with_no_room)
+    assert not any(groups.values())
+    assert [(v.may_be_sliced, v.was_sliced) for v in alone.variants] == [(True, False)] * len(RUNGS)
+    check_same_defaults(result_of({"floor": STEADY}), alone)
+    check_same_defaults(follow(lambda *_: None)[0], alone)
+
+
 def follow(change, rounds=3):
     """Returns the result, and each round's groups. `change(step, trial)` may edit a trial."""
     plan = planned(options=Options(only=",".join(RUNGS), seed=1))
@@ -89,6 +100,7 @@ def follow(change, rounds=3):
             break
         groups.setdefault(step.round, []).extend(filter(None, [step.turns]))
         trial = Trial(round=step.round, kind="timing", metrics={"cpu_percent": 2, "rss_mib": 30})
+        trial.sliced = any(step.variant in group for group in groups[step.round])
         change(step, trial)
         schedule.record(step, [trial])
     return result, groups

@@ -20,6 +20,7 @@ from rclpy_probe.control import Controller, Loopback
 from rclpy_probe.join import Join
 from rclpy_probe.load import Garbage
 from rclpy_probe.node import Node
+from rclpy_probe.schedule import Schedule
 from rclpy_probe.spinner import PacedSpinner
 from rclpy_probe.table import read_table
 from rclpy_probe.transforms import compose, slerp
@@ -75,7 +76,7 @@ def node_of(load, buffer):
     def make(graph, name, **options):
         node = Node(load(table_of(graph, name)).nodes[0], recorder.record_in(buffer.fd), **options)
         node.publishers += [Outbox() for _ in node.row.publishers]
-        node.start([0] * len(node.row.callbacks), stop=1000 * MS)
+        node.start([0] * len(node.row.callbacks), Schedule(0, 1000 * MS))
         return node
 
     return make
@@ -170,6 +171,17 @@ def test_a_late_tick_skips_numbers_and_none_is_served_after_the_stop(node_of, bu
     assert ticks == [(0, 0), (1, 10 * MS), (4, 20 * MS - 7), (99, 50 * MS)]
     source = node.row.publishers[0].id
     assert node.publishers[0].sent == [make_id(source, sequence) for sequence in (0, 1, 4, 99)]
+
+
+def test_a_timer_holds_between_slices(node_of, buffer):
+    node = node_of(PAIR, "talker")
+    node.start([5 * MS], Schedule(*(ms * MS for ms in (0, 60, 20, 100, 20, 60))))
+    upcoming = [node.on_tick(0, ms * MS) for ms in (5, 15, 105, 165)]
+    assert [(due // MS, gap // MS) for due, gap in upcoming] == [
+        *((15, 90), (105, 10), (115, 50), (175, 50))
+    ]
+    ticks = fields(buffer, Kind.TICK, "id", "detail")
+    assert ticks == [(0, 5 * MS), (1, 15 * MS), (2, 105 * MS), (4, 115 * MS)]
 
 
 def test_an_output_names_its_set_and_the_latest_message_as_causes(node_of, buffer):
@@ -291,7 +303,7 @@ def test_marks_are_passed_over():
             line = json.dumps({"command": command, "start_ns": 1, "stop_ns": 2})
             ours.sendall(line.encode() + b"\n")
         channel.listen(stopped.set)
-        assert channel.await_start() == (1, 2)
+        assert channel.await_start() == Schedule(1, 2)
         assert stopped.wait(10)
 
 

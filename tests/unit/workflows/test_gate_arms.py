@@ -1,10 +1,14 @@
 """A pair's two trials alternate, or share a core."""
 
+import pytest
+
 from rosbench.engine.plan import Step
 from rosbench.engine.trial import Hooks
+from rosbench.model.graph import Graph
 from rosbench.model.host import Conditions
 from rosbench.model.result import Trial
-from rosbench.workflows.gate.arms import Answer, Cue, PairBench, RunTrial
+from rosbench.model.wiring import Wiring
+from rosbench.workflows.gate.arms import Answer, Cue, PairBench, RunTrial, stagger_ns
 from support.fake_workload import unstarted_result
 
 
@@ -21,7 +25,7 @@ class ScriptedArm:
         self.log.append((self.name, order))
 
     def receive(self):
-        if isinstance(self.last, RunTrial) and self.last.core is not None and self.ready_at_ns:
+        if isinstance(self.last, RunTrial) and self.last.awaits_cue and self.ready_at_ns:
             return Answer(ready_at_ns=self.ready_at_ns)
         conditions, warnings = Conditions(other_load_percent=21), {"load": "busy"}
         fields = cpu(20) | {"conditions": conditions, "warnings": warnings, "reason": self.name}
@@ -50,17 +54,42 @@ def test_interleaved_trials_share_a_core_half_a_period_apart():
     log = []
     for number in range(1, 5):
         arms = ScriptedArm("A", log, 700), ScriptedArm("B", log, 1000)
-        pair = run_pair(arms, Step("a", number, "timing", interleaved=True), [2, 5])
+        pair = run_pair(arms, Step("a", number, "timing", way="interleaved"), [2, 5])
         assert [(trial.conditions.other_load_percent, trial.warnings) for trial in pair] == [
             (1, {})
         ] * 2
     cues = [(name, order.at_ns) for name, order in log if isinstance(order, Cue)]
-    assert cues[:4] == [("A", 1000), ("B", 5_001_000), ("B", 1000), ("A", 5_001_000)]
+    later = pytest.approx(5_001_000, abs=2_000_000)
+    assert cues[:4] == [("A", 1000), ("B", later), ("B", 1000), ("A", later)]
     assert [order.core for _, order in log if isinstance(order, RunTrial)] == [2] * 4 + [5] * 4
+
+
+def test_trials_side_by_side_start_together_on_all_cores():
+    log = []
+    arms = ScriptedArm("A", log, 700), ScriptedArm("B", log, 1000)
+    run_pair(arms, Step("a", 1, "timing", way="side by side"), [2, 5])
+    assert [type(order) for _, order in log[1:]] == [RunTrial, RunTrial, Cue, Cue]
+    assert [order.core for _, order in log[1:3]] == [None, None]
+
+
+@pytest.mark.parametrize(
+    ("small_hz", "tick_ms", "stagger_ms"),
+    [(200, 4, 28), (200, 1, 28), (200, 10, 27.5), (1000, 4, 0.5), (20, 4, 24), (1, 4, 24)],
+)
+def test_the_stagger_is_whole_kernel_ticks_and_parts_the_timers(small_hz, tick_ms, stagger_ms):
+    topics = {
+        "image": {"type": "sensor_msgs/Image", "size_bytes": 5_000_000},
+        "imu": {"type": "sensor_msgs/Imu"},
+    }
+    timers = [{"rate_hz": 20, "publish": "image"}, {"rate_hz": small_hz, "publish": "imu"}]
+    graph = Graph.model_validate(
+        {"name": "g", "topics": topics, "nodes": {"n": {"callbacks": timers}}}
+    )
+    assert stagger_ns(Wiring(graph), tick_ms * 10**6) == stagger_ms * 10**6
 
 
 def test_an_arm_that_fails_before_its_cue_does_not_hold_up_the_other():
     log = []
     arms = ScriptedArm("A", log), ScriptedArm("B", log, 1000)
-    run_pair(arms, Step("a", 1, "timing", interleaved=True), [0])
+    run_pair(arms, Step("a", 1, "timing", way="interleaved"), [0])
     assert [name for name, order in log if isinstance(order, Cue)] == ["B"]

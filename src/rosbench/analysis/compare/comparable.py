@@ -62,12 +62,12 @@ def check_same_work(base: Result, head: Result) -> None:
 def check_same_defaults(base: Result, head: Result) -> None:
     """Refuses what a suite does not show: slices in one result, or DDS settings from before stock.
 
-    A variant that grew too heavy for slices is compared all the same, as that is a change.
+    A variant that grew too heavy for slices or for a partner is compared all the same.
     """
     for old, new in ((base, head), (head, base)):
-        sliced = {variant.name for variant in old.variants if variant.is_sliced}
+        sliced = {variant.name for variant in old.variants if variant.was_sliced}
         for variant in (v for v in new.variants if v.name in sliced and v.status == "ok"):
-            if not variant.is_sliced and not any(
+            if not variant.may_be_sliced and not any(
                 NOT_SLICED in t.reason_codes for t in variant.trials
             ):
                 raise InputError(

@@ -1,8 +1,9 @@
 """Chooses the metrics and thresholds that gate a variant, and gives the verdict on each."""
 
+import functools
 import math
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from rosbench.analysis.same_work import RATE_PERCENT
@@ -68,6 +69,8 @@ class Samples:
     """A gate left out these pairs. They count only towards the mean."""
     more_is_better: bool | None = None
     """If this is set, it overrides the metric's own direction."""
+    uneven_modes: Sequence[float] = ()
+    """Each pair has 1 if only its head started in the upper mode, -1 if only its base, or 0."""
 
     @property
     def sign(self) -> int:
@@ -90,7 +93,11 @@ def judge_metric(samples: Samples, correction: float = 1) -> Finding:
         unit = "pair" if samples.paired else "trial"
         cause = f"{count} {unit}{'' if count == 1 else 's'}, and it takes {LEAST_TRIALS}"
         return found.mark("inconclusive", Reason("too-few-trials", cause))
-    test = shift.paired if samples.paired else shift.unpaired
+    test: Callable[[Sequence[float], Sequence[float]], shift.Shift] = (
+        shift.paired if samples.paired else shift.unpaired
+    )
+    if samples.uneven_modes:
+        test = functools.partial(shift.adjusted, covariate=samples.uneven_modes)
     limit = abs(statistics.median(base)) * samples.threshold_percent / 100
     if min(*base, *head) > 0 and limit >= samples.floor:
         difference = test([math.log(value) for value in base], [math.log(value) for value in head])
@@ -187,7 +194,7 @@ class Threshold:
     within_spread: bool = False
 
 
-MEDIAN, TAIL = Threshold(10, 500, True), Threshold(50, 5000, True)
+MEDIAN, TAIL = Threshold(5, 500, True), Threshold(50, 5000, True)
 _DEFAULTS = {
     "cpu_percent": Threshold(floor=0.02),
     **dict.fromkeys(("process_time_p50_us", "op_time_us"), Threshold()),

@@ -1,12 +1,12 @@
 """Finds a variant whose starts fall into two modes, and the metric that tells the modes apart.
 
-Modes explain a finding, and never change its verdict.
+Modes explain a finding. They can also hide a regression, which then shows within them.
 """
 
 import functools
 import statistics
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from rosbench.analysis.compare.metric import (
     NOISE_CODES,
     Samples,
     is_cpu,
+    judge_metric,
 )
 from rosbench.analysis.stats.estimates import LEAST_TRIALS
 from rosbench.analysis.stats.modes import (
@@ -36,6 +37,7 @@ TWO_MODES = Reason(
     "a change cannot be told from the luck of which mode each start took",
     "Make the nodes start in the same mode every time",
 )
+_WITHIN_MODES = Reason("within-modes", "the change is that between starts in the same mode")
 
 # Each of these has the base's part and then the head's.
 _Figures = list[Values]
@@ -70,7 +72,7 @@ class Starts:
         ]
         rounds = arms[0].keys() & arms[1].keys()
         self._paired = bool(pairing)
-        self._shared_a_core = bool(pairing and base.name in pairing.interleaved)
+        self._way = pairing.way_of(base.name) if pairing else "in turn"
         self._trials: list[list[Trial]] = [
             [arm[number] for number in sorted(rounds if pairing else arm)] for arm in arms
         ]
@@ -81,6 +83,27 @@ class Starts:
             finding.modes = self._modes(samples)
         if finding.modes and not finding.modes.may_be_host and finding.reason_code in NOISE_CODES:
             finding.mark(finding.verdict, TWO_MODES)
+
+    def regression_within_modes(
+        self, finding: Finding, samples: Samples, correction: float
+    ) -> Finding | None:
+        """Judges a noisy figure again, without the luck of which mode each start took.
+
+        Only page faults, memory or threads may say which that was. The head must also be worse
+        over all its starts, since it may take the cheaper mode more often.
+        """
+        is_worse = samples.sign * (finding.change or 0) > 0
+        if not (self._paired and is_worse and finding.reason_code in NOISE_CODES):
+            return None
+        modes = self._modes(samples)
+        name = modes.separator.metric if modes and modes.separator else None
+        for it in (it for it in self._candidates if it.metric == name) if name else ():
+            uneven = np.subtract(it.groups[1], it.groups[0], dtype=float)
+            if _kind(it.metric) in _OF_THE_PROCESS and np.ptp(uneven):
+                found = judge_metric(replace(samples, uneven_modes=uneven.tolist()), correction)
+                if found.verdict == "regressed":
+                    return found.mark("regressed", _WITHIN_MODES)
+        return None
 
     def _modes(self, samples: Samples) -> Modes | None:
         figures = self._figures(samples.metric)
@@ -95,7 +118,7 @@ class Starts:
                     base=_modes_of(steadied[0], groups[0]),
                     head=_modes_of(steadied[1], groups[1]),
                     separator=separator,
-                    may_be_host=not (is_counted or self._shared_a_core),
+                    may_be_host=not (is_counted or self._way == "interleaved"),
                 )
         return None
 
@@ -140,7 +163,9 @@ class Starts:
             kind = _kind(metric)
             least = _LEAST_STEP_IN_MESSAGES if kind == "messages" else _LEAST_STEP
             # No host gives just one of two trials that run at once more pages or threads.
-            is_own = kind in _OF_THE_PROCESS and self._shared_a_core and any(groups[0] != groups[1])
+            is_own = (
+                kind in _OF_THE_PROCESS and self._way != "in turn" and any(groups[0] != groups[1])
+            )
             if _step(figures, groups) >= least and (is_own or not self._follows_host(groups)):
                 found.append(_Candidate(metric, figures, groups))
         return found

@@ -96,7 +96,7 @@ def compare_results(
 
 
 def _add_modes(base: Result, head: Result, gate: Gate, findings: list[Finding]) -> None:
-    """Looks for two modes in each gated figure. A gate's interim analyses do without them."""
+    """Looks for two modes in each gated figure. A gate's interim analyses do not report them."""
     rows, pairing = {(row.variant, row.metric): row for row in findings}, pairing_of(base, head)
     for before, after in _in_both(base, head):
         starts = Starts(before, after, pairing)
@@ -156,7 +156,10 @@ def find_changes(
         correction = count / shares.get(before.name, 1)
         short = shortfall(before, after, correction, is_final(before, pairing))
         rows = [short] if pairing and short else []
-        rows += [_judge(t, before, after, correction) for t in tests if t.variant == before.name]
+        starts = Starts(before, after, pairing)
+        for samples in (samples for samples in tests if samples.variant == before.name):
+            row = _judge(samples, before, after, correction)
+            rows.append(starts.regression_within_modes(row, samples, correction) or row)
         doubt_surplus(base.suite.graph_of(before.name), rows)
         if arms := traced.get(before.name):
             judged = [row.metric for row in rows]
@@ -214,15 +217,12 @@ def _other_conditions(base: Result, head: Result) -> Iterator[str]:
             if (timing := variant.timing) and timing.state != "steady":
                 yield f"The {arm}'s {variant.name} is {timing.state}: {timing.reason}."
     heads = {variant.name: variant for variant in head.variants if variant.status == "ok"}
-    for variant in base.variants:
-        if (
-            variant.status == "ok"
-            and variant.name in heads
-            and variant.notes != heads[variant.name].notes
-        ):
-            before, after = (
-                "; ".join(v.notes) or "as written" for v in (variant, heads[variant.name])
-            )
+    for variant in (v for v in base.variants if v.status == "ok" and v.name in heads):
+        before, after = (
+            "; ".join(["in slices"] * v.was_sliced + v.notes) or "as written"
+            for v in (variant, heads[variant.name])
+        )
+        if before != after:
             yield f"{variant.name} did not run alike. Base: {before}. Head: {after}."
 
 

@@ -44,6 +44,12 @@ def paired(base: Sequence[float], head: Sequence[float]) -> Shift:
     return Shift(mean, math.sqrt(squares / (kept * (kept - 1))), kept - 1)
 
 
+def adjusted(base: Sequence[float], head: Sequence[float], covariate: Sequence[float]) -> Shift:
+    """Returns the paired shift where the covariate is 0, by least squares. That must vary."""
+    (_, size), covariance = np.polyfit(covariate, np.subtract(head, base), 1, cov=True)
+    return Shift(float(size), math.sqrt(covariance[1, 1]), len(base) - 2)
+
+
 def unpaired(base: Sequence[float], head: Sequence[float]) -> Shift:
     arms = _trimmed(base), _trimmed(head)
     parts = [(squares / (kept * (kept - 1)), kept - 1) for _, squares, kept in arms]

@@ -57,9 +57,9 @@ def slow_latencies(variant: VariantResult, graph: Graph) -> dict[str, float]:
     return {metric: us for metric, us in least.items() if us > _SLOW_US}
 
 
-# Past this share of their core, two trials would hold each other up.
-_CROWDED_PERCENT = 75
-# With all cores, a latency must be at least this share of its least on the shared core.
+# Past these shares of their one core or of all cores, two trials would hold each other up.
+_CROWDED_PERCENT = {"interleaved": 75, "side by side": 60}
+# In a trial by itself, a latency must be at least this share of its least beside the other arm.
 _LEAST_LATENCY_SHARE = 0.7
 
 
@@ -108,7 +108,7 @@ class GatePairs(Schedule):
         self._say, self._clock = say, clock
         self._is_checking_distortion = False
         self._unshared: Trial | None = None
-        """The base ran this trial by itself, to show whether sharing a core distorts it."""
+        """The base ran this trial by itself, to show whether the other arm distorts it."""
         self._paired = [
             _PairedVariant(
                 name,
@@ -169,31 +169,35 @@ class GatePairs(Schedule):
             result.suite = result.suite.model_copy(update={"repeats": rounds})
 
     def _round(self, variant: _PairedVariant) -> Iterator[Step]:
-        began, together = self._clock(), variant.name in self._pairing.interleaved
+        began, way = self._clock(), self._pairing.way_of(variant.name)
         variant.rounds += 1
         kinds: list[TrialKind] = (
             ["timing", "counters"] if variant.counts_instructions else ["timing"]
         )
         for kind in kinds:
-            yield Step(variant.name, variant.rounds, kind, interleaved=together)
+            yield Step(variant.name, variant.rounds, kind, way=way)
             if variant.has_failed:
                 # Two copies may exclude each other, as over a lock file. That shows at once.
-                if together and variant.rounds == 1:
-                    self._restart_in_turn(
-                        variant, "a trial of the first pair failed beside the other"
-                    )
+                if way != "in turn" and variant.rounds == 1:
+                    self._restart(variant, "a trial of the first pair failed beside the other")
                 return
-            if together and (load := variant.load_percent) > _CROWDED_PERCENT:
-                self._restart_in_turn(variant, f"a pair took {load:.0f}% of their core")
+            cores = self._base.host.cores if way == "side by side" else 1
+            if way != "in turn" and (load := variant.load_percent) > cores * _CROWDED_PERCENT[way]:
+                self._restart(variant, f"a pair took {load:.0f}% of a core")
                 return
         variant.round_s = self._clock() - began
 
-    def _restart_in_turn(self, variant: _PairedVariant, cause: str) -> None:
-        """Starts over, since figures from a shared core are not those of a whole machine."""
-        note = f"{variant.name} ran in turn and not interleaved, because {cause}."
-        self._say(note)
-        self._pairing.interleaved.remove(variant.name)
-        self._pairing.notes.append(note)
+    def _restart(self, variant: _PairedVariant, cause: str) -> None:
+        """Gives the arms more room, and starts over, since that changes their figures."""
+        name, pairing = variant.name, self._pairing
+        if (was := pairing.way_of(name)) == "interleaved":
+            pairing.interleaved.remove(name)
+            pairing.side_by_side += [name] if self._base.host.cores > 1 else []
+        else:
+            pairing.side_by_side.remove(name)
+        note = f"{name} could not run {was}, because {cause}"
+        self._say(f"{note}. It starts over {pairing.way_of(name)}")
+        pairing.notes.append(f"{note}.")
         variant.rounds = 0
         for arm in variant.arms:
             arm.trials, arm.summary = [], {}
@@ -203,11 +207,9 @@ class GatePairs(Schedule):
         """Makes an interim analysis of the variant, and returns its outcome so far."""
         for other in self._paired:
             self._judge(other)
-        if (
-            variant.name in self._pairing.interleaved
-            and 2 * max(variant.short_counts) >= variant.rounds
-        ):
-            self._restart_in_turn(variant, "it delivered too little on one core")
+        is_at_once = self._pairing.way_of(variant.name) != "in turn"
+        if is_at_once and 2 * max(variant.short_counts) >= variant.rounds:
+            self._restart(variant, "it delivered too little")
             return "inconclusive"
         if variant.counts_instructions and variant.name not in self._pairing.counted:
             variant.counts_instructions = instructions_are_steadier(variant.arms[0])
@@ -217,7 +219,7 @@ class GatePairs(Schedule):
         ]
         outcome = outcome_of(findings) if findings else "pass"
         if outcome != "regression" and (cause := (yield from self._check_distortion(variant))):
-            self._restart_in_turn(variant, cause)
+            self._restart(variant, cause)
             return "inconclusive"
         changes = (
             f"{row.heading} {row.change:+.1f}%"
@@ -228,12 +230,12 @@ class GatePairs(Schedule):
         return outcome
 
     def _check_distortion(self, variant: _PairedVariant) -> Generator[Step, None, str | None]:
-        """Returns how sharing a core distorts the variant's latency, if it does.
+        """Returns how running at once distorts the variant's latency, if it does.
 
-        Work that runs in parallel is slower on one core, which hides a head that serializes it.
+        Work that runs in parallel is slower on shared cores, which hides a head that serializes it.
         So the first interim analysis compares the base's latency with one pair's, run in turn.
         """
-        if variant.name not in self._pairing.interleaved or variant.rounds != EARLY_LOOKS[0]:
+        if self._pairing.way_of(variant.name) == "in turn" or variant.rounds != EARLY_LOOKS[0]:
             return None
         if not (shared := slow_latencies(variant.arms[0], variant.wiring.graph)):
             return None
@@ -243,7 +245,7 @@ class GatePairs(Schedule):
         assert alone
         for metric, least in shared.items():
             if (found := alone.metrics.get(metric)) and found < _LEAST_LATENCY_SHARE * least:
-                return f"its {metric} is {least:.0f} on a shared core, and {found:.0f} without"
+                return f"its {metric} is {least:.0f} in a pair, and {found:.0f} by itself"
         return None
 
     def _findings(self) -> list[Finding]:

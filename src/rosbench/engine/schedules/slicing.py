@@ -83,7 +83,7 @@ def _looks_fit(suite: Suite, variant: VariantResult, has_cpufreq: bool) -> bool:
 
 def spoil_if_unfit(variant: VariantResult, trial: Trial) -> None:
     """Marks a new trial that shows the variant to need whole trials, so that it is run again."""
-    if not (variant.timing and variant.is_sliced) or trial.status != "ok":
+    if not (variant.timing and variant.may_be_sliced) or trial.status != "ok":
         return
     is_first = not any(earlier.status == "ok" for earlier in variant.trials)
     if cause := _misfit(trial) if is_first else trial.warnings.get(BUSY_IN_PAUSES):
@@ -110,14 +110,13 @@ def _misfit(trial: Trial) -> str | None:
 
 def can_be_sliced(variant: VariantResult) -> bool:
     """Tells whether it has passed its whole trial, and has delivered its work since."""
-    return variant.is_sliced and variant.status == "ok"
+    return variant.may_be_sliced and variant.status == "ok"
 
 
 def groups_of(variants: list[VariantResult], host: Host) -> list[list[str]]:
     """Divides the variants into those that take turns together. Neighbours stay neighbours."""
-    cores = min(len(host.usable_cpus), host.cpu_quota or len(host.usable_cpus))
     limits = {
-        "cpu_percent": 100 * cores * _SHARE_OF_CORES,
+        "cpu_percent": 100 * host.cores * _SHARE_OF_CORES,
         "rss_mib": (host.memory_limit_mib or host.memory_mib or 0) * _SHARE_OF_MEMORY,
     }
 

@@ -6,6 +6,7 @@ Each order and each answer is one line of JSON.
 import contextlib
 import socket
 import subprocess
+import time
 from collections import Counter
 from typing import Literal
 
@@ -13,6 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from rosbench.engine.plan import Step
 from rosbench.engine.schedules.gate_pairs import load_percent
+from rosbench.engine.timing import costs_by_period
 from rosbench.engine.trial import Hooks
 from rosbench.errors import InputError
 from rosbench.instruments.profile.flame import Drawings, Profiled
@@ -29,7 +31,7 @@ from rosbench.reason import Reason
 from rosbench.workflows.gate.sources import Source
 from rosbench.workloads.base import workload_of
 
-PROTOCOL_VERSION = 5
+PROTOCOL_VERSION = 6
 NO_SUITE = "no-suite"
 """A worker answers with this error code if it cannot find the suite."""
 
@@ -68,8 +70,9 @@ class RunTrial(Record):
     round: int
     kind: TrialKind
     timing: Timing | None
+    awaits_cue: bool = False
+    """The worker reports when its probes are ready, and waits for a Cue."""
     core: int | None = None
-    """If a core is given, the worker reports when its probes are ready, and waits for a Cue."""
 
 
 class Sampled(Record):
@@ -229,17 +232,20 @@ class PairBench:
         self._arms[0].ask(SetClocks(variant=step.variant))
         arms = self._arms if step.round % 2 else self._arms[::-1]
         order = RunTrial(variant=step.variant, round=step.round, kind=step.kind, timing=timing)
-        if not step.interleaved:
+        if step.way == "in turn":
             answers = {arm: arm.ask(order) for arm in arms}
             return [_trial(answers[arm]) for arm in self._arms]
-        # Both run at once on one core, half a timer period apart, so that their work alternates.
-        order.core = self._cpus[(step.round - 1) // 2 % len(self._cpus)]
+        # Both run at once, half a timer period apart, so that their work alternates.
+        order.awaits_cue = True
+        if step.way == "interleaved":
+            order.core = self._cpus[(step.round - 1) // 2 % len(self._cpus)]
         for arm in arms:
             arm.send(order)
         answers = {arm: arm.receive() for arm in arms}
         # An arm that failed on its way has answered with its trial already.
         ready = {arm: at_ns for arm, answer in answers.items() if (at_ns := answer.ready_at_ns)}
-        apart_ns = stagger_ns(Wiring(self._suite.graph_of(step.variant)))
+        tick_ns = round(time.clock_getres(_CLOCK_MONOTONIC_COARSE) * 1e9)
+        apart_ns = stagger_ns(Wiring(self._suite.graph_of(step.variant)), tick_ns)
         for place, arm in enumerate(ready):
             arm.send(Cue(at_ns=max(ready.values()) + place * apart_ns))
         answers |= {arm: arm.receive() for arm in ready}
@@ -258,12 +264,24 @@ def can_share_a_core(settings: Settings) -> bool:
 
 
 # Much further apart, the two would no longer meet the same noise.
-_LONGEST_STAGGER_NS = 20_000_000
+_LONGEST_HALF_NS = 25_000_000
+# The resolution of this clock is the kernel's tick.
+_CLOCK_MONOTONIC_COARSE = 6
 
 
-def stagger_ns(wiring: Wiring) -> int:
-    halves = [callback.period_ns // 2 for callback in wiring.callbacks if callback.period_ns]
-    return min([*halves, _LONGEST_STAGGER_NS])
+def stagger_ns(wiring: Wiring, tick_ns: int) -> int:
+    """Returns about half of the costliest timers' period, and an odd half of the fastest's.
+
+    What a wake-up costs depends on how near the kernel's tick is. So the stagger is a whole number
+    of ticks, unless the fastest timers of the two arms would then meet.
+    """
+    costs = {round(period_s * 1e9): cost for period_s, cost in costs_by_period(wiring).items()}
+    if not costs or (fastest_ns := min(costs)) > 2 * _LONGEST_HALF_NS:
+        return _LONGEST_HALF_NS // tick_ns * tick_ns
+    wanted_ns = min(max(costs, key=costs.__getitem__) // 2, _LONGEST_HALF_NS)
+    halfway_ns = wanted_ns // fastest_ns * fastest_ns + fastest_ns // 2
+    in_ticks_ns = round(halfway_ns / tick_ns) * tick_ns
+    return in_ticks_ns if abs(in_ticks_ns - halfway_ns) <= 0.3 * fastest_ns else halfway_ns
 
 
 def _trial(answer: Answer) -> Trial:

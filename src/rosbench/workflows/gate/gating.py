@@ -82,6 +82,7 @@ def run_gate(sources: Sources, choices: Choices, runner: Runner, say: Say) -> Ju
         schedule, observer = GatePairs(base, head, counters, say), Observer(say)
         bench = PairBench(arms[0], arms[1], suite, base.host.usable_cpus)
         run_pilots(schedule, bench, observer)  # The budget depends on the timings that they choose.
+        _shorten_windows(results)
         if choices.budget_s is None:
             _extend_default_budget(results)
         _announce(base, say)
@@ -189,6 +190,21 @@ def _prepare(
         results.append(answer.result)
         counters &= answer.counters
     return results, counters
+
+
+def _shorten_windows(results: Sequence[Result]) -> None:
+    """Takes back what a pilot run has added to a window only to even out noise.
+
+    Pairs cancel the host's noise, and only more of them even out how starts differ.
+    """
+    suite = results[0].suite
+    for variant in (variant for result in results for variant in result.variants):
+        timing = variant.timing
+        is_even = timing and timing.state == "steady" and not timing.periodic
+        if timing and is_even and timing.window_s > suite.duration_s:
+            reason = f"{timing.reason}. A gate takes more pairs in place of a longer window"
+            shorter = {"window_s": suite.duration_s, "reason": reason}
+            variant.timing = timing.model_copy(update=shorter)
 
 
 def _extend_default_budget(results: Sequence[Result]) -> None:

@@ -104,9 +104,8 @@ class _Worker:
         if isinstance(order, SetClocks):  # This comes ahead of the trial, which reads them back.
             self._bench.host.clocks.apply(job.settings.governor, job.settings.frequency_mhz)
             return Answer()
-        hooks, cpus = Hooks(), None
-        if order.core is not None:
-            hooks, cpus = Hooks(cue=lambda: self._await_cue(job)), [order.core]
+        hooks = Hooks(cue=lambda: self._await_cue(job)) if order.awaits_cue else Hooks()
+        cpus = None if order.core is None else [order.core]
         step = Step(order.variant, order.round, order.kind)
         (trial,) = self._bench.run(step, order.timing, hooks, cpus)
         _add_instructions_per_message(trial)
