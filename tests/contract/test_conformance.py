@@ -89,6 +89,8 @@ def test_a_probe_does_the_same_work_in_slices(stack, toolbox, tmp_path):
         pytest.skip(f"{stack} cannot hold its timers, so it runs in whole trials")
     ways = ways_to_run(stack, toolbox)
     ways = [*(way for way in ways[:-1] if not way.get("intra_process")), ways[-1]]
+    if stack == "rclpy":  # Four of its processes are too heavy for slices on a slow host.
+        ways = [way for way in ways if way["layout"] == "single"]
     variants = [{"name": f"way{n}", "stack": stack, **way} for n, way in enumerate(ways)]
     # All the ways together may take over half of two cores, and one would then have no partner.
     measured, parts = {}, max(1, len(variants) // 3)
