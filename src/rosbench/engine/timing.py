@@ -298,6 +298,7 @@ def for_both(one: Timing, other: Timing) -> Timing:
     window_s = steady.whole_periods_s(periods, window_s, SHORTEST_PILOT_S)
     warmup_s = max(one.warmup_s, other.warmup_s)
     lengths: dict[str, object] = {"warmup_s": warmup_s, "window_s": window_s}
+    lengths["periodic"] = bool(periods)
     lengths["recurring"] = sorted({*one.recurring, *other.recurring})
     if chosen.state == "steady" and one.reason != other.reason:
         lengths["reason"] = f"in one arm {one.reason}, and in the other {other.reason}"

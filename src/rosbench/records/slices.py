@@ -53,5 +53,7 @@ class WorkClock:
                 self._number = number
             records["time"][rows] -= self._shift_ns
             records["detail"][rows & (records["kind"] == Kind.TICK)] -= self._shift_ns
-            self._newest_ns = max(self._newest_ns, int(times.max()) - self._shift_ns)
+            # The harness asks for a count of the heap during a pause, and that is no work.
+            work_ns = records["time"][rows & (records["kind"] != Kind.HEAP)]
+            self._newest_ns = int(work_ns.max(initial=self._newest_ns))
         return Batch([records], batch.until_ns - self._shift_ns)

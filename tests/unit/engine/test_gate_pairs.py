@@ -197,9 +197,11 @@ def test_one_core_does_not_hide_a_head_that_no_longer_works_in_parallel(alone_us
 
     def trial_of(step, arm):
         made.append(step)
-        return cpu(10, latency_p50_us=alone_us if arm == "base" and len(made) > 16 else 8000)
+        latency_us = alone_us if arm == "base" and len(made) > 16 else 8000
+        pooled_us = 3000 if len(made) in (17, 18) else latency_us
+        return cpu(10, latency_p50_us=pooled_us, **{"latency_p50_us.topic.data": latency_us})
 
-    judgement, ran = gate(trial_of, interleaved=True)
+    judgement, ran = gate(trial_of, interleaved=True, cores=2)
     assert [together for _, together in ran[:9]] == [True] * 8 + [False]
     assert (judgement.outcome, len(ran)) == (outcome, 9 if outcome == "pass" else 17)
 

@@ -36,7 +36,7 @@ _SPREADS = 2
 _PERHAPS_BETTER = Reason("perhaps-better", "no worse, and perhaps better")
 NOT_SIGNIFICANT = Reason("not-significant", "past the threshold, but noise could explain it")
 _WIDE_INTERVAL = Reason("wide-interval", "the interval reaches past the threshold")
-_WIDE_SPREAD = Reason(
+WIDE_SPREAD = Reason(
     "wide-spread",
     "the base's own trials vary too much for the usual threshold, so a change smaller than the one "
     "shown would not be seen",
@@ -117,7 +117,7 @@ def judge_metric(samples: Samples, correction: float = 1) -> Finding:
         spread = _SPREADS * shift.spread(base)
         if at_worst <= spread * per_unit and (worse <= threshold or at_best <= 0):
             found.threshold, limit = round(spread * per_unit, 4), spread
-            found.mark("unchanged", _WIDE_SPREAD)
+            found.mark("unchanged", WIDE_SPREAD)
     if found.verdict in ("unchanged", "improved"):
         with_all, without_worst = (_outliers_exceed(limit, samples, stalls) for stalls in (0, 1))
         if without_worst or (with_all and not _may_be_a_stall(samples)):

@@ -14,6 +14,7 @@ from rosbench.analysis.compare.metric import (
     FALSE_ALARM_RATE,
     LEAST_DIFFERENCE,
     NOISE_CODES,
+    WIDE_SPREAD,
     Samples,
     is_cpu,
     judge_metric,
@@ -93,7 +94,8 @@ class Starts:
         over all its starts, since it may take the cheaper mode more often.
         """
         is_worse = samples.sign * (finding.change or 0) > 0
-        if not (self._paired and is_worse and finding.reason_code in NOISE_CODES):
+        is_noisy = finding.reason_code in (*NOISE_CODES, WIDE_SPREAD.code)
+        if not (self._paired and is_worse and is_noisy):
             return None
         modes = self._modes(samples)
         name = modes.separator.metric if modes and modes.separator else None

@@ -166,8 +166,9 @@ def unseen(
         for what, metric in others.items()
         if metric not in judged
     ]
-    if pairing and variant.name in pairing.interleaved:
-        gaps.append("how work spreads over cores, because the arms shared one")
+    if pairing and (way := pairing.way_of(variant.name)) != "in turn":
+        shared = "one" if way == "interleaved" else "them"
+        gaps.append(f"how work spreads over cores, because the arms shared {shared}")
     if gaps:
         yield f"Not seen in {variant.name}: {'; '.join(gaps)}."
 

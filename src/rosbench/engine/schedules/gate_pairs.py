@@ -48,10 +48,11 @@ def load_percent(trial: Trial) -> float:
 def slow_latencies(variant: VariantResult, graph: Graph) -> dict[str, float]:
     """Returns the least of each median latency that more cores could shorten notably.
 
-    The tracer's are left out. Among hundreds, one would always seem distorted by chance.
+    The tracer's are left out. Among hundreds, one would always seem distorted by chance. So is the
+    median of all topics together, which can jump from one topic's to another's.
     """
     names = {"topic": [*graph.topics], "service": [*graph.services], "chain": [*graph.chains]}
-    parts = ["", *(f".{scope}.{name}" for scope in names for name in names[scope])]
+    parts = [f".{scope}.{name}" for scope in names for name in names[scope]]
     metrics = (name + part for name in _LATENCIES for part in parts)
     least = {metric: min(by_round(variant, metric).values(), default=0) for metric in metrics}
     return {metric: us for metric, us in least.items() if us > _SLOW_US}
@@ -187,12 +188,12 @@ class GatePairs(Schedule):
                 return
         variant.round_s = self._clock() - began
 
-    def _restart(self, variant: _PairedVariant, cause: str) -> None:
+    def _restart(self, variant: _PairedVariant, cause: str, least_cores: int = 2) -> None:
         """Gives the arms more room, and starts over, since that changes their figures."""
         name, pairing = variant.name, self._pairing
         if (was := pairing.way_of(name)) == "interleaved":
             pairing.interleaved.remove(name)
-            pairing.side_by_side += [name] if self._base.host.cores > 1 else []
+            pairing.side_by_side += [name] if self._base.host.cores >= least_cores else []
         else:
             pairing.side_by_side.remove(name)
         note = f"{name} could not run {was}, because {cause}"
@@ -219,7 +220,7 @@ class GatePairs(Schedule):
         ]
         outcome = outcome_of(findings) if findings else "pass"
         if outcome != "regression" and (cause := (yield from self._check_distortion(variant))):
-            self._restart(variant, cause)
+            self._restart(variant, cause, least_cores=4)  # Each arm works on two or more.
             return "inconclusive"
         changes = (
             f"{row.heading} {row.change:+.1f}%"
