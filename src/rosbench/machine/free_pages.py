@@ -16,7 +16,7 @@ from collections.abc import Generator, Iterator, Sequence
 from rosbench.machine import cgroups
 from rosbench.machine.system import System
 
-_STEP_BYTES, _CONTIGUOUS_BYTES, _MOST_BYTES = 2**23, 2**20, 2**28
+_STEP_BYTES, _CONTIGUOUS_BYTES, _MOST_BYTES = 2**23, 2**18, 2**28
 _SHARE_OF_FREE_MEMORY = 0.02
 
 _held: list[mmap.mmap] = []
@@ -60,11 +60,7 @@ def scattered_pages_held(system: System, cpus: Sequence[int]) -> Iterator[None]:
 
 
 def _sizes_to_take(system: System, cpus: Sequence[int]) -> Generator[int, None, None]:
-    """Yields steps while they mostly take scattered pages, and then each core's cache, on it."""
-    before, left = math.inf, scattered_bytes(system)
-    while before - left >= _STEP_BYTES / 2:  # Some small blocks are the kernel's alone.
-        yield _STEP_BYTES
-        before, left = left, scattered_bytes(system)
+    """Yields each core's cache while on that core, and then steps that take small blocks."""
     own_cpus, cached = os.sched_getaffinity(0), cached_bytes(system)
     try:
         for cpu in (cpu for cpu in cpus if cached[cpu]):
@@ -72,6 +68,10 @@ def _sizes_to_take(system: System, cpus: Sequence[int]) -> Generator[int, None, 
             yield cached[cpu]
     finally:
         os.sched_setaffinity(0, own_cpus)
+    before, left = math.inf, scattered_bytes(system)
+    while before - left >= _STEP_BYTES / 2:  # Some small blocks are the kernel's alone.
+        yield _STEP_BYTES
+        before, left = left, scattered_bytes(system)
 
 
 def _written(size: int) -> mmap.mmap:

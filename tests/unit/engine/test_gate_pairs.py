@@ -167,6 +167,19 @@ def test_a_pair_that_fails_at_once_gets_more_room_until_it_works(works):
     assert (judgement.outcome, ran[-1][0].way) == ("pass", works)
 
 
+@pytest.mark.parametrize(("factor", "outcome"), [(1, "pass"), (1.08, "regression")])
+def test_the_cost_of_starting_second_is_no_noise_side_by_side(factor, outcome):
+    chance = random.Random(1)
+
+    def trial_of(step, arm):
+        is_second = (arm == "head") == bool(step.round % 2)
+        percent = 45 * 1.15**is_second * factor ** (arm == "head")
+        return cpu(percent * chance.lognormvariate(0, 0.01))
+
+    judgement, ran = gate(trial_of, interleaved=True, cores=2)
+    assert (judgement.outcome, ran[-1][0].way, len(ran)) == (outcome, "side by side", 9)
+
+
 def test_a_millisecond_more_on_eleven_is_a_regression():
     judgement, _ = gate(lambda step, arm: cpu(10, latency_p50_us=11_000 + 1000 * (arm == "head")))
     assert judgement.outcome == "regression"

@@ -113,6 +113,12 @@ def test_the_arms_of_a_gate_get_one_window_that_suits_both():
     assert (window_s(3.1, 6.2), window_s(5, 6.2), window_s(4, 6)) == (6.2, 5, 12)
 
 
+def test_a_period_that_only_the_head_has_counts_for_both():
+    base = Timing(warmup_s=1, window_s=3, reason="")
+    both = for_both(base, Timing(warmup_s=1, window_s=7, periodic=True, reason=""))
+    assert (both.window_s, both.periodic) == (7, True)
+
+
 def timers(*callbacks):
     nodes = {f"n{n}": {"callbacks": [callback]} for n, callback in enumerate(callbacks)}
     topics = {"t": {"type": "sensor_msgs/Imu"}}

@@ -27,3 +27,9 @@ def test_slices_follow_the_warm_up_and_each_other_with_no_gap():
 def test_work_in_a_pause_keeps_its_lateness_and_its_place_before_the_next_slice():
     ticks = [(5090, 5130), (5400, 5402), (5800, 5801), (5890, 7000)]
     assert converted(ticks) == [(1090, 1130), (1128, 1130), (1200, 1201), (1290, 2400)]
+
+
+def test_a_count_of_the_heap_in_the_first_pause_puts_off_no_slice():
+    rows = [(1030, 0, 0, 0, 0, Kind.HEAP), (5002, 0, 5000, 0, 0, Kind.TICK)]
+    records = WorkClock(SLICES).convert(Batch([np.array(rows, RECORD)])).records
+    assert records["time"][records["kind"] == Kind.TICK].tolist() == [1002]

@@ -74,7 +74,7 @@ def test_trials_side_by_side_start_together_on_all_cores():
 
 @pytest.mark.parametrize(
     ("small_hz", "tick_ms", "stagger_ms"),
-    [(200, 4, 28), (200, 1, 28), (200, 10, 27.5), (1000, 4, 0.5), (20, 4, 24), (1, 4, 24)],
+    [(200, 4, 24), (200, 1, 22), (200, 10, 22.5), (1000, 4, 0.5), (20, 4, 24), (1, 4, 24)],
 )
 def test_the_stagger_is_whole_kernel_ticks_and_parts_the_timers(small_hz, tick_ms, stagger_ms):
     topics = {

@@ -1,9 +1,8 @@
 """Chooses the metrics and thresholds that gate a variant, and gives the verdict on each."""
 
-import functools
 import math
 import statistics
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from rosbench.analysis.same_work import RATE_PERCENT
@@ -31,7 +30,7 @@ LEAST_DIFFERENCE = 0.5
 # Outliers are blamed on the head if they add up to more than this many times the base's.
 LOPSIDED = 2
 _LARGEST_LOG = 50
-_SPREADS = 2
+_SPREADS, _GAIN = 2, 0.75
 
 _PERHAPS_BETTER = Reason("perhaps-better", "no worse, and perhaps better")
 NOT_SIGNIFICANT = Reason("not-significant", "past the threshold, but noise could explain it")
@@ -69,14 +68,25 @@ class Samples:
     """A gate left out these pairs. They count only towards the mean."""
     more_is_better: bool | None = None
     """If this is set, it overrides the metric's own direction."""
-    uneven_modes: Sequence[float] = ()
-    """Each pair has 1 if only its head started in the upper mode, -1 if only its base, or 0."""
+    covariates: Sequence[Sequence[float]] = ()
+    """Each is a luck of the draw, such as starting first. A pair has 1 where only its head had it,
+    -1 where only its base did, and otherwise 0."""
 
     @property
     def sign(self) -> int:
         """Returns the sign of a change for the worse."""
         more = more_is_better(self.metric) if self.more_is_better is None else self.more_is_better
         return -1 if more else 1
+
+    def test(self, base: Sequence[float], head: Sequence[float]) -> shift.Shift:
+        """Tests these figures, which are the samples' own or their logarithms.
+
+        Least squares trims no stall, so it is used only if it clearly narrows the interval. That
+        choice between two tests must double p.
+        """
+        plain = shift.paired(base, head) if self.paired else shift.unpaired(base, head)
+        found = shift.adjusted(base, head, self.covariates) if self.covariates else plain
+        return found if found.error < _GAIN * plain.error else plain
 
 
 def judge_metric(samples: Samples, correction: float = 1) -> Finding:
@@ -93,11 +103,7 @@ def judge_metric(samples: Samples, correction: float = 1) -> Finding:
         unit = "pair" if samples.paired else "trial"
         cause = f"{count} {unit}{'' if count == 1 else 's'}, and it takes {LEAST_TRIALS}"
         return found.mark("inconclusive", Reason("too-few-trials", cause))
-    test: Callable[[Sequence[float], Sequence[float]], shift.Shift] = (
-        shift.paired if samples.paired else shift.unpaired
-    )
-    if samples.uneven_modes:
-        test = functools.partial(shift.adjusted, covariate=samples.uneven_modes)
+    test = samples.test
     limit = abs(statistics.median(base)) * samples.threshold_percent / 100
     if min(*base, *head) > 0 and limit >= samples.floor:
         difference = test([math.log(value) for value in base], [math.log(value) for value in head])
@@ -110,7 +116,7 @@ def judge_metric(samples: Samples, correction: float = 1) -> Finding:
         limit = max(limit, samples.floor or LEAST_DIFFERENCE)
         threshold, per_unit = round(limit, 4), 1
     found.change, found.ci_low, found.ci_high, found.threshold = change, low, high, threshold
-    found.p = min(1, difference.p * correction)
+    found.p = min(1, difference.p * correction * (2 if samples.covariates else 1))
     at_best, worse, at_worst = sorted(samples.sign * value for value in (low, change, high))
     found.mark(*_verdict(worse, at_worst, threshold, found.p < FALSE_ALARM_RATE))
     if found.verdict == "inconclusive" and samples.within_spread and samples.is_final:
@@ -249,6 +255,9 @@ def samples_of(
         if quantity in OF_A_WINDOW:
             after = {n: value * _window_s(base) / _window_s(head) for n, value in after.items()}
         figures = aligned(before, after, bool(pairing))
+        # Side by side, the arm that starts second can wait for the other's work in every period.
+        is_ordered = pairing and pairing.way_of(base.name) == "side by side"
+        order = [(-1) ** number for number in before if number in after]
         yield Samples(
             base.name,
             metric,
@@ -258,6 +267,7 @@ def samples_of(
             floor=threshold.floor,
             within_spread=threshold.within_spread,
             is_final=is_final(base, pairing),
+            covariates=[order] if is_ordered else (),
             short=_short_pairs(base, head, metric) if pairing and quantity in LOSSES else (),
         )
 

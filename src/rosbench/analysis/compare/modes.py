@@ -102,7 +102,8 @@ class Starts:
         for it in (it for it in self._candidates if it.metric == name) if name else ():
             uneven = np.subtract(it.groups[1], it.groups[0], dtype=float)
             if _kind(it.metric) in _OF_THE_PROCESS and np.ptp(uneven):
-                found = judge_metric(replace(samples, uneven_modes=uneven.tolist()), correction)
+                covariates = [*samples.covariates, uneven.tolist()]
+                found = judge_metric(replace(samples, covariates=covariates), correction)
                 if found.verdict == "regressed":
                     return found.mark("regressed", _WITHIN_MODES)
         return None

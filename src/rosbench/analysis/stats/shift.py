@@ -44,10 +44,20 @@ def paired(base: Sequence[float], head: Sequence[float]) -> Shift:
     return Shift(mean, math.sqrt(squares / (kept * (kept - 1))), kept - 1)
 
 
-def adjusted(base: Sequence[float], head: Sequence[float], covariate: Sequence[float]) -> Shift:
-    """Returns the paired shift where the covariate is 0, by least squares. That must vary."""
-    (_, size), covariance = np.polyfit(covariate, np.subtract(head, base), 1, cov=True)
-    return Shift(float(size), math.sqrt(covariance[1, 1]), len(base) - 2)
+def adjusted(
+    base: Sequence[float], head: Sequence[float], covariates: Sequence[Sequence[float]]
+) -> Shift:
+    """Returns the paired shift where the covariates are 0, by least squares.
+
+    If they cannot be told from a shift, the pairs are taken as they are.
+    """
+    design, changes = np.column_stack([np.ones(len(base)), *covariates]), np.subtract(head, base)
+    (size, *_), squares, rank, _ = np.linalg.lstsq(design, changes, rcond=None)
+    if rank < design.shape[1] or not np.ptp(changes):
+        return paired(base, head)
+    freedom = len(base) - int(rank)
+    variance = squares[0] / freedom * np.linalg.inv(design.T @ design)[0, 0]
+    return Shift(float(size), math.sqrt(variance), freedom)
 
 
 def unpaired(base: Sequence[float], head: Sequence[float]) -> Shift:

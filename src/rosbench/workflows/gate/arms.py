@@ -279,7 +279,7 @@ def stagger_ns(wiring: Wiring, tick_ns: int) -> int:
     if not costs or (fastest_ns := min(costs)) > 2 * _LONGEST_HALF_NS:
         return _LONGEST_HALF_NS // tick_ns * tick_ns
     wanted_ns = min(max(costs, key=costs.__getitem__) // 2, _LONGEST_HALF_NS)
-    halfway_ns = wanted_ns // fastest_ns * fastest_ns + fastest_ns // 2
+    halfway_ns = (wanted_ns - 1) // fastest_ns * fastest_ns + fastest_ns // 2
     in_ticks_ns = round(halfway_ns / tick_ns) * tick_ns
     return in_ticks_ns if abs(in_ticks_ns - halfway_ns) <= 0.3 * fastest_ns else halfway_ns
 
