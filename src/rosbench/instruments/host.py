@@ -56,7 +56,7 @@ class CpuFrequency(Instrument):
 
 
 class FreePages(Instrument):
-    """This instrument has the processes start, and begin their work, in contiguous memory."""
+    """This instrument has the processes start in contiguous memory."""
 
     order, takes_slices = 6, True
 
@@ -67,8 +67,6 @@ class FreePages(Instrument):
     def around(self) -> Iterator[None]:
         with scattered_pages_held(self.observation.host.system, self.observation.cpus):
             yield
-
-    attached = around
 
 
 class HostConditions(Instrument):
