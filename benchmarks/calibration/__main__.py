@@ -2,6 +2,7 @@
 
 import argparse
 import itertools
+import os
 import statistics
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -21,6 +22,7 @@ _FAULTS = {
     "leak": "50 kB leak with each message",
     "delay": "5 ms more latency",
 }
+_SHOWN_BY = {"copy": "cpu_percent", "delay": "latency_p50_us", "leak": "rss_"}
 _AS_RUN_DOES = ("--in-turn", "--duration", "3", "--warmup", "1", "--budget", "380")
 
 
@@ -67,6 +69,27 @@ def faults(runs: Runs) -> Iterator[Row]:
         ]
         figure = f"{', '.join(rows) or run.judgement.outcome}, in {run.seconds:.0f} s"
         yield f"Own nodes: {_FAULTS[fault]}", figure, "a regression", bool(rows)
+
+
+def perception(runs: Runs) -> Iterator[Row]:
+    """Gates the perception node of ros2_efficiency_test, which is not in this repository.
+
+    PERCEPTION_BUILDS names a folder with four builds of it. `base` is as published. For each pair
+    of images, `copy` copies both, `delay` sleeps for 1 ms, and `leak` leaks 50 kB.
+    """
+    if not (builds := os.environ.get("PERCEPTION_BUILDS")):
+        yield "The perception node", "not run, as PERCEPTION_BUILDS is not set", "", None
+        return
+    gates: dict[str, list[Run]] = {fault: [] for fault in _SHOWN_BY}
+    for number, fault in itertools.product(range(10), gates):
+        gates[fault].append(runs.of_perception(number, Path(builds, "base"), Path(builds, fault)))
+    for fault, metric in _SHOWN_BY.items():
+        caught = sum(
+            any(row.metric.startswith(metric) and row.verdict == "regressed" for row in rows)
+            for rows in (run.judgement.findings for run in gates[fault])
+        )
+        yield f"The perception node's {fault}: caught", f"{caught} of 10", "at least 9", caught >= 9
+        yield "Their length", _lengths(gates[fault]), "", None
 
 
 def detection(runs: Runs) -> Iterator[Row]:
@@ -188,6 +211,7 @@ PARTS = {
     for part in (
         false_alarms,
         faults,
+        perception,
         detection,
         three_percent,
         smallest,

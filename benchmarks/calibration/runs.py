@@ -64,6 +64,10 @@ class Runs:
         out = self._folder / f"own-{fault or 'alike'}-{number}"
         return _run(out, lambda: self._subject.gate_own_nodes(out, fault), number if hog else None)
 
+    def of_perception(self, number: int, base: Path, head: Path) -> Run:
+        out = self._folder / f"perception-{head.name}-{number}"
+        return _run(out, lambda: self._subject.gate_perception(out, base, head), None)
+
 
 def _is_done(out: Path) -> bool:
     return (out / "seconds").exists()

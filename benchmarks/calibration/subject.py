@@ -74,6 +74,14 @@ class Subject:
         (self._own / "head/bench/fault").write_text(fault)
         return _gate(self._own, out, "bench", "--workspaces", "base", "head")
 
+    def gate_perception(self, out: Path, base: Path, head: Path) -> float:
+        """Gates two builds of the perception node with default settings, and takes no profile."""
+        for arm, program in (("base", base), ("head", head)):
+            folder = self._own / arm / "perception"
+            shutil.copytree(Path(__file__).parent / "perception", folder, dirs_exist_ok=True)
+            shutil.copy(program, folder / "perception_node")
+        return _gate(self._own, out, "perception", "--workspaces", "base", "head", "--no-profile")
+
 
 def _gate(folder: Path, out: Path, *options: object) -> float:
     """Returns the seconds that the whole command took."""
