@@ -103,7 +103,7 @@ def test_a_probe_does_the_same_work_in_slices(stack, toolbox, tmp_path):
         assert (variant.status, whole.sliced, sliced.sliced) == ("ok", False, True)
         check_counts({"pss_mib": whole.metrics["pss_mib"]} | sliced.metrics)
         check_evidence(variant.settings, sliced.evidence)
-        # The shortest pause lasts 100 ms, and the slowest chain waits 20 ms for its input.
+        # The shortest pause lasts 200 ms, and the slowest chain waits 20 ms for its input.
         assert sliced.metrics["latency_p90_us.chain.whole"] < 60_000
         assert sliced.metrics["timer_lateness_p90_us"] < 20_000
 

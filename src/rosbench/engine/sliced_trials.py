@@ -1,4 +1,4 @@
-"""Runs the trials of several variants in turns of a tenth of a second.
+"""Runs the trials of several variants in turns of a fifth of a second.
 
 A host's speed changes within a second. Trials that take turns so quickly meet the same changes,
 which then cancel in their ratio. Each is still one sample, in fresh processes.
@@ -17,9 +17,10 @@ from rosbench.model.result import Trial
 from rosbench.records.slices import Slices
 from rosbench.workloads.shared.launch import Job
 
-SLICE_NS = 100_000_000
+# Each slice begins with cold caches, so shorter ones would add more to the CPU of a light load.
+SLICE_NS = 200_000_000
 # The instruments are read this long before and after a slice.
-_MARGIN_NS = SLICE_NS // 4
+_MARGIN_NS = 25_000_000
 # Each trial's instruments have this long to open, between the warm-up and the first slice.
 _OPENING_NS = 25_000_000
 

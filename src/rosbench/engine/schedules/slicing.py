@@ -45,7 +45,7 @@ def shorten_windows(plan: Plan, has_cpufreq: bool) -> None:
     while mixed := [pair for pair in pairs if pair & whole and pair - whole]:
         whole = whole.union(*mixed)
     fit = [variant for variant in pending if variant.name not in whole]
-    reason = "later rounds than the first take turns in slices of 0.1 s"
+    reason = "later rounds than the first take turns in slices of 0.2 s"
     for variant in fit if len(fit) > 1 else ():
         variant.timing = Timing(
             warmup_s=suite.warmup_s, window_s=_WINDOW_S, sliced=True, reason=reason
