@@ -4,7 +4,6 @@ layouts: [per-node, single]
 executors: [single-threaded, goroutine-per-node]
 options: [log_per_callback, gogc, gomemlimit_mib, gomaxprocs, lock_thread, pool_messages]
 collector: true
-holds_timers: true
 spins: [polling, once]
 calls: [service]
 call_packages: [rosidl_default_generators]

@@ -2,6 +2,8 @@
 name: client-libraries
 description: The median latency and the CPU of C++, Go and Python, for an Imu message at 200 Hz.
 graph: imu
+duration_s: 1
+warmup_s: 0.5
 optional: [governor, rmw]
 comparisons:
   - {of: go, to: rcl, metric: latency_p50_us}

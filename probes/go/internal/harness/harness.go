@@ -8,8 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-
-	"rosbench/probe/internal/node"
 )
 
 // ErrGone means that the socket has closed, after which a probe exits at once.
@@ -19,8 +17,9 @@ var mark = []byte(`"mark"`)
 
 // Command is a line from the harness. Only "start" has times.
 type Command struct {
-	Name string `json:"command"`
-	node.Schedule
+	Name  string `json:"command"`
+	Start int64  `json:"start_ns"`
+	Stop  int64  `json:"stop_ns"`
 }
 
 // Channel may have one goroutine that sends and one that reads.

@@ -13,7 +13,7 @@ func TestMarksPassWhileACommandIsAwaited(t *testing.T) {
 	marks := 0
 	lines := markLine + `{"command": "start", "start_ns": 5, "stop_ns": 9}` + "\n" + markLine
 	channel := New(bytes.NewBufferString(lines), func() { marks++ })
-	if command, err := channel.Expect("start"); err != nil || command.Start != 5 || command.Stop != 9 {
+	if command, err := channel.Expect("start"); err != nil || command != (Command{"start", 5, 9}) {
 		t.Errorf("got %+v, %v", command, err)
 	}
 	if _, err := channel.Expect("stop"); !errors.Is(err, ErrGone) || marks != 2 {

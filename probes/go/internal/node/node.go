@@ -7,6 +7,9 @@ import (
 	"rosbench/probe/internal/table"
 )
 
+// Schedule is when timers tick: first at Start plus their phase, and not from Stop on.
+type Schedule struct{ Start, Stop int64 }
+
 // Node needs no lock, because a stack never runs two of its callbacks at once.
 type Node struct {
 	Row *table.Node
@@ -20,7 +23,7 @@ type Node struct {
 	Handled uint64
 
 	recorder      record.Recorder
-	schedule      Schedule
+	stop          int64
 	callbacks     []*callback
 	subscriptions []subscription
 	nextCalls     []uint32 // for each client
@@ -69,7 +72,7 @@ func New(row *table.Node, recorder record.Recorder) (*Node, error) {
 
 // Start comes before the first tick.
 func (n *Node) Start(schedule Schedule) {
-	n.schedule = schedule
+	n.stop = schedule.Stop
 	for _, each := range n.callbacks {
 		each.nextDue = schedule.Start + each.Phase
 	}
@@ -78,36 +81,20 @@ func (n *Node) Start(schedule Schedule) {
 // OnTick runs a timer's callback. due is the latest point of its schedule that has passed.
 func (n *Node) OnTick(index int, due int64) error {
 	timer := n.callbacks[index]
-	if timer.nextDue >= n.schedule.Stop {
+	if timer.nextDue >= n.stop {
 		return nil
 	}
 	// Counting from the previous tick keeps a timer on a slightly different clock from drifting.
-	skipped := (n.schedule.workTime(due+timer.Period/2) - timer.nextDue) / timer.Period
-	if skipped < 0 {
-		skipped = 0
+	if skipped := (due - timer.nextDue + timer.Period/2) / timer.Period; skipped > 0 {
+		timer.nextSequence += uint32(skipped)
 	}
-	timer.nextSequence += uint32(skipped)
 	sequence := timer.count()
-	n.note(record.Tick, timer.ID, table.ID(sequence), uint64(n.schedule.clockTime(timer.nextDue)))
-	if n.schedule.Hold != 0 {
-		due = timer.nextDue + skipped*timer.Period
-	}
+	n.note(record.Tick, timer.ID, table.ID(sequence), uint64(timer.nextDue))
 	timer.nextDue = due + timer.Period
 	if n.Log != nil {
 		n.Log("tick", sequence)
 	}
 	return n.run(timer, sequence, nil)
-}
-
-// Upcoming returns when a timer is next due on the clock, and the time from then to the tick after.
-// Both are 0 unless it must be held between slices.
-func (n *Node) Upcoming(index int) (due, gap int64) {
-	timer := n.callbacks[index]
-	if n.schedule.Hold == 0 || timer.nextDue >= n.schedule.Stop {
-		return 0, 0
-	}
-	due = n.schedule.clockTime(timer.nextDue)
-	return due, n.schedule.clockTime(timer.nextDue+timer.Period) - due
 }
 
 // OnMessage takes a message, which the caller holds until this returns.

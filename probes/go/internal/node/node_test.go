@@ -60,20 +60,6 @@ func TestATimerNumbersSkippedPeriodsAndEndsAtTheStop(t *testing.T) {
 	records.expect(t, entry{record.Tick, 0, 105}, entry{record.Tick, 3, 115})
 }
 
-func TestATimerHoldsBetweenSlices(t *testing.T) {
-	n, records := nodeWith(t, table.Callback{Period: 10, Phase: 5})
-	n.Start(Schedule{Start: 100, Stop: 160, Hold: 120, First: 200, Slice: 20, Cycle: 60})
-	// The last tick comes a whole pause late, and skips one number.
-	for _, step := range [][3]int64{{105, 115, 90}, {115, 205, 10}, {205, 215, 50}, {265, 275, 50}} {
-		n.OnTick(0, step[0])
-		if due, gap := n.Upcoming(0); due != step[1] || gap != step[2] {
-			t.Errorf("after %d, got a tick at %d and a gap of %d", step[0], due, gap)
-		}
-	}
-	records.expect(t, entry{record.Tick, 0, 105}, entry{record.Tick, 1, 115},
-		entry{record.Tick, 2, 205}, entry{record.Tick, 4, 215})
-}
-
 func TestAJoinGivesUpOldSetsAndLetsGoOfEveryMessage(t *testing.T) {
 	n, records := nodeWith(t, table.Callback{Triggers: []int{0, 1}, Publish: []int{0}})
 	held := &body{}

@@ -89,11 +89,6 @@ char* shim_timer_align(rcl_timer_t* timer, int64_t first_due) {
   }
 }
 
-char* shim_timer_set_period(rcl_timer_t* timer, int64_t period) {
-  int64_t unused = 0;
-  return fault_of(rcl_timer_exchange_period(timer, period, &unused));
-}
-
 outcome_t shim_timer_call(rcl_timer_t* timer) {
   outcome_t outcome = {fault_of(rcl_timer_call(timer)), 0};
   if (outcome.fault == NULL) {

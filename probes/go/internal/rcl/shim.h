@@ -32,7 +32,6 @@ rcl_ret_t shim_timer_init(rcl_timer_t* timer, rcl_clock_t* clock, rcl_context_t*
 char* shim_timer_align(rcl_timer_t* timer, int64_t first_due);
 // The value is when it is next due, on the same clock.
 outcome_t shim_timer_call(rcl_timer_t* timer);
-char* shim_timer_set_period(rcl_timer_t* timer, int64_t period);
 
 char* shim_publish(const rcl_publisher_t* publisher, const void* message);
 char* shim_send_request(const rcl_client_t* client, const void* request);

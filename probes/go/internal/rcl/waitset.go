@@ -72,18 +72,9 @@ func (w *WaitSet) AddServer(s *Server, take Handler) { w.servers.add(s.service, 
 // AddClient has the handler run whenever a reply waits.
 func (w *WaitSet) AddClient(c *Client, take Handler) { w.clients.add(c.client, take) }
 
-// Timed has callbacks that timers run. Times are nanoseconds of CLOCK_MONOTONIC.
-type Timed interface {
-	// OnTick is told the latest point of the timer's schedule that has passed.
-	OnTick(callback int, due int64) error
-	// Upcoming returns the next tick of a timer that works in slices, and the gap after it.
-	Upcoming(callback int) (due, gap int64)
-}
-
-// AddTimer makes an rcl timer. Between slices its period is stretched over the pause, one tick
-// ahead, because rcl has set the next tick before it calls back.
-func (w *WaitSet) AddTimer(firstDue, period int64, owner Timed, callback int) error {
-	const offSchedule = 100_000
+// AddTimer makes an rcl timer. tick is told the latest point of its schedule that has passed.
+// Times are nanoseconds of CLOCK_MONOTONIC.
+func (w *WaitSet) AddTimer(firstDue, period int64, tick func(due int64) error) error {
 	timer, err := create(w.owner, "creating a timer", C.rcl_get_zero_initialized_timer(),
 		func(timer *C.rcl_timer_t) C.rcl_ret_t {
 			return C.shim_timer_init(timer, w.owner.clock, w.owner.context, C.int64_t(period))
@@ -97,20 +88,7 @@ func (w *WaitSet) AddTimer(firstDue, period int64, owner Timed, callback int) er
 		if err := failure("calling a timer", next.fault); err != nil {
 			return err
 		}
-		if err := owner.OnTick(callback, int64(next.value)-period); err != nil {
-			return err
-		}
-		due, gap := owner.Upcoming(callback)
-		if gap != 0 && gap != period {
-			period = gap
-			if err := failure("holding a timer", C.shim_timer_set_period(timer, C.int64_t(gap))); err != nil {
-				return err
-			}
-		}
-		if off := due - int64(next.value); gap != 0 && (off > offSchedule || off < -offSchedule) {
-			return failure("aligning a timer", C.shim_timer_align(timer, C.int64_t(due)))
-		}
-		return nil
+		return tick(int64(next.value) - period)
 	})
 	return failure("aligning a timer", C.shim_timer_align(timer, C.int64_t(firstDue)))
 }

@@ -100,7 +100,9 @@ func (s *Stack) StartTimers(schedule node.Schedule) error {
 			if row.Period == 0 {
 				continue
 			}
-			if err := h.set.AddTimer(schedule.Start+row.Phase, row.Period, h.node, index); err != nil {
+			owner, callback := h.node, index
+			tick := func(due int64) error { return owner.OnTick(callback, due) }
+			if err := h.set.AddTimer(schedule.Start+row.Phase, row.Period, tick); err != nil {
 				return err
 			}
 		}

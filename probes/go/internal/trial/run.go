@@ -7,6 +7,7 @@ import (
 
 	"rosbench/probe/internal/collector"
 	"rosbench/probe/internal/harness"
+	"rosbench/probe/internal/node"
 	"rosbench/probe/internal/record"
 	"rosbench/probe/internal/table"
 )
@@ -39,7 +40,7 @@ func Run(t *table.Table, control io.ReadWriter, recorder record.Recorder) error 
 	if err != nil {
 		return err
 	}
-	schedule := start.Schedule
+	schedule := node.Schedule{Start: start.Start, Stop: start.Stop}
 	if err := s.StartTimers(schedule); err != nil {
 		return err
 	}
