@@ -52,7 +52,7 @@ def host_warnings(host: Host) -> Iterator[Reason]:
             f"{host.virtualization} is a virtual machine that shares its cores with the desktop",
             "Use Linux on the hardware for figures to cite",
         )
-    if host.cpu_quota and host.cpu_quota < len(host.usable_cpus):
+    if host.cores < len(host.usable_cpus):
         yield Reason(
             "cpu-quota",
             f"A control group limits this run to {host.cpu_quota:g} cores, and stalls it at the "

@@ -50,7 +50,8 @@ def test_the_arms_take_turns_to_go_first():
     assert "".join(name for name, order in log if isinstance(order, RunTrial)) == "ABBAABBA"
 
 
-def test_interleaved_trials_share_a_core_half_a_period_apart():
+def test_interleaved_trials_share_a_core_half_a_period_apart(monkeypatch):
+    monkeypatch.setattr("time.clock_getres", lambda clock: 0.001)
     log = []
     for number in range(1, 5):
         arms = ScriptedArm("A", log, 700), ScriptedArm("B", log, 1000)
@@ -59,8 +60,7 @@ def test_interleaved_trials_share_a_core_half_a_period_apart():
             (1, {})
         ] * 2
     cues = [(name, order.at_ns) for name, order in log if isinstance(order, Cue)]
-    later = pytest.approx(5_001_000, abs=2_000_000)
-    assert cues[:4] == [("A", 1000), ("B", later), ("B", 1000), ("A", later)]
+    assert cues[:4] == [("A", 1000), ("B", 5_001_000), ("B", 1000), ("A", 5_001_000)]
     assert [order.core for _, order in log if isinstance(order, RunTrial)] == [2] * 4 + [5] * 4
 
 

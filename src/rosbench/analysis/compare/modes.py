@@ -98,15 +98,15 @@ class Starts:
         if not (self._paired and is_worse and is_noisy):
             return None
         modes = self._modes(samples)
-        name = modes.separator.metric if modes and modes.separator else None
-        for it in (it for it in self._candidates if it.metric == name) if name else ():
-            uneven = np.subtract(it.groups[1], it.groups[0], dtype=float)
-            if _kind(it.metric) in _OF_THE_PROCESS and np.ptp(uneven):
-                covariates = [*samples.covariates, uneven.tolist()]
-                found = judge_metric(replace(samples, covariates=covariates), correction)
-                if found.verdict == "regressed":
-                    return found.mark("regressed", _WITHIN_MODES)
-        return None
+        separator = modes.separator if modes else None
+        if not separator or _kind(separator.metric) not in _OF_THE_PROCESS:
+            return None
+        base, head = next(it.groups for it in self._candidates if it.metric == separator.metric)
+        if not np.ptp(uneven := np.subtract(head, base, dtype=float)):
+            return None
+        covariates = [*samples.covariates, uneven.tolist()]
+        found = judge_metric(replace(samples, covariates=covariates), correction)
+        return found.mark("regressed", _WITHIN_MODES) if found.verdict == "regressed" else None
 
     def _modes(self, samples: Samples) -> Modes | None:
         figures = self._figures(samples.metric)
