@@ -75,7 +75,8 @@ def perception(runs: Runs) -> Iterator[Row]:
     """Gates the perception node of ros2_efficiency_test, which is not in this repository.
 
     PERCEPTION_BUILDS names a folder with four builds of it. `base` is as published. For each pair
-    of images, `copy` copies both, `delay` sleeps for 1 ms, and `leak` leaks 50 kB.
+    of images, `copy` copies both and the disparity byte by byte, `delay` sleeps for 1 ms, and
+    `leak` leaks 50 kB.
     """
     if not (builds := os.environ.get("PERCEPTION_BUILDS")):
         yield "The perception node", "not run, as PERCEPTION_BUILDS is not set", "", None

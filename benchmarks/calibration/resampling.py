@@ -50,7 +50,8 @@ def replay_gates(
     def run_pair(step: Step) -> list[Trial]:
         nonlocal now
         now += pair_s
-        pair = generator.choice(pool[step.variant])
+        first = step.round % 2
+        pair = generator.choice([pair for pair in pool[step.variant] if pair[0].round % 2 == first])
         base, head = generator.sample(pair, 2) if swap else pair
         factor = 1 + percent / 100 if step.variant.endswith(SLOWED) else 1
         return [_copy(base, step.round), _copy(head, step.round, factor)]

@@ -49,6 +49,7 @@ class LocalBench:
             "more, to choose a warm-up and a window that suit it"
         )
         trial = Trial(round=0, kind="timing")
+        self._failed_pilots.pop(variant, None)
         if not (timing := run_pilot(trial, self.jobs[variant], self.host, hooks)):
             self._failed_pilots[variant] = trial
         return [timing]

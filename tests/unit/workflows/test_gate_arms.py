@@ -37,8 +37,9 @@ class ScriptedArm:
 
 
 def run_pair(arms, step, cpus):
-    suite = unstarted_result("a").suite
-    return PairBench(*arms, suite, cpus).run(step, None, Hooks())
+    result = unstarted_result("a")
+    result.host.usable_cpus = cpus
+    return PairBench(*arms, result).run(step, None, Hooks())
 
 
 def test_the_arms_take_turns_to_go_first():

@@ -30,7 +30,7 @@ LEAST_DIFFERENCE = 0.5
 # Outliers are blamed on the head if they add up to more than this many times the base's.
 LOPSIDED = 2
 _LARGEST_LOG = 50
-_SPREADS, _GAIN = 2, 0.75
+_SPREADS = 2
 
 _PERHAPS_BETTER = Reason("perhaps-better", "no worse, and perhaps better")
 NOT_SIGNIFICANT = Reason("not-significant", "past the threshold, but noise could explain it")
@@ -79,14 +79,10 @@ class Samples:
         return -1 if more else 1
 
     def test(self, base: Sequence[float], head: Sequence[float]) -> shift.Shift:
-        """Tests these figures, which are the samples' own or their logarithms.
-
-        Least squares trims no stall, so it is used only if it clearly narrows the interval. That
-        choice between two tests must double p.
-        """
-        plain = shift.paired(base, head) if self.paired else shift.unpaired(base, head)
-        found = shift.adjusted(base, head, self.covariates) if self.covariates else plain
-        return found if found.error < _GAIN * plain.error else plain
+        """Tests these figures, which are the samples' own or their logarithms."""
+        if self.paired:
+            return shift.adjusted(base, head, self.covariates)
+        return shift.unpaired(base, head)
 
 
 def judge_metric(samples: Samples, correction: float = 1) -> Finding:
@@ -116,7 +112,7 @@ def judge_metric(samples: Samples, correction: float = 1) -> Finding:
         limit = max(limit, samples.floor or LEAST_DIFFERENCE)
         threshold, per_unit = round(limit, 4), 1
     found.change, found.ci_low, found.ci_high, found.threshold = change, low, high, threshold
-    found.p = min(1, difference.p * correction * (2 if samples.covariates else 1))
+    found.p = min(1, difference.p * correction)
     at_best, worse, at_worst = sorted(samples.sign * value for value in (low, change, high))
     found.mark(*_verdict(worse, at_worst, threshold, found.p < FALSE_ALARM_RATE))
     if found.verdict == "inconclusive" and samples.within_spread and samples.is_final:
@@ -255,9 +251,6 @@ def samples_of(
         if quantity in OF_A_WINDOW:
             after = {n: value * _window_s(base) / _window_s(head) for n, value in after.items()}
         figures = aligned(before, after, bool(pairing))
-        # Side by side, the arm that starts second can wait for the other's work in every period.
-        is_ordered = pairing and pairing.way_of(base.name) == "side by side"
-        order = [(-1) ** number for number in before if number in after]
         yield Samples(
             base.name,
             metric,
@@ -267,7 +260,7 @@ def samples_of(
             floor=threshold.floor,
             within_spread=threshold.within_spread,
             is_final=is_final(base, pairing),
-            covariates=[order] if is_ordered else (),
+            covariates=order_of(before, after, base.name, pairing),
             short=_short_pairs(base, head, metric) if pairing and quantity in LOSSES else (),
         )
 
@@ -280,6 +273,18 @@ def aligned(
         return list(before.values()), list(after.values())
     rounds = [number for number in before if number in after]
     return [before[number] for number in rounds], [after[number] for number in rounds]
+
+
+def order_of(
+    before: dict[int, float], after: dict[int, float], variant: str, pairing: Pairing | None
+) -> list[list[float]]:
+    """Returns which arm started first as a covariate, if the two ran at once.
+
+    In every period, the second finds the core still warm from the first, or still taken.
+    """
+    if not pairing or pairing.way_of(variant) == "in turn":
+        return []
+    return [[(-1) ** number for number in before if number in after]]
 
 
 def is_final(base: VariantResult, pairing: Pairing | None) -> bool:

@@ -156,12 +156,15 @@ def find_changes(
         correction = count / shares.get(before.name, 1)
         short = shortfall(before, after, correction, is_final(before, pairing))
         rows = [short] if pairing and short else []
-        starts = Starts(before, after, pairing)
+        starts, arms = Starts(before, after, pairing), traced.get(before.name)
         for samples in (samples for samples in tests if samples.variant == before.name):
             row = _judge(samples, before, after, correction)
-            rows.append(starts.regression_within_modes(row, samples, correction) or row)
+            in_callbacks = arms.regression_in_callbacks(row, samples, correction) if arms else None
+            rows.append(
+                in_callbacks or starts.regression_within_modes(row, samples, correction) or row
+            )
         doubt_surplus(base.suite.graph_of(before.name), rows)
-        if arms := traced.get(before.name):
+        if arms:
             judged = [row.metric for row in rows]
             rows += arms.findings(gate, judged, len(traced) / shares.get(before.name, 1))
         withhold_gains(before, rows)

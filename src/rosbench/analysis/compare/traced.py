@@ -20,6 +20,7 @@ from rosbench.analysis.compare.metric import (
     aligned,
     is_final,
     judge_metric,
+    order_of,
 )
 from rosbench.analysis.same_work import (
     CALLBACK,
@@ -56,6 +57,11 @@ _DOUBT_RATE, _EARLY_DOUBT_RATE = 0.02, 0.2
 _EDGE_EVENTS = 1.5
 _LEAST_LOSS = 0.001
 _MOST_ROWS = 10
+_CPU, _OWN_CPU = "cpu_percent", "callbacks_cpu_percent"
+_IN_CALLBACKS = Reason(
+    "in-callbacks",
+    "the head's figure is the base's plus what its callbacks add. The total rose too, but is noisy",
+)
 _FALTERS = Reason("falters", "steady in the base, and lower in several of the head's trials")
 
 
@@ -130,7 +136,7 @@ class TracedArms:
         self.base, self.head, self.is_paired = base, head, bool(pairing)
         self.before, self.after = Work(base.trials), Work(head.trials)
         self.both = Counterparts(self.before, self.after)
-        self._is_final = is_final(base, pairing)
+        self._pairing, self._is_final = pairing, is_final(base, pairing)
         self._trials = len(self.before.trials), len(self.after.trials)
 
     def findings(self, gate: Gate, tested: Collection[str], correction: float) -> list[Finding]:
@@ -154,6 +160,25 @@ class TracedArms:
             chains.add(latencies, correction)
             rows += chains.findings(self._summary(CHAINS), Reason("slower", "the head is slower"))
         return rows
+
+    def regression_in_callbacks(
+        self, total: Finding, samples: Samples, correction: float
+    ) -> Finding | None:
+        """Judges a noisy total of CPU again, by how much more the callbacks' own code takes.
+
+        That is far steadier than the middleware around it. The total must have risen too, since
+        work may only have moved into a callback.
+        """
+        if total.metric != _CPU or total.verdict != "inconclusive" or (total.ci_low or 0) <= 0:
+            return None
+        whole, before = by_round(self.base, _CPU), by_round(self.base, _OWN_CPU)
+        after = by_round(self.head, _OWN_CPU)
+        if not (self.is_paired and whole.keys() <= before.keys()):
+            return None
+        with_rise = {n: whole[n] + after[n] - before[n] for n in whole if n in after}
+        rise = self._samples(_CPU, (whole, with_rise), samples.threshold_percent, samples.floor)
+        found = judge_metric(rise, correction)
+        return found.mark("regressed", _IN_CALLBACKS) if found.verdict == "regressed" else None
 
     def notes(self) -> Iterator[str]:
         name, renamed = self.base.name, self.both.renamed
@@ -199,6 +224,7 @@ class TracedArms:
             paired=self.is_paired,
             floor=floor,
             is_final=self._is_final,
+            covariates=order_of(figures[0], figures[1], self.base.name, self._pairing),
         )
 
     def _changes_of_the_graph(self, tested: Collection[str]) -> Iterator[Finding]:

@@ -47,17 +47,17 @@ def paired(base: Sequence[float], head: Sequence[float]) -> Shift:
 def adjusted(
     base: Sequence[float], head: Sequence[float], covariates: Sequence[Sequence[float]]
 ) -> Shift:
-    """Returns the paired shift where the covariates are 0, by least squares.
+    """Returns the paired shift where the covariates are 0. Least squares finds their effects.
 
     If they cannot be told from a shift, the pairs are taken as they are.
     """
     design, changes = np.column_stack([np.ones(len(base)), *covariates]), np.subtract(head, base)
-    (size, *_), squares, rank, _ = np.linalg.lstsq(design, changes, rcond=None)
+    effects, _, rank, _ = np.linalg.lstsq(design, changes, rcond=None)
     if rank < design.shape[1] or not np.ptp(changes):
         return paired(base, head)
-    freedom = len(base) - int(rank)
-    variance = squares[0] / freedom * np.linalg.inv(design.T @ design)[0, 0]
-    return Shift(float(size), math.sqrt(variance), freedom)
+    mean, squares, kept = _trimmed(changes - design[:, 1:] @ effects[1:])
+    inflation, freedom = len(base) * np.linalg.inv(design.T @ design)[0, 0], kept - int(rank)
+    return Shift(mean, math.sqrt(inflation * squares / (kept * freedom)), freedom)
 
 
 def unpaired(base: Sequence[float], head: Sequence[float]) -> Shift:

@@ -20,7 +20,7 @@ from rosbench.model.result import Result, Trial, TrialKind, VariantResult
 from rosbench.model.wiring import Wiring
 from rosbench.reason import NOT_RUN
 
-EARLY_LOOKS = (8, 16, 32, 64, 128)
+EARLY_LOOKS = (8, 12, 16, 24, 32, 48, 64, 128)
 """A look is an interim analysis. These come after so many rounds, and the last at the end."""
 EARLY_SHARE = (1 - LAST_SHARE) / len(EARLY_LOOKS)
 

@@ -222,10 +222,18 @@ class Arm:
 class PairBench:
     """This bench runs a pair of trials. The arms take turns to go first, so drift cancels."""
 
-    def __init__(self, base: Arm, head: Arm, suite: Suite, cpus: list[int]) -> None:
-        self._arms, self._suite, self._cpus = [base, head], suite, cpus
+    def __init__(self, base: Arm, head: Arm, result: Result) -> None:
+        self._arms, self._suite, self._cpus = [base, head], result.suite, result.host.usable_cpus
+        self._pairing = result.pairing
 
     def pilot(self, variant: str, hooks: Hooks) -> list[Timing | None]:
+        """Watches both arms at once if their trials may run so, and in turn unless both settle."""
+        if self._pairing and variant in self._pairing.interleaved:
+            for arm in self._arms:
+                arm.send(Pilot(variant=variant))
+            timings = [arm.receive().timing for arm in self._arms]
+            if all(timing and timing.state == "steady" for timing in timings):
+                return timings
         return [arm.ask(Pilot(variant=variant)).timing for arm in self._arms]
 
     def run(self, step: Step, timing: Timing | None, hooks: Hooks) -> list[Trial]:

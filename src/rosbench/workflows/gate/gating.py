@@ -80,7 +80,7 @@ def run_gate(sources: Sources, choices: Choices, runner: Runner, say: Say) -> Ju
         assert base.pairing
         base.pairing.notes, base.pairing.interleaved = notes, _interleavable(base)
         schedule, observer = GatePairs(base, head, counters, say), Observer(say)
-        bench = PairBench(arms[0], arms[1], suite, base.host.usable_cpus)
+        bench = PairBench(arms[0], arms[1], base)
         run_pilots(schedule, bench, observer)  # The budget depends on the timings that they choose.
         _shorten_windows(results)
         if choices.budget_s is None:
