@@ -68,6 +68,17 @@ def test_a_steady_load_keeps_the_short_trials():
     assert (timing.warmup_s, timing.window_s, timing.watched_s) == (1, 3, 30)
 
 
+def test_a_stall_that_passes_prolongs_the_pilot_and_not_the_warm_up():
+    timing = chosen_for(lambda t: 0.2 + 0.5 * ((t > 12) & (t < 14)))
+    assert (timing.warmup_s, timing.window_s) == (1, 3) and timing.watched_s > 40
+    assert chosen_for(lambda t: 0.2 + 0.5 * ((t > 5) & (t < 7))).warmup_s > 7
+
+
+@pytest.mark.parametrize("name", ["bursts", "a slow timer", "an odd period", "a long period"])
+def test_a_periodic_load_is_known_as_one(name):
+    assert all(chosen_for(SHAPES[name], seed).periodic for seed in range(3))
+
+
 def test_a_load_that_keeps_growing_and_one_that_never_comes_are_named():
     assert chosen_for(lambda t: t / 200).state == "unsettled"
     assert chosen_for(lambda t: 0.005 + (t % 45 < 13)).state == "unsettled"

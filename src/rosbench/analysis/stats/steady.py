@@ -22,7 +22,7 @@ _SLACK = 1.5
 _STEP_S, _FINE_STEP_S = 0.1, 0.01
 # An event on a window's edge falls on either side by chance, for a step or two.
 _SMOOTHED_STEPS = 5
-_EARLY_STEPS = 10
+_EARLY_STEPS, _CALM_STEPS = 10, 40
 _LASTING_S = 1
 # A start that takes this much more CPU time than the rest may be the first of rare bursts.
 _BUSY_START_CPU_S, _SEEN_AFTER_BUSY_START_S = 4, 60
@@ -75,8 +75,14 @@ def find(
     may_come_again = settled_s > 0 and (whole - late) * seen_s > _BUSY_START_CPU_S
     if may_come_again and seen_s < _SEEN_AFTER_BUSY_START_S and not is_last:
         return None
-    off_period = max(_error(loads, seen_s, share * window_s) for share in (0.7, 0.85))
-    return Steady(settled_s, window_s, off_period > max(2 * error, 2 * _CLOSE))
+    # Noise makes a shorter window worse too, but only a period makes a longer one so.
+    shorter, longer = (
+        max(_error(loads, seen_s, share * window_s) for share in shares)
+        for shares in ((0.7, 0.85), (1.15, 1.3))
+    )
+    is_periodic = shorter > max(2 * error, 2 * _CLOSE) and longer > _SLACK * error
+    calm_s = _first_calm_s(signals, changed_s, seen_s, window_s)
+    return Steady(min(settled_s, calm_s), window_s, is_periodic)
 
 
 def last_change_s(sightings: Iterable[Collection[int]], times_s: Sequence[float]) -> float:
@@ -156,10 +162,29 @@ def _settled_s(signal: Signal, seen_s: float, window_s: float) -> float:
 
     Later windows may be further off than the first ones, since a shared host's speed wanders.
     """
-    noise = _error([signal], seen_s, window_s)
-    errors = _smoothed(_deviations(signal, seen_s, window_s, whole=True))
-    far = np.flatnonzero(errors > max(_CHANGED, 2 * noise))
-    start = int(far[-1]) + 1 if len(far) else 0
-    while np.any(errors[start : start + _EARLY_STEPS] > max(_CLOSE, noise) * _SLACK):
+    is_off, is_far = _departures(signal, seen_s, window_s)
+    start = int(np.flatnonzero(is_far)[-1]) + 1 if is_far.any() else 0
+    while is_off[start : start + _EARLY_STEPS].any():
         start += 1
     return start * _STEP_S
+
+
+def _first_calm_s(
+    signals: Sequence[Signal], changed_s: float, seen_s: float, window_s: float
+) -> float:
+    """Returns when all signals first stay at their steady level for some seconds.
+
+    A trial need not wait for a later episode, such as a stall of the host, which then passes.
+    """
+    is_off, is_far = np.any([_departures(signal, seen_s, window_s) for signal in signals], axis=0)
+    start = math.ceil(changed_s / _STEP_S)
+    while is_off[start : start + _EARLY_STEPS].any() or is_far[start : start + _CALM_STEPS].any():
+        start += 1
+    return start * _STEP_S
+
+
+def _departures(signal: Signal, seen_s: float, window_s: float) -> NDArray[np.bool_]:
+    """Returns whether the window at each step is inaccurate, and whether it is far off."""
+    noise = _error([signal], seen_s, window_s)
+    errors = _smoothed(_deviations(signal, seen_s, window_s, whole=True))
+    return np.array([errors > max(_CLOSE, noise) * _SLACK, errors > max(_CHANGED, 2 * noise)])

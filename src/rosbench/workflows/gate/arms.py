@@ -31,7 +31,7 @@ from rosbench.reason import Reason
 from rosbench.workflows.gate.sources import Source
 from rosbench.workloads.base import workload_of
 
-PROTOCOL_VERSION = 6
+PROTOCOL_VERSION = 7
 NO_SUITE = "no-suite"
 """A worker answers with this error code if it cannot find the suite."""
 
@@ -57,6 +57,7 @@ class Prepare(Record):
 class Pilot(Record):
     do: Literal["pilot"] = "pilot"
     variant: str
+    awaits_cue: bool = False
 
 
 class SetClocks(Record):
@@ -229,9 +230,8 @@ class PairBench:
     def pilot(self, variant: str, hooks: Hooks) -> list[Timing | None]:
         """Watches both arms at once if their trials may run so, and in turn unless both settle."""
         if self._pairing and variant in self._pairing.interleaved:
-            for arm in self._arms:
-                arm.send(Pilot(variant=variant))
-            timings = [arm.receive().timing for arm in self._arms]
+            answers = self._at_once(Pilot(variant=variant), self._arms)
+            timings = [answer.timing for answer in answers]
             if all(timing and timing.state == "steady" for timing in timings):
                 return timings
         return [arm.ask(Pilot(variant=variant)).timing for arm in self._arms]
@@ -243,24 +243,27 @@ class PairBench:
         if step.way == "in turn":
             answers = {arm: arm.ask(order) for arm in arms}
             return [_trial(answers[arm]) for arm in self._arms]
-        # Both run at once, half a timer period apart, so that their work alternates.
-        order.awaits_cue = True
         if step.way == "interleaved":
             order.core = self._cpus[(step.round - 1) // 2 % len(self._cpus)]
-        for arm in arms:
-            arm.send(order)
-        answers = {arm: arm.receive() for arm in arms}
-        # An arm that failed on its way has answered with its trial already.
-        ready = {arm: at_ns for arm, answer in answers.items() if (at_ns := answer.ready_at_ns)}
-        tick_ns = round(time.clock_getres(_CLOCK_MONOTONIC_COARSE) * 1e9)
-        apart_ns = stagger_ns(Wiring(self._suite.graph_of(step.variant)), tick_ns)
-        for place, arm in enumerate(ready):
-            arm.send(Cue(at_ns=max(ready.values()) + place * apart_ns))
-        answers |= {arm: arm.receive() for arm in ready}
-        base, head = (_trial(answers[arm]) for arm in self._arms)
+        base, head = map(_trial, self._at_once(order, arms))
         _discount_partners_load(base, head)
         _discount_partners_load(head, base)
         return [base, head]
+
+    def _at_once(self, order: Pilot | RunTrial, arms: list[Arm]) -> list[Answer]:
+        """Returns the base's and the head's answers. The arms begin half a timer period apart."""
+        order.awaits_cue = True
+        for arm in arms:
+            arm.send(order)
+        answers = {arm: arm.receive() for arm in arms}
+        # An arm that failed on its way has given its last answer already.
+        ready = {arm: at_ns for arm, answer in answers.items() if (at_ns := answer.ready_at_ns)}
+        tick_ns = round(time.clock_getres(_CLOCK_MONOTONIC_COARSE) * 1e9)
+        apart_ns = stagger_ns(Wiring(self._suite.graph_of(order.variant)), tick_ns)
+        for place, arm in enumerate(ready):
+            arm.send(Cue(at_ns=max(ready.values()) + place * apart_ns))
+        answers |= {arm: arm.receive() for arm in ready}
+        return [answers[arm] for arm in self._arms]
 
 
 def can_share_a_core(settings: Settings) -> bool:

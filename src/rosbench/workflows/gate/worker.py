@@ -95,16 +95,16 @@ class _Worker:
         if isinstance(order, Prepare):
             return self._prepare(order)
         assert self._bench
-        if isinstance(order, Pilot):
-            return Answer(timing=self._bench.pilot(order.variant, Hooks())[0])
         if isinstance(order, TakeProfile):
             return take_profile(order, self._bench, Toolbox(catalog.stacks(), self._say))
-        assert isinstance(order, SetClocks | RunTrial)
+        assert isinstance(order, SetClocks | Pilot | RunTrial)
         job = self._bench.jobs[order.variant]
         if isinstance(order, SetClocks):  # This comes ahead of the trial, which reads them back.
             self._bench.host.clocks.apply(job.settings.governor, job.settings.frequency_mhz)
             return Answer()
         hooks = Hooks(cue=lambda: self._await_cue(job)) if order.awaits_cue else Hooks()
+        if isinstance(order, Pilot):
+            return Answer(timing=self._bench.pilot(order.variant, hooks)[0])
         cpus = None if order.core is None else [order.core]
         step = Step(order.variant, order.round, order.kind)
         (trial,) = self._bench.run(step, order.timing, hooks, cpus)
