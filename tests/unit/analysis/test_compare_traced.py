@@ -91,6 +91,38 @@ def test_a_cpu_regression_names_the_callback_and_its_function_in_every_form():
     assert stored["function"] == "Planner.plan"
 
 
+def cpu_row(own_rise, rest_rise, order=0.0, noise=1.0, seed=0):
+    """Judges 24 pairs of 20% of a core, of which the middleware's part varies by `noise` points."""
+    chance = np.random.default_rng(seed)
+    arms = paired(result_of(pipeline(), 24), result_of(pipeline(), 24))
+    for is_head, arm in enumerate(arms):
+        draws = chance.normal(size=12)
+        for trial, draw in zip(arm.variants[0].trials, [*draws, *-draws], strict=True):
+            own = 1 + is_head * own_rise + chance.normal(0, 0.02)
+            rest = 19 + is_head * (rest_rise + order * (-1) ** trial.round) + noise * draw
+            trial.metrics |= {"callbacks_cpu_percent": own, "cpu_percent": own + rest}
+    return next(row for row in find_changes(*arms) if row.metric == "cpu_percent")
+
+
+def test_the_advantage_of_starting_second_hides_no_regression_and_leaves_no_doubt():
+    assert cpu_row(0, 0, order=3, noise=0.2).verdict == "unchanged"
+    row = cpu_row(0, 1.4, order=3, noise=0.2)
+    assert (row.verdict, row.change) == ("regressed", pytest.approx(6, abs=1))
+
+
+def test_callbacks_show_a_regression_that_the_middlewares_noise_would_hide():
+    rows = [cpu_row(1.3, 0, noise=1.6, seed=seed) for seed in range(10)]
+    shown = [row for row in rows if row.reason_code == "in-callbacks"]
+    assert len(shown) >= 6 and {row.verdict for row in shown} == {"regressed"}
+    assert [row.change for row in shown] == [pytest.approx(6.5, abs=0.3)] * len(shown)
+
+
+@pytest.mark.parametrize(("own_rise", "rest_rise"), [(3, -3), (0.8, 0)])
+def test_work_that_only_moves_into_a_callback_or_adds_little_is_no_regression(own_rise, rest_rise):
+    rows = [cpu_row(own_rise, rest_rise, noise=1.6, seed=seed) for seed in range(10)]
+    assert "regressed" not in {row.verdict for row in rows}
+
+
 def test_a_new_callback_and_the_middleware_are_causes_too():
     system = pipeline()
     system.callbacks["base:timer:10ms"] = Callback("base", None, 10, 500)

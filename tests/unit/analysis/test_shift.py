@@ -35,6 +35,15 @@ def test_the_paired_test_is_scipys_where_nothing_is_trimmed(figures):
     )
 
 
+@given(FIGURES)
+def test_adjusting_for_the_order_is_scipys_regression_where_nothing_is_trimmed(figures):
+    head = figures[:9]
+    order = [(-1) ** number for number in range(len(head))]
+    found, line = shift.adjusted([0] * len(head), head, [order]), stats.linregress(order, head)
+    assert (found.size, found.error) == pytest.approx((line.intercept, line.intercept_stderr))
+    assert found.freedom == len(head) - 2
+
+
 @given(st.integers(1, 60), st.integers(0, 60))
 def test_the_sign_test_is_scipys(worse, better):
     expected = binomtest(worse, worse + better, alternative="greater").pvalue

@@ -6,9 +6,9 @@ from rosbench.engine.plan import Step
 from rosbench.engine.trial import Hooks
 from rosbench.model.graph import Graph
 from rosbench.model.host import Conditions
-from rosbench.model.result import Trial
+from rosbench.model.result import Pairing, Timing, Trial
 from rosbench.model.wiring import Wiring
-from rosbench.workflows.gate.arms import Answer, Cue, PairBench, RunTrial, stagger_ns
+from rosbench.workflows.gate.arms import Answer, Cue, PairBench, Pilot, RunTrial, stagger_ns
 from support.fake_workload import unstarted_result
 
 
@@ -63,6 +63,40 @@ def test_interleaved_trials_share_a_core_half_a_period_apart(monkeypatch):
     cues = [(name, order.at_ns) for name, order in log if isinstance(order, Cue)]
     assert cues[:4] == [("A", 1000), ("B", 5_001_000), ("B", 1000), ("A", 5_001_000)]
     assert [order.core for _, order in log if isinstance(order, RunTrial)] == [2] * 4 + [5] * 4
+
+
+class PilotedArm(ScriptedArm):
+    def __init__(self, name, log, at_once):
+        super().__init__(name, log)
+        self.at_once = at_once
+
+    def receive(self):
+        if isinstance(self.last, Cue):
+            return Answer(timing=self.at_once)
+        return Answer(ready_at_ns=1) if self.last.awaits_cue else Answer(timing=ALONE)
+
+
+ALONE, STEADY = (Timing(warmup_s=seconds, window_s=3, reason="") for seconds in (1, 2))
+UNSETTLED = STEADY.model_copy(update={"state": "unsettled"})
+
+
+@pytest.mark.parametrize(
+    ("interleaved", "at_once", "timing", "pilots"),
+    [
+        (["a"], STEADY, STEADY, 2),
+        (["a"], None, ALONE, 4),
+        (["a"], UNSETTLED, ALONE, 4),
+        ([], STEADY, ALONE, 2),
+    ],
+)
+def test_pilot_runs_are_at_once_where_that_is_allowed_and_works(
+    interleaved, at_once, timing, pilots
+):
+    log, result = [], unstarted_result("a")
+    result.pairing = Pairing(id="one", arm="base", source="", interleaved=interleaved)
+    bench = PairBench(PilotedArm("A", log, STEADY), PilotedArm("B", log, at_once), result)
+    assert bench.pilot("a", Hooks()) == [timing, timing]
+    assert sum(isinstance(order, Pilot) for _, order in log) == pilots
 
 
 def test_trials_side_by_side_start_together_on_all_cores():

@@ -260,7 +260,7 @@ def samples_of(
             floor=threshold.floor,
             within_spread=threshold.within_spread,
             is_final=is_final(base, pairing),
-            covariates=order_of(before, after, base.name, pairing),
+            covariates=[order_of(before, after)],
             short=_short_pairs(base, head, metric) if pairing and quantity in LOSSES else (),
         )
 
@@ -275,16 +275,12 @@ def aligned(
     return [before[number] for number in rounds], [after[number] for number in rounds]
 
 
-def order_of(
-    before: dict[int, float], after: dict[int, float], variant: str, pairing: Pairing | None
-) -> list[list[float]]:
-    """Returns which arm started first as a covariate, if the two ran at once.
+def order_of(before: dict[int, float], after: dict[int, float]) -> list[float]:
+    """Returns the covariate of starting first, which a gate's base does in odd rounds.
 
-    In every period, the second finds the core still warm from the first, or still taken.
+    The second finds the core still warm from the first, or still taken.
     """
-    if not pairing or pairing.way_of(variant) == "in turn":
-        return []
-    return [[(-1) ** number for number in before if number in after]]
+    return [(-1) ** number for number in before if number in after]
 
 
 def is_final(base: VariantResult, pairing: Pairing | None) -> bool:

@@ -59,8 +59,7 @@ _LEAST_LOSS = 0.001
 _MOST_ROWS = 10
 _CPU, _OWN_CPU = "cpu_percent", "callbacks_cpu_percent"
 _IN_CALLBACKS = Reason(
-    "in-callbacks",
-    "the head's figure is the base's plus what its callbacks add. The total rose too, but is noisy",
+    "in-callbacks", "the change is what the callbacks add. The total rose too, and varies more"
 )
 _FALTERS = Reason("falters", "steady in the base, and lower in several of the head's trials")
 
@@ -136,7 +135,7 @@ class TracedArms:
         self.base, self.head, self.is_paired = base, head, bool(pairing)
         self.before, self.after = Work(base.trials), Work(head.trials)
         self.both = Counterparts(self.before, self.after)
-        self._pairing, self._is_final = pairing, is_final(base, pairing)
+        self._is_final = is_final(base, pairing)
         self._trials = len(self.before.trials), len(self.after.trials)
 
     def findings(self, gate: Gate, tested: Collection[str], correction: float) -> list[Finding]:
@@ -178,6 +177,7 @@ class TracedArms:
         with_rise = {n: whole[n] + after[n] - before[n] for n in whole if n in after}
         rise = self._samples(_CPU, (whole, with_rise), samples.threshold_percent, samples.floor)
         found = judge_metric(rise, correction)
+        found.head = total.head
         return found.mark("regressed", _IN_CALLBACKS) if found.verdict == "regressed" else None
 
     def notes(self) -> Iterator[str]:
@@ -224,7 +224,7 @@ class TracedArms:
             paired=self.is_paired,
             floor=floor,
             is_final=self._is_final,
-            covariates=order_of(figures[0], figures[1], self.base.name, self._pairing),
+            covariates=[order_of(figures[0], figures[1])],
         )
 
     def _changes_of_the_graph(self, tested: Collection[str]) -> Iterator[Finding]:
