@@ -90,6 +90,7 @@ def perception(runs: Runs) -> Iterator[Row]:
             for rows in (run.judgement.findings for run in gates[fault])
         )
         yield f"The perception node's {fault}: caught", f"{caught} of 10", "at least 9", caught >= 9
+        yield "Failed on any row", f"{_count(gates[fault], 'regression')} of 10", "", None
         yield "Their length", _lengths(gates[fault]), "", None
 
 

@@ -50,9 +50,10 @@ def replay_gates(
     def run_pair(step: Step) -> list[Trial]:
         nonlocal now
         now += pair_s
-        first = step.round % 2
-        pair = generator.choice([pair for pair in pool[step.variant] if pair[0].round % 2 == first])
-        base, head = generator.sample(pair, 2) if swap else pair
+        is_swapped = swap and generator.random() < 0.5
+        parity = (step.round + is_swapped) % 2  # It says which arm started first.
+        pair = generator.choice([it for it in pool[step.variant] if it[0].round % 2 == parity])
+        base, head = pair[::-1] if is_swapped else pair
         factor = 1 + percent / 100 if step.variant.endswith(SLOWED) else 1
         return [_copy(base, step.round), _copy(head, step.round, factor)]
 
@@ -119,7 +120,7 @@ def _cpu(trial: Trial) -> float:
 
 def _with_needed_metrics(trial: Trial, gated: set[str]) -> Trial:
     """Drops the metrics that no gate reads. The parts of the CPU stay, to name the processes."""
-    needed = ("cpu_percent", *_OF_DELIVERY)
+    needed = ("cpu_percent", "callbacks_cpu_percent", *_OF_DELIVERY)
     metrics = {k: v for k, v in trial.metrics.items() if k in gated or quantity_of(k) in needed}
     return trial.model_copy(update={"metrics": metrics, "histograms": {}})
 

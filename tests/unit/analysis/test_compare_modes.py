@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 
 from rosbench.analysis.compare.results import find_changes
@@ -151,6 +152,15 @@ def test_levels_within_the_threshold_or_a_message_apart_are_no_modes():
     assert [row.modes for row in compared(*results).findings] == [None] * 3
 
 
+def test_the_advantage_of_starting_second_is_no_mode():
+    noise = np.random.default_rng(0).normal(0, 0.05, (2, 16))
+    figures = [10 + 0.7 * (-1) ** (np.arange(16) + arm) + noise[arm] for arm in (0, 1)]
+    base, head = paired(*(result_of({"a": one.tolist()}) for one in figures))
+    base.pairing.interleaved = ["a"]
+    (row,) = compared(base, head).findings
+    assert (row.verdict, row.modes) == ("unchanged", None)
+
+
 def cpu_rows(seeds, **keys):
     for seed in range(seeds):
         figures = trials_of(seed, 16, step=1.3, noise=0.02, host_noise=0.1, **keys)
@@ -168,4 +178,6 @@ def test_a_regression_smaller_than_the_step_is_found_within_the_modes():
 
 @pytest.mark.parametrize("keys", [{"shares": HALF}, {"shares": (0.8, 0.2), "change": 1.06}])
 def test_modes_make_no_regression_of_a_head_that_is_no_worse_over_all(keys):
-    assert not [row for row in cpu_rows(30, **keys) if row.reason_code == "within-modes"]
+    """One of these heads draws the dear mode so often that the plain test is right to doubt it."""
+    reasons = [row.reason_code for row in cpu_rows(200, **keys) if row.verdict == "regressed"]
+    assert reasons in ([], [None])

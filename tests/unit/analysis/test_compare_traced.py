@@ -113,7 +113,7 @@ def test_the_advantage_of_starting_second_hides_no_regression_and_leaves_no_doub
 def test_callbacks_show_a_regression_that_the_middlewares_noise_would_hide():
     rows = [cpu_row(1.3, 0, noise=1.6, seed=seed) for seed in range(10)]
     shown = [row for row in rows if row.reason_code == "in-callbacks"]
-    assert len(shown) >= 6 and {row.verdict for row in shown} == {"regressed"}
+    assert len(shown) >= 4 and {row.verdict for row in shown} == {"regressed"}
     assert [row.change for row in shown] == [pytest.approx(6.5, abs=0.3)] * len(shown)
 
 

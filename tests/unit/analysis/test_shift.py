@@ -44,6 +44,13 @@ def test_adjusting_for_the_order_is_scipys_regression_where_nothing_is_trimmed(f
     assert found.freedom == len(head) - 2
 
 
+def test_a_stall_does_not_pass_for_an_effect_of_the_order():
+    order = [(-1) ** number for number in range(16)]
+    head = 8 + 5 * np.array(order) + np.random.default_rng(0).normal(0, 1, 16)
+    head[3] += 110
+    assert shift.adjusted([0] * 16, head, [order]).interval == pytest.approx((8, 8), abs=1)
+
+
 @given(st.integers(1, 60), st.integers(0, 60))
 def test_the_sign_test_is_scipys(worse, better):
     expected = binomtest(worse, worse + better, alternative="greater").pvalue

@@ -80,9 +80,9 @@ class Samples:
 
     def test(self, base: Sequence[float], head: Sequence[float]) -> shift.Shift:
         """Tests these figures, which are the samples' own or their logarithms."""
-        if self.paired:
+        if self.paired and self.covariates:
             return shift.adjusted(base, head, self.covariates)
-        return shift.unpaired(base, head)
+        return shift.paired(base, head) if self.paired else shift.unpaired(base, head)
 
 
 def judge_metric(samples: Samples, correction: float = 1) -> Finding:
@@ -138,10 +138,12 @@ def is_cpu(metric: str) -> bool:
 
 def _may_be_a_stall(samples: Samples) -> bool:
     """Returns whether one stall can explain an outlier, and no more trials will tell."""
-    is_time = unit_of(samples.metric) == "us" or quantity_of(samples.metric).endswith(
-        ("cpu_percent", "task_clock_percent")
-    )
-    return is_time and samples.is_final
+    return _is_time(samples.metric) and samples.is_final
+
+
+def _is_time(metric: str) -> bool:
+    is_cpu_time = quantity_of(metric).endswith(("cpu_percent", "task_clock_percent"))
+    return is_cpu_time or unit_of(metric) == "us"
 
 
 def _outliers_exceed(limit: float, samples: Samples, stalls: int) -> bool:
@@ -260,7 +262,7 @@ def samples_of(
             floor=threshold.floor,
             within_spread=threshold.within_spread,
             is_final=is_final(base, pairing),
-            covariates=[order_of(before, after)],
+            covariates=order_of(metric, before, after),
             short=_short_pairs(base, head, metric) if pairing and quantity in LOSSES else (),
         )
 
@@ -275,12 +277,13 @@ def aligned(
     return [before[number] for number in rounds], [after[number] for number in rounds]
 
 
-def order_of(before: dict[int, float], after: dict[int, float]) -> list[float]:
+def order_of(metric: str, before: dict[int, float], after: dict[int, float]) -> list[list[float]]:
     """Returns the covariate of starting first, which a gate's base does in odd rounds.
 
-    The second finds the core still warm from the first, or still taken.
+    The second finds the core still warm from the first, or still taken. That changes only times.
     """
-    return [(-1) ** number for number in before if number in after]
+    order: list[float] = [(-1) ** number for number in before if number in after]
+    return [order] if _is_time(metric) else []
 
 
 def is_final(base: VariantResult, pairing: Pairing | None) -> bool:

@@ -179,7 +179,7 @@ class Starts:
         return None if any(np.isnan(arm).any() for arm in found) else found
 
     def _follows_host(self, groups: _Groups) -> bool:
-        """Tells whether the groups go by pair, by stretch of rounds, or by the host's warnings.
+        """Tells whether the groups go by pair, order, stretch of rounds or the host's warnings.
 
         Each start takes its mode anew, so it often differs from its partner and its predecessor.
         """
@@ -191,6 +191,9 @@ class Starts:
             return True
         shares = [float(arm.mean()) for arm in groups]
         if self._paired:
+            is_odd = np.array([trial.round % 2 == 1 for trial in self._trials[0]])
+            if _agree(groups, [is_odd, ~is_odd]):
+                return True
             by_chance = shares[0] * (1 - shares[1]) + shares[1] * (1 - shares[0])
             if float((groups[0] != groups[1]).mean()) <= by_chance / 2:
                 return True

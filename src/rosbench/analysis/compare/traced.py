@@ -58,6 +58,7 @@ _EDGE_EVENTS = 1.5
 _LEAST_LOSS = 0.001
 _MOST_ROWS = 10
 _CPU, _OWN_CPU = "cpu_percent", "callbacks_cpu_percent"
+_RISE_BY_CHANCE = 0.005
 _IN_CALLBACKS = Reason(
     "in-callbacks", "the change is what the callbacks add. The total rose too, and varies more"
 )
@@ -165,10 +166,12 @@ class TracedArms:
     ) -> Finding | None:
         """Judges a noisy total of CPU again, by how much more the callbacks' own code takes.
 
-        That is far steadier than the middleware around it. The total must have risen too, since
-        work may only have moved into a callback.
+        That is far steadier than the middleware around it. The total must have risen too, and
+        perhaps by as much, since work may only have moved into a callback.
         """
-        if total.metric != _CPU or total.verdict != "inconclusive" or (total.ci_low or 0) <= 0:
+        if total.metric != _CPU or total.verdict != "inconclusive" or (total.change or 0) <= 0:
+            return None
+        if (judge_metric(samples).p or 0) >= _RISE_BY_CHANCE:
             return None
         whole, before = by_round(self.base, _CPU), by_round(self.base, _OWN_CPU)
         after = by_round(self.head, _OWN_CPU)
@@ -177,8 +180,10 @@ class TracedArms:
         with_rise = {n: whole[n] + after[n] - before[n] for n in whole if n in after}
         rise = self._samples(_CPU, (whole, with_rise), samples.threshold_percent, samples.floor)
         found = judge_metric(rise, correction)
+        if found.verdict != "regressed" or (found.ci_low or 0) > (total.ci_high or 0):
+            return None
         found.head = total.head
-        return found.mark("regressed", _IN_CALLBACKS) if found.verdict == "regressed" else None
+        return found.mark("regressed", _IN_CALLBACKS)
 
     def notes(self) -> Iterator[str]:
         name, renamed = self.base.name, self.both.renamed
@@ -224,7 +229,7 @@ class TracedArms:
             paired=self.is_paired,
             floor=floor,
             is_final=self._is_final,
-            covariates=[order_of(figures[0], figures[1])],
+            covariates=order_of(metric, figures[0], figures[1]),
         )
 
     def _changes_of_the_graph(self, tested: Collection[str]) -> Iterator[Finding]:

@@ -14,6 +14,7 @@ from scipy.special import bdtr, stdtr, stdtrit
 from rosbench.analysis.stats.estimates import CONFIDENCE
 
 TRIM = 0.1
+_REFITS = 4
 
 
 @dataclass(frozen=True)
@@ -52,11 +53,15 @@ def adjusted(
     If they cannot be told from a shift, the pairs are taken as they are.
     """
     design, changes = np.column_stack([np.ones(len(base)), *covariates]), np.subtract(head, base)
-    effects, _, rank, _ = np.linalg.lstsq(design, changes, rcond=None)
-    if rank < design.shape[1] or not np.ptp(changes):
+    if np.linalg.matrix_rank(design) < design.shape[1] or not np.ptp(changes):
         return paired(base, head)
+    inverse, cut = np.linalg.inv(design.T @ design), int(TRIM * len(changes))
+    effects = inverse @ design.T @ changes
+    for _ in range(_REFITS):  # Winsorizing the residuals keeps a stall out of the effects.
+        residuals = changes - design @ effects
+        effects += inverse @ design.T @ np.clip(residuals, *np.sort(residuals)[[cut, -1 - cut]])
     mean, squares, kept = _trimmed(changes - design[:, 1:] @ effects[1:])
-    inflation, freedom = len(base) * np.linalg.inv(design.T @ design)[0, 0], kept - int(rank)
+    inflation, freedom = len(changes) * inverse[0, 0], kept - design.shape[1]
     return Shift(mean, math.sqrt(inflation * squares / (kept * freedom)), freedom)
 
 

@@ -41,7 +41,6 @@ from rosbench.workflows.gate.arms import (
 )
 from rosbench.workflows.gate.profiles import take_profile
 from rosbench.workflows.run import default_suite
-from rosbench.workloads.shared.launch import Job
 
 _NO_CLOCKS = {"governor": None, "frequency_mhz": None}
 
@@ -102,7 +101,9 @@ class _Worker:
         if isinstance(order, SetClocks):  # This comes ahead of the trial, which reads them back.
             self._bench.host.clocks.apply(job.settings.governor, job.settings.frequency_mhz)
             return Answer()
-        hooks = Hooks(cue=lambda: self._await_cue(job)) if order.awaits_cue else Hooks()
+        # A pilot run must see the start-up, which a trial in turn does not wait for.
+        waits = isinstance(order, RunTrial) and bool(job.wiring.graph.own_nodes)
+        hooks = Hooks(cue=lambda: self._await_cue(waits)) if order.awaits_cue else Hooks()
         if isinstance(order, Pilot):
             return Answer(timing=self._bench.pilot(order.variant, hooks)[0])
         cpus = None if order.core is None else [order.core]
@@ -128,8 +129,8 @@ class _Worker:
         self._bench = LocalBench(jobs, replace(session.bench.host, clocks=clocks, perf=perf))
         return Answer(result=result, counters=perf.hardware_obstacle is None)
 
-    def _await_cue(self, job: Job) -> int:
-        if job.wiring.graph.own_nodes:
+    def _await_cue(self, after_start_up: bool) -> int:
+        if after_start_up:
             _await_start_up()
         self.answer(Answer(ready_at_ns=time.monotonic_ns()))
         cue = self.next_order()
