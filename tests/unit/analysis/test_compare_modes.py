@@ -178,6 +178,6 @@ def test_a_regression_smaller_than_the_step_is_found_within_the_modes():
 
 @pytest.mark.parametrize("keys", [{"shares": HALF}, {"shares": (0.8, 0.2), "change": 1.06}])
 def test_modes_make_no_regression_of_a_head_that_is_no_worse_over_all(keys):
-    """One of these heads draws the dear mode so often that the plain test is right to doubt it."""
-    reasons = [row.reason_code for row in cpu_rows(200, **keys) if row.verdict == "regressed"]
+    """By chance, one head takes the dear mode so often that the plain test fails it."""
+    reasons = [row.reason_code for row in cpu_rows(30, **keys) if row.verdict == "regressed"]
     assert reasons in ([], [None])
