@@ -247,7 +247,7 @@ def _stopping_rule(plan: Plan) -> str | None:
         return None
     limit = figures.duration(stopping.seconds)
     if plan.total_s > stopping.seconds:
-        return f"it ends after the last round that fits in {limit}" if stopping.budget_s else None
+        return f"it takes one round, and more if they fit in {limit}" if stopping.budget_s else None
     has_ratios = len(runnable(plan.variants)) > 1
     if not has_ratios and not stopping.precision_percent:
         return None

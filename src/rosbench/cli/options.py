@@ -82,8 +82,8 @@ precision = option(
 )
 budget = seconds(
     "--budget TIME",
-    "Start no round that would end later than this, not counting builds. By default six rounds "
-    "always run, and further ones must end within 6min.",
+    "After the first round, start none that would end later than this, not counting builds. By "
+    "default six rounds always run, and further ones must end within 6min.",
     "budget_s",
 )
 duration = seconds("--duration S", _DURATION, "duration_s")

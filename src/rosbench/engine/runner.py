@@ -4,6 +4,7 @@ import contextlib
 import errno
 import functools
 import json
+import math
 import os
 import time
 from collections.abc import Sequence
@@ -17,7 +18,7 @@ from rosbench.engine import result_folder
 from rosbench.engine.bench import Bench, LocalBench
 from rosbench.engine.plan import Step
 from rosbench.engine.schedules.base import Observer, Schedule
-from rosbench.engine.timing import for_both, needs_pilot, pilot_key
+from rosbench.engine.timing import SHORTEST_PILOT_S, for_both, needs_pilot, pilot_key
 from rosbench.engine.trial import Hooks
 from rosbench.errors import RosbenchError
 from rosbench.files import adopt_parents_owner
@@ -93,15 +94,16 @@ def run_pilots(schedule: Schedule, bench: Bench, observer: Observer) -> bool:
         return False
     schedule.is_piloted = True
     suite, shared = schedule.results[0].suite, dict[str, list[Timing | None]]()
-    for name in schedule.names():
-        variants = schedule.variants(name)
-        if not needs_pilot(suite, variants[0]):
-            continue
-        key = pilot_key(suite, variants[0])
+    firsts = (schedule.variants(name)[0] for name in schedule.names())
+    keys = {first.name: pilot_key(suite, first) for first in firsts if needs_pilot(suite, first)}
+    # Of a budget that the user gave, half is left for the trials.
+    watching_s = ((suite.stopping and suite.stopping.budget_s) or math.inf) / 2
+    for name, key in keys.items():
         if not all(shared.get(key, [None])):
-            shared[key] = bench.pilot(name, Hooks(observer.heartbeat))
+            pilot_s = max(SHORTEST_PILOT_S, watching_s / len(set(keys.values())))
+            shared[key] = bench.pilot(name, Hooks(observer.heartbeat, pilot_s=pilot_s))
         if timings := list(filter(None, shared[key])):
-            for variant in variants:
+            for variant in schedule.variants(name):
                 variant.timing = functools.reduce(for_both, timings)
     return bool(shared)
 

@@ -25,6 +25,7 @@ from rosbench.records.join import (
 
 _NO_INPUT = "no probe feeds it"
 _NO_STAMP = "no message had an input's header stamp"
+_PARTLY_STAMPED = "it answers several inputs, and only some messages had an input's header stamp"
 _ON_A_TIMER = "a timer publishes it, so not every input has an output"
 
 _RECENT_INPUTS = 2**14
@@ -118,7 +119,7 @@ class _Pairing:
         self._heard = self._arrivals = self._unnamed = self._received = self._expected = 0
         self._last_sent_ns = joined([])
         self._last_heard_ns = self._longest_gap_ns = 0
-        self.is_paired = False
+        self.is_paired = self._has_own_stamps = False
         self.reaction = Distribution(exact)
         """Where no stamp pairs them, this runs from the newest input to each output."""
 
@@ -130,6 +131,8 @@ class _Pairing:
         inside, inputs = window.inside(every), concatenate([self._inputs, sent])
         answered = np.pad(self._answered, ((0, 0), (0, len(sent))))
         self.is_paired = self.is_paired or bool(look_up(inputs["id"], every["id"])[0].any())
+        if len(self.route.inputs) > 1 and not self._unnamed:
+            self._has_own_stamps |= not look_up(inputs["id"], inside["id"])[0].all()
         if self.route.answers_every_input:
             answers = [
                 _first_answers(inputs, row, received, window)
@@ -154,7 +157,7 @@ class _Pairing:
         )
 
     def missing_since(self, sent_ns: int, window: Window) -> int:
-        if not (self.is_paired and self.route.answers_every_input):
+        if self._has_own_stamps or not (self.is_paired and self.route.answers_every_input):
             return 0
         due = window.holds(self._inputs["time"]) & (self._inputs["time"] >= sent_ns)
         return int(np.count_nonzero(due & ~self._answered))
@@ -162,6 +165,7 @@ class _Pairing:
     def output(self, in_flight: int) -> Output:
         no_latency = None if self.is_paired else _NO_STAMP if self.route.inputs else _NO_INPUT
         no_loss = no_latency or (None if self.route.answers_every_input else _ON_A_TIMER)
+        no_loss = no_loss or (_PARTLY_STAMPED if self._has_own_stamps else None)
         return Output(
             topic=self.route.topic,
             arrivals=self._arrivals / max(1, len(self.route.listeners)),

@@ -1,7 +1,9 @@
 """The runner follows rounds, saves as it goes, locks its folder, and resumes."""
 
 import dataclasses
+import math
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,6 +12,7 @@ from rosbench.engine.runner import Runner, run_pilots
 from rosbench.engine.schedules.rounds import Rounds, remaining_steps
 from rosbench.errors import InputError, TrialError
 from rosbench.model.result import Planned, Timing
+from rosbench.model.stopping import Stopping
 from rosbench.model.suite import Settings
 from rosbench.reason import PAUSE, Reason
 from support.fake_workload import RecordingObserver, Script, fake_bench, plan_of, unstarted_result
@@ -178,6 +181,15 @@ def test_variants_that_start_alike_share_a_pilot_run_and_resuming_repeats_none(r
     assert windows == [{7}, {7}, {8}]
     run(saved, pilot=pilot)
     assert piloted == ["a", "c"]
+
+
+@pytest.mark.parametrize(("budget_s", "pilot_s"), [(None, math.inf), (200, 50), (90, 30)])
+def test_pilot_runs_leave_half_of_a_given_budget(budget_s, pilot_s):
+    result, observer, limits = of_own_nodes(a="one", b="one", c="other"), RecordingObserver(), []
+    result.suite = result.suite.model_copy(update={"stopping": Stopping(budget_s=budget_s)})
+    bench = SimpleNamespace(pilot=lambda name, hooks: limits.append(hooks.pilot_s) or [timing(3)])
+    run_pilots(Rounds(plan_of(result), result, observer), bench, observer)
+    assert limits == [pilot_s] * 2
 
 
 def test_a_pilot_run_that_fails_is_its_own_variants_outcome_and_is_not_shared(run, out):

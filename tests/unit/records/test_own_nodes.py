@@ -72,6 +72,25 @@ def test_inputs_that_repeat_a_stamp_are_not_paired_even_across_batches():
     assert (arrivals.latency_ns.tolist(), output.lost, output.unnamed_inputs) == ([3], 0, 2)
 
 
+@pytest.mark.parametrize(("answers_imu", "lost"), [(True, None), (False, 1)])
+def test_an_answer_with_a_stamp_of_its_own_beside_a_copied_one_is_no_loss(answers_imu, lost):
+    topics = {name: {"type": "sensor_msgs/Imu"} for name in ("camera", "imu", "odometry")}
+    fed = [{"rate_hz": 20, "publish": name} for name in ("camera", "imu")]
+    fused = [{"trigger": name, "publish": "odometry"} for name in ("camera", "imu")]
+    nodes = {"sensors": {"callbacks": fed}, "fusion": {"own": True, "callbacks": fused}}
+    nodes["control"] = {"callbacks": [{"trigger": "odometry"}]}
+    wiring = Wiring(Graph.model_validate({"name": "fused", "topics": topics, "nodes": nodes}))
+    camera, imu = (wiring.writers[name][0].id for name in ("camera", "imu"))
+    reader = wiring.readers["odometry"][0].id
+    rows = [(1, 7, 0, camera, 0, Kind.PUBLISH), (2, 8, 0, imu, 0, Kind.PUBLISH)]
+    rows += [(4, 7, 0, reader, 0, Kind.RECEIVE)]
+    rows += [(5, 9, 0, reader, 0, Kind.RECEIVE)] * answers_imu
+    join = OwnNodesJoin(wiring, exact=True)
+    join.set_window(Window(0, 0, 100))
+    join.add(batch_of(rows))
+    assert final_readings(join).values.get("lost.topic.odometry") == lost
+
+
 def test_a_long_soak_that_loses_half_holds_no_more_than_at_its_start():
     join, allocated = join_of(Window(0, 0, 10**6 * SECOND)), []
     tracemalloc.start()

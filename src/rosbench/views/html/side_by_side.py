@@ -7,8 +7,8 @@ from rosbench.analysis.compare.results import compare_results, pairing_of
 from rosbench.analysis.stats.estimates import by_round, paired_ratio, withheld
 from rosbench.errors import InputError
 from rosbench.model.fingerprint import fingerprint, short_cpu
-from rosbench.model.judgement import Judgement
-from rosbench.model.metrics import more_is_better
+from rosbench.model.judgement import Finding, Judgement
+from rosbench.model.metrics import more_is_better, unit_of
 from rosbench.model.result import Estimate, Result
 from rosbench.views import figures, judgement
 from rosbench.views.finding import limits, listed, tied_with
@@ -99,11 +99,19 @@ def _judge(results: _Results) -> tuple[Judgement | None, list[str]]:
     return None, warnings
 
 
+def _by_how_much(row: Finding) -> str:
+    if not row.change:
+        return ""
+    if row.scale == "percent":
+        return f" by {abs(row.change):.1f}%"
+    unit = {"count": "", "%": " points"}.get(unit := unit_of(row.metric), f" {unit}")
+    return f" by {figures.number(abs(row.change))}{unit}"
+
+
 def _finding_of_verdict(found: Judgement, base: str, head: str) -> str:
     for verdict, words in (("regressed", "is worse than"), ("improved", "is better than")):
         changes = [
-            f"{row.heading} of `{row.variant}`"
-            + (f" by {abs(row.change):.1f}%" if row.change and row.scale == "percent" else "")
+            f"{row.heading} of `{row.variant}`{_by_how_much(row)}"
             for row in found.findings
             if row.verdict == verdict
         ]

@@ -105,7 +105,7 @@ def _heading(result: Result) -> Iterator[str]:
     if not result.complete and any(variant.settings.soak for variant in result.variants):
         yield "INCOMPLETE: the soak did not finish. Its verdict below says how long it ran."
     elif not result.complete:
-        yield "INCOMPLETE: the run did not finish, so variants have fewer trials than that."
+        yield "INCOMPLETE: the run did not finish, so variants have fewer trials than planned."
     if result.planned and not result.complete:
         yield "`run --resume` on its folder finishes it."
 

@@ -160,7 +160,10 @@ class _NodeRows:
         if middleware.connects_processes and self._settings.layout == "grouped":
             # This middleware makes one connection to each process, whatever its number of nodes.
             return len(processes_of(self._wiring, self._settings, peers))
-        timed = next(reversed(self._wiring.graph.nodes))
+        nodes = self._wiring.graph.nodes
+        # The callbacks of one of the user's nodes usually share a publisher.
+        peers = list({peer.node if nodes[peer.node].own else peer: peer for peer in peers}.values())
+        timed = next(reversed(nodes))
         if not self._settings.exit_on or self._node == timed:
             return len(peers)
         return sum(peer.node != timed for peer in peers)
